@@ -1,0 +1,1 @@
+"""Turn recordings into exactly the files that voice trainers read."""

@@ -1,0 +1,1 @@
+"""Finding weights, and one module per network."""

@@ -1,0 +1,1 @@
+"""One package per trainer: its steps, limits and file layout."""

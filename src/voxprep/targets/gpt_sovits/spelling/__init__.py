@@ -1,0 +1,40 @@
+"""Text in GPT-SoVITS's symbols: one module per language, each with a function `spell`."""
+
+from __future__ import annotations
+
+import json
+from functools import cache
+from importlib import import_module, resources
+
+from voxprep.errors import ClipError
+from voxprep.text.resources import Resources
+from voxprep.text.spelling import Spelling
+
+_V1_SYMBOLS = 322
+
+
+def languages(version: str) -> tuple[str, ...]:
+    return ("zh", "en", "ja") if version == "v1" else ("zh", "en", "ja", "ko", "yue")
+
+
+@cache
+def symbols(version: str) -> tuple[str, ...]:
+    """The phone table; a symbol's id is its index. Every version after v1 shares one table."""
+    table = json.loads(resources.files(__name__).joinpath("symbols.json").read_bytes())
+    return tuple(table[:_V1_SYMBOLS] if version == "v1" else table)
+
+
+def spell(text: str, language: str, version: str, extras: Resources) -> Spelling:
+    """Spell one line, or raise `ClipError`."""
+    if language not in languages(version):
+        raise ClipError(
+            "unsupported-language",
+            f"GPT-SoVITS {version} has no language {language!r}; it has {', '.join(languages(version))}.",
+        )
+    spelling: Spelling = import_module(f"{__name__}.{language}").spell(text, version, extras)
+    return spelling
+
+
+def word2ph(spelling: Spelling, language: str) -> list[int] | None:
+    """The trainer's phones per character, which only its two Chinese languages have."""
+    return spelling.phones_per_character() if language in ("zh", "yue") else None

@@ -1,0 +1,1 @@
+"""Text to pronunciations: one trainer-neutral front end per language."""
