@@ -1,0 +1,26 @@
+"""English in Bert-VITS2's symbols: lower-case ARPAbet, with the stress as a tone."""
+
+from __future__ import annotations
+
+from voxprep.text import english
+from voxprep.text.resources import Resources
+from voxprep.text.spelling import Piece, Spelling
+from voxprep.text.words import Word
+
+_CONSONANT_TONE = 3
+
+
+def piece(word: Word) -> Piece:
+    """An English word or mark."""
+    if not word.pronunciation:
+        return Piece(word.start, word.end, "en", (word.text,), (0,))
+    # The table's lower-case v is Mandarin's ü.
+    phones = tuple(phone if phone == "V" else phone.rstrip("012").lower() for phone in word.pronunciation)
+    tones = tuple(int(p[-1]) + 1 if p[-1].isdigit() else _CONSONANT_TONE for p in word.pronunciation)
+    return Piece(word.start, word.end, "en", phones, tones)
+
+
+def spell(text: str, extras: Resources) -> Spelling:
+    """Spell one line."""
+    line = english.read(text, extras.lexicon)
+    return Spelling(line.text, line.text, tuple(map(piece, line.words)))
