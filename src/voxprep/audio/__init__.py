@@ -1,0 +1,1 @@
+"""Decoding, resampling and writing sound, all in this process."""
