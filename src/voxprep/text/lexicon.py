@@ -2,15 +2,213 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import codecs
+import json
+import os
+import re
+import unicodedata
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache, cached_property
+from pathlib import Path
+
+from voxprep.errors import InputError
+from voxprep.text import latin
+
+Pronunciation = tuple[str, ...]
+Entry = tuple[str, str, str]
+
+# An English entry starts and ends where these do. "don't" is one, so that it holds no "don".
+_UNIT = re.compile(rf"(?:{latin.PART.pattern})(?:'[tT](?![A-Za-z]))?|[0-9]+|.")
 
 
 @dataclass(frozen=True, eq=False)
 class Lexicon:
     """Language -> word -> pronunciation. Words are case-folded."""
 
-    entries: Mapping[str, Mapping[str, tuple[str, ...]]] = field(default_factory=dict)
+    entries: Mapping[str, Mapping[str, Pronunciation]] = field(default_factory=dict)
 
-    def words(self, language: str) -> Mapping[str, tuple[str, ...]]:
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Lexicon:
+        """Read a file of `word|language|pronunciation` lines, or raise one `InputError` for all its faults."""
+        entries: dict[str, dict[str, Pronunciation]] = {}
+        first_lines: dict[tuple[str, str], int] = {}
+        problems = []
+        for number, line in enumerate(_lines(Path(path)), 1):
+            if not (line := _COMMENT.sub("", line).strip()):
+                continue
+            try:
+                language, word, pronunciation = _parse(line)
+            except ValueError as error:
+                problems.append(f"{path}:{number}: {error}")
+                continue
+            first = first_lines.setdefault((language, word), number)
+            if entries.setdefault(language, {}).setdefault(word, pronunciation) != pronunciation:
+                problems.append(
+                    f"{path}:{number}: {word!r} has another pronunciation on line {first}; keep one of them"
+                )
+        if problems:
+            raise InputError("\n  ".join(["The lexicon cannot be used. Correct these lines:", *problems]))
+        return cls(entries)
+
+    def words(self, language: str) -> Mapping[str, Pronunciation]:
         return self.entries.get(language, {})
+
+    def affecting(self, *texts: str) -> list[Entry]:
+        """The sorted `(word, language, pronunciation)` of every entry that could apply to one of the texts."""
+        found: set[Entry] = set()
+        for text in set(texts):
+            if self._english:
+                found.update(self._english.within(_UNIT.findall(latin.plain(text))))
+            if self._others:
+                found.update(self._others.within(_fold(text)))
+        return sorted(found)
+
+    def english_at(self, text: str, start: int) -> list[tuple[int, Pronunciation]]:
+        """The end and phones of each English entry that begins at `start` of a plain text, longest first."""
+        if not self._english:
+            return []
+        units = (match[0] for match in _UNIT.finditer(text, start))
+        found = [(start + size, tuple(entry[2].split())) for size, entry in self._english.leading(units)]
+        return found[::-1]
+
+    @cached_property
+    def _english(self) -> _Index:
+        return self._index(["en"], latin.plain)
+
+    @cached_property
+    def _others(self) -> _Index:
+        return self._index([language for language in self.entries if language != "en"], _fold)
+
+    def _index(self, languages: Sequence[str], fold: Callable[[str], str]) -> _Index:
+        index = _Index()
+        for language in languages:
+            for word, pronunciation in self.words(language).items():
+                index.add(fold(word).casefold(), (word, language, " ".join(pronunciation)))
+        return index
+
+
+class _Index(dict[str, tuple[Entry, ...]]):
+    """Every beginning of a word -> the entries that end there. A search costs the same for any number."""
+
+    def add(self, key: str, entry: Entry) -> None:
+        for size in range(1, len(key)):
+            self.setdefault(key[:size], ())
+        self[key] = (*self.get(key, ()), entry)
+
+    def leading(self, units: Iterator[str]) -> Iterator[tuple[int, Entry]]:
+        """The entries made of the first few units, each with its length."""
+        text = ""
+        for unit in units:
+            text += unit
+            if (entries := self.get(text.casefold())) is None:
+                return
+            for entry in entries:
+                yield len(text), entry
+
+    def within(self, units: Sequence[str]) -> Iterator[Entry]:
+        """The entries made of consecutive units."""
+        for start, unit in enumerate(units):
+            text, end = unit.casefold(), start + 1
+            while (entries := self.get(text)) is not None:
+                yield from entries
+                if end == len(units):
+                    break
+                text, end = text + units[end].casefold(), end + 1
+
+
+def _fold(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
+# A # inside a word is part of it, as in C#.
+_COMMENT = re.compile(r"(?:^|\s)#.*")
+
+
+def _lines(path: Path) -> list[str]:
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read the lexicon {path}: {error.strerror}. Check --lexicon.") from error
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return re.split(r"\r\n?|\n", data.decode("utf-16" if wide else "utf-8-sig", errors="replace"))
+
+
+def _parse(line: str) -> tuple[str, str, Pronunciation]:
+    """The language, word and pronunciation of a line. A `ValueError` says what is wrong with it."""
+    if "\ufffd" in line or "\0" in line:
+        raise ValueError("this is not UTF-8 text; save the file as UTF-8")
+    fields = [part.strip() for part in re.split(r"\s*\|\s*|\t+", line)]
+    if len(fields) != 3 or not all(fields):
+        raise ValueError(f"expected word|language|pronunciation, found {line[:60]!r}")
+    word, language, written = fields
+    language = "ja" if language.lower() == "jp" else language.lower()
+    if language not in _READERS:
+        raise ValueError(f"unknown language {fields[1]!r}; use one of {', '.join(_READERS)}")
+    word = (latin.plain(word) if language == "en" else unicodedata.normalize("NFC", word)).casefold()
+    if not word:
+        raise ValueError("the word has no visible character")
+    return language, word, _READERS[language](word, unicodedata.normalize("NFKC", written))
+
+
+_ARPABET = re.compile(r"(?:A[AEHOWY]|E[HRY]|I[HY]|O[WY]|U[HW])[012]|[BDFGKLMNPRSTVWYZ]|[CDHJSTZ]H|NG")
+_JYUTPING = re.compile(
+    r"(?:(?:[gk]w|ng|[bpmfdtnlgkhwzcsj])?"
+    r"(?:aa?(?:[iumnptk]|ng)?|e(?:[iumnptk]|ng)?|i(?:[umnptk]|ng)?|o(?:[iumnptk]|ng)?|u(?:[imnptk]|ng)?"
+    r"|oe(?:[tk]|ng)?|eo[int]|yu[nt]?)|h?(?:m|ng))[1-6]"
+)
+
+
+def _check(items: Sequence[str], valid: Callable[[str], object], expected: str) -> Pronunciation:
+    if bad := [item for item in items if not valid(item)]:
+        raise ValueError(f"{', '.join(map(repr, bad))}: expected {expected}")
+    return tuple(items)
+
+
+def _one_per_character(word: str, syllables: Pronunciation) -> Pronunciation:
+    if len(syllables) != len(word):
+        raise ValueError(f"{word!r} needs one syllable per character, so {len(word)}, not {len(syllables)}")
+    return syllables
+
+
+@cache
+def _pinyin_syllables() -> frozenset[str]:
+    return frozenset(json.loads(Path(__file__).with_name("pinyin-initial-final.json").read_bytes()))
+
+
+def _arpabet(word: str, written: str) -> Pronunciation:
+    expected = "ARPAbet phones, with stress 0, 1 or 2 on each vowel, as in HH AH0 L OW1"
+    return _check(written.upper().split(), _ARPABET.fullmatch, expected)
+
+
+def _pinyin(word: str, written: str) -> Pronunciation:
+    written = written.lower().replace("ü", "v").replace("u:", "v")
+    written = re.sub(r"\b([ln])ue", r"\1ve", re.sub(r"\b([jqxy])v", r"\1u", written))
+    syllables = _check(
+        written.split(),
+        lambda item: item[:-1] in _pinyin_syllables() and item[-1] in "12345",
+        "pinyin syllables, each with a tone from 1 to 5, as in chong2 qing4",
+    )
+    return _one_per_character(word, syllables)
+
+
+def _jyutping(word: str, written: str) -> Pronunciation:
+    expected = "Jyutping syllables, each with a tone from 1 to 6, as in nei5 hou2"
+    return _one_per_character(word, _check(written.lower().split(), _JYUTPING.fullmatch, expected))
+
+
+def _katakana(word: str, written: str) -> Pronunciation:
+    match = re.fullmatch(r"((?![ーァィゥェォャュョヮ])[ァ-ヴー]+)(?:\s+([0-9]{1,3}))?", written)
+    if not match:
+        raise ValueError(f"{written!r}: expected katakana, then optionally the accent number, as in ハシ 2")
+    morae = len(re.sub("[ァィゥェォャュョヮ]", "", match[1]))
+    if int(match[2] or 0) > morae:
+        raise ValueError(f"the accent of {match[1]} must be from 0 (flat) to {morae}, not {match[2]}")
+    return tuple(written.split())
+
+
+def _hangul(word: str, written: str) -> Pronunciation:
+    return _check(written.split(), re.compile("[가-힣]+").fullmatch, "Hangul as it is spoken, as in 궁물")
+
+
+_READERS = {"en": _arpabet, "zh": _pinyin, "yue": _jyutping, "ja": _katakana, "ko": _hangul}
