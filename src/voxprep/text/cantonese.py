@@ -1,0 +1,44 @@
+"""Cantonese: a line of text to words with Jyutping."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+
+from voxprep.text.chinese.conventions import Conventions
+from voxprep.text.chinese.line import read_line, write_out
+from voxprep.text.chinese.script import simplify, traditional
+from voxprep.text.resources import Resources
+from voxprep.text.words import Utterance, Word
+
+# These look simplified, but in Cantonese they are words of their own.
+_OWN_CHARACTERS = "吓晒揾咔啰系"
+_JYUTPING = re.compile("[a-z]+[1-6]( [a-z]+[1-6])*")
+
+
+def pronounce(text: str, extras: Resources, conventions: Conventions) -> Utterance:
+    """Read one line, or raise `ClipError`. Each character is a word: ToJyutping shows no longer ones."""
+    written = write_out(text, "yue", conventions, extras.lexicon)
+    line = simplify(written)
+    # Simplifying merges characters that sound different (隻 and 只), so the reading is taken from traditional ones.
+    source = written if line != written else _restore(written)
+
+    def read(start: int, end: int, given: Mapping[int, str]) -> list[Word]:
+        syllables = [given.get(i, found) for i, found in enumerate(_look_up(source[start:end]))]
+        return [
+            Word(line[i], i, i + 1, "yue", (syllable if _JYUTPING.fullmatch(syllable) else "",))
+            for i, syllable in enumerate(syllables, start)
+        ]
+
+    return read_line(written, line, "yue", extras.lexicon, read)
+
+
+def _restore(simplified: str) -> str:
+    pairs = zip(simplified, traditional(simplified), strict=True)
+    return "".join(old if old in _OWN_CHARACTERS else new for old, new in pairs)
+
+
+def _look_up(clause: str) -> list[str]:
+    import ToJyutping
+
+    return [syllable or "" for _, syllable in ToJyutping.get_jyutping_list(clause)]

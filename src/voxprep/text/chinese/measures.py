@@ -1,0 +1,68 @@
+"""The words and signs that stand next to a number and decide how it is read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+
+def _table(pairs: str) -> dict[str, str]:
+    """`a,b=name` gives both signs the name."""
+    entries = (pair.split("=") for pair in pairs.split())
+    return {sign: name for signs, name in entries for sign in signs.split(",")}
+
+
+def any_of(words: Iterable[str]) -> str:
+    """A pattern for the longest of the words that fits."""
+    return "(?:" + "|".join(sorted(words, key=len, reverse=True)).replace("$", r"\$") + ")"
+
+
+# A lone capital is mostly a name (5G, 4K, 3M), and so is left to be read as a letter.
+UNITS = _table(
+    """
+    km,KM,Km=公里 m=米 dm=分米 cm,CM=厘米 mm,MM=毫米 μm=微米 nm=纳米
+    km²,km2=平方公里 m²,m2=平方米 cm²,cm2=平方厘米 mm²,mm2=平方毫米 m³,m3=立方米 cm³,cm3=立方厘米
+    kg,KG,Kg=千克 g=克 mg=毫克 μg=微克 t=吨 lb,lbs=磅 oz=盎司 L,l=升 ml,mL,ML=毫升
+    h=小时 min=分钟 s=秒 ms=毫秒 °C,°c=摄氏度 °F=华氏度 °=度 dB,db=分贝
+    Hz,hz=赫兹 kHz,KHz,khz=千赫 MHz=兆赫 GHz=吉赫 V=伏 kV=千伏 mA=毫安 mAh=毫安时 Ω=欧姆
+    W=瓦 kW,kw,KW=千瓦 kWh,kwh=千瓦时 Pa=帕 kPa=千帕 hPa=百帕 MPa=兆帕 kcal=千卡 kJ=千焦
+    """
+)
+
+CURRENCIES = _table(
+    """
+    ¥,RMB,CNY=元 $,US$,USD=美元 HK$,HKD=港元 NT$=新台币 €,EUR=欧元 £,GBP=英镑 JPY,JP¥=日元
+    ₩=韩元 ₽=卢布 ₹=卢比 ฿=泰铢
+    """
+)
+
+MONEY = any_of(
+    "元 块 蚊 美元 美金 港元 港币 欧元 英镑 日元 韩元 卢布 卢比 泰铢 人民币 新台币 台币 澳元 加元".split()
+)
+
+MEASURE = any_of(
+    [
+        *"个位名人口只头匹条根支枝张片块颗粒枚本册页篇首句段章字封份件套双对副把台部辆架艘列栋幢座间家所户层",
+        *"棵株朵束杯瓶碗盘碟盒箱包袋桶罐壶锅勺笼串堆群批组队排行种类样项门节堂场次回遍趟顿轮局圈步声下笔票股例起",
+        *"道幅面扇盏顶床处款集期卷届代倍成折点年天日周夜晚秒分岁米里尺寸丈亩斤两吨克磅升度瓦伏卡帧兆",
+        *"元角毛百千万亿啖樽嚿",
+        *"小时 钟头 星期 礼拜 世纪 公里 公斤 公分 公顷 公尺 公升 厘米 毫 微米 微克 纳米 海里 英里 英尺 英寸".split(),
+        *"平 立方 摄氏度 华氏度 赫兹 盎司 加仑 像素 光年".split(),
+        MONEY,
+    ]
+)
+
+ORDINAL_NOUN = any_of("月 日 号 楼 年级 两 次方 次元 分之 世纪".split())
+"""After these a 2 stays 二."""
+
+CODE_CUE = (
+    "(?:电话|手机|号码|热线|拨打?|致电|打给|分机|传真|编号|编码|代码|代号|[验证]码|密码|邮编|区号"
+    "|[尾单账帐卡工学证]号|车牌|航班|QQ)号?码?[是为系:]? ?$"
+)
+"""Ends the text before digits that are a name and not an amount."""
+
+AMOUNT_CUE = (
+    "(?:[约达共近仅剩值卖花赚付欠加减乘除到至比]|超过|[等大小高低多少]于|乘以|除以|增加|减少|增长|上涨|下跌|突破"
+    "|价格?|价钱|工资|[月年]薪|收入|房租|租金|预算|成本|[金余总]额|人口|[人总分]数|[数销产]量|海拔|[一总]共)"
+    "[了有是为系]?$"
+)
+"""Ends the text before digits that are an amount."""

@@ -1,0 +1,41 @@
+"""Mandarin: a line of text to words with toned pinyin."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+
+from voxprep.text.chinese.conventions import Conventions
+from voxprep.text.chinese.line import read_line, write_out
+from voxprep.text.chinese.script import simplify, traditional
+from voxprep.text.mandarin.clause import Clause
+from voxprep.text.mandarin.readings import choose_readings
+from voxprep.text.mandarin.tones import ToneConventions, change_tones
+from voxprep.text.resources import Resources
+from voxprep.text.words import Utterance, Word
+
+# Traditional text writes both 着 and 著 as 著. These are the uses that stay 著.
+_NOT_ZHU = re.compile("(?<![显名巨原土专编论卓昭所译遗拙合新])著(?!名|作|称|述|者|书立|有《)")
+# Hummed syllables have no initial and final; the nearest that do stand in.
+_HUMS = str.maketrans("嗯呣", "恩母")
+
+
+def pronounce(text: str, extras: Resources, conventions: Conventions, tones: ToneConventions) -> Utterance:
+    """Read one line, or raise `ClipError`."""
+    written = write_out(text, "zh", conventions, extras.lexicon)
+    line = simplify(written)
+    if "著" in line and (line != written or traditional(line) == line):
+        line = _NOT_ZHU.sub("着", line)
+    line = line.translate(_HUMS)
+
+    def read(start: int, end: int, given: Mapping[int, str]) -> list[Word]:
+        clause = Clause.of(line[start:end], given)
+        choose_readings(clause)
+        if all(clause.syllables):
+            change_tones(clause, tones)
+        return [
+            Word(t.text, start + t.start, start + t.end, "zh", tuple(clause.syllables[t.start : t.end]))
+            for t in clause.tokens
+        ]
+
+    return read_line(written, line, "zh", extras.lexicon, read)

@@ -1,0 +1,68 @@
+"""A run of characters between two marks, cut into words, while its syllables are worked out."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import rjieba
+
+from voxprep.text.mandarin.syllables import is_syllable
+
+
+class Token(NamedTuple):
+    """A word with jieba's part-of-speech tag."""
+
+    text: str
+    tag: str
+    start: int
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+
+NOTHING = Token("", "", 0)
+
+
+@dataclass(slots=True)
+class Clause:
+    """`syllables` has one item per character. Those at the positions in `given` are the user's."""
+
+    text: str
+    tokens: list[Token]
+    syllables: list[str]
+    given: Mapping[int, str]
+
+    @classmethod
+    def of(cls, text: str, given: Mapping[int, str]) -> Clause:
+        tokens, start = [], 0
+        for word, tag in rjieba.tag(text, False):
+            tokens.append(Token(word, tag, start))
+            start += len(word)
+        syllables = [given[i] if is_syllable(given.get(i, "")) else "" for i in range(len(text))]
+        return cls(text, tokens, syllables, given)
+
+    def token(self, index: int) -> Token:
+        """The token, or `NOTHING` beyond either end."""
+        return self.tokens[index] if 0 <= index < len(self.tokens) else NOTHING
+
+    def tone(self, position: int) -> int:
+        return int(self.syllables[position][-1])
+
+    def read(self, position: int, syllable: str) -> None:
+        if position not in self.given:
+            self.syllables[position] = syllable
+
+    def retone(self, position: int, tone: int) -> None:
+        self.read(position, f"{self.syllables[position][:-1]}{tone}")
+
+
+def is_word(text: str) -> bool:
+    return bool(rjieba.has_word(text))
+
+
+def first_part(word: str) -> int:
+    """The length of the first of the two parts of a word of three characters: 展览/馆, but 纸/老虎."""
+    return 2 if is_word(word[:2]) else 1
