@@ -154,7 +154,8 @@ def s2g_checkpoint(path, seed=0, width=32, tag=None):
     state = RandomState(seed)
     state.layer("ssl_proj", width, width, 2)
     state.layer("enc_p.ssl_proj", 8, width, 1)
-    state["quantizer.vq.layers.0._codebook.embed"] = state.noise(1024, width)
+    # Entries on a sphere compete evenly, so that clips get varied tokens.
+    state["quantizer.vq.layers.0._codebook.embed"] = torch.nn.functional.normalize(state.noise(1024, width))
     state["quantizer.vq.layers.0._codebook.embed_avg"] = state.noise(1024, width)
     with foreign_class("utils", "HParams") as hparams:
         config = hparams()

@@ -1,0 +1,100 @@
+"""BERT and its relatives: token ids to one feature vector a token."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from voxprep.errors import ClipError
+from voxprep.models.fallback import OneAtATime
+from voxprep.models.folders import read_config, weights_file
+from voxprep.models.kernels import LayerNorm
+from voxprep.models.packed import LayerNames, PackedEncoder, depth_of
+from voxprep.models.placement import Placement
+from voxprep.models.precision import Guarded
+from voxprep.models.weights import Weights
+
+_EXPECTED = "a BERT, DeBERTa-v2/v3 or MegatronBert text model"
+_MODEL_TYPES = ("bert", "deberta-v2", "megatron-bert")
+_DEFAULTS = {
+    "hidden_size": 768,
+    "num_hidden_layers": 12,
+    "num_attention_heads": 12,
+    "layer_norm_eps": 1e-12,
+    "max_position_embeddings": 512,
+}
+# The packed path implements exactly these choices, which are also transformers' defaults.
+_PACKED = {
+    "model_type": "bert",
+    "hidden_act": "gelu",
+    "position_embedding_type": "absolute",
+    "is_decoder": False,
+}
+_RENAMES = ((r"^(bert|deberta)\.", ""), (r"\.gamma$", ".weight"), (r"\.beta$", ".bias"))
+_WORDS = "embeddings.word_embeddings.weight"
+_LAYER = LayerNames(
+    query="encoder.layer.{}.attention.self.query",
+    key="encoder.layer.{}.attention.self.key",
+    value="encoder.layer.{}.attention.self.value",
+    merge="encoder.layer.{}.attention.output.dense",
+    attention_norm="encoder.layer.{}.attention.output.LayerNorm",
+    expand="encoder.layer.{}.intermediate.dense",
+    contract="encoder.layer.{}.output.dense",
+    final_norm="encoder.layer.{}.output.LayerNorm",
+)
+
+
+class TextEncoder:
+    """Loads a transformers folder, up to the layer that gives `hidden_states[layer]`."""
+
+    def __init__(self, path: Path, placement: Placement, *, layer: int = -3) -> None:
+        config = _DEFAULTS | read_config(path, _EXPECTED, _MODEL_TYPES)
+        self._weights = Weights.read(weights_file(path, _EXPECTED), _EXPECTED).renamed(_RENAMES)
+        depth = depth_of(layer, config["num_hidden_layers"], self._weights)
+        self.width: int = config["hidden_size"]
+        self._longest = config["max_position_embeddings"]
+        self._vocabulary = len(self._weights.get(_WORDS, None, None))
+        packed = all(config.get(name, value) == value for name, value in _PACKED.items())
+        build = partial(_Packed if packed else OneAtATime, config=config, depth=depth)
+        self._network: Guarded[Tensor] = Guarded(build, self._weights, placement)
+
+    def encode(self, token_ids: Sequence[Sequence[int]]) -> list[Tensor]:
+        """One [tokens, width] tensor for each sentence, special tokens included, the same in any batch."""
+        for ids in token_ids:
+            if not ids:
+                raise ClipError("empty-text", "The text has no tokens. Give the clip a transcript.")
+            if len(ids) > self._longest:
+                message = f"The text has {len(ids)} tokens and BERT takes {self._longest}. Split the clip."
+                raise ClipError("text-too-long", message)
+            if max(ids) >= self._vocabulary:
+                cause = f"it knows {self._vocabulary} tokens, but its tokenizer gave number {max(ids)}"
+                raise self._weights.error(cause)
+        return self._network([torch.tensor(ids) for ids in token_ids])
+
+
+class _Packed:
+    def __init__(self, weights: Weights, config: Mapping[str, Any], depth: int) -> None:
+        width, eps = config["hidden_size"], config["layer_norm_eps"]
+        self._place = weights.place
+        # The tables stay on the CPU, where only the rows that are used get read from the file.
+        self._words = weights.get(_WORDS, None, width)
+        longest = config["max_position_embeddings"]
+        self._positions = weights.get("embeddings.position_embeddings.weight", longest, width)
+        self._segment = weights.get("embeddings.token_type_embeddings.weight", None, width)[0]
+        self._norm = LayerNorm.read(weights, "embeddings.LayerNorm", width, eps)
+        self._encoder = PackedEncoder(
+            weights, _LAYER, depth=depth, width=width, heads=config["num_attention_heads"], eps=eps
+        )
+
+    def __call__(self, sentences: Sequence[Tensor]) -> list[Tensor]:
+        lengths = [len(ids) for ids in sentences]
+        return self._encoder(lengths, lambda batch: self._embed([sentences[i] for i in batch]))
+
+    def _embed(self, sentences: Sequence[Tensor]) -> Tensor:
+        positions = torch.cat([self._positions[: len(ids)] for ids in sentences])
+        return self._norm(self._place(self._words[torch.cat(list(sentences))] + self._segment + positions))

@@ -1,0 +1,53 @@
+"""The speaker network's input: torchaudio's default resampling, then Kaldi's log-mel filter bank."""
+
+from __future__ import annotations
+
+import functools
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+BINS = 80
+WINDOW = 400
+_RATE = 16000
+_HOP = 160
+_FFT = 512
+_LOWEST_HZ = 20.0
+_PREEMPHASIS = 0.97
+_ZERO_CROSSINGS = 6
+_ROLLOFF = 0.99
+
+
+def halve_rate(wave: Tensor) -> Tensor:
+    """32 kHz to 16 kHz with a Hann-windowed sinc filter; gives ceil(samples / 2) samples."""
+    cutoff = _ROLLOFF / 2
+    side = int(_ZERO_CROSSINGS / cutoff)
+    crossings = torch.arange(-side, side + 1, dtype=torch.float64) * cutoff
+    taps = cutoff * crossings.sinc() * (crossings * (torch.pi / 2 / _ZERO_CROSSINGS)).cos().square()
+    return functional.pad(wave, (side, side)).unfold(0, len(taps), 2) @ taps.to(wave.dtype)
+
+
+def log_mel(wave: Tensor) -> Tensor:
+    """[frames, 80] for 16 kHz samples: whole windows only, no dither, no mean subtraction."""
+    frames = wave.unfold(0, WINDOW, _HOP)
+    frames = frames - frames.mean(1, keepdim=True)
+    frames = frames - _PREEMPHASIS * torch.cat([frames[:, :1], frames[:, :-1]], 1)
+    povey = torch.hann_window(WINDOW, periodic=False).pow(0.85)
+    power = torch.fft.rfft(frames * povey, _FFT).abs().square()
+    energies: Tensor = power @ _triangles()
+    return energies.clamp(min=torch.finfo(torch.float32).eps).log()
+
+
+@functools.cache
+def _triangles() -> Tensor:
+    """[FFT bins, mel bins]: triangles of equal width on the mel scale."""
+    low, high = _mel(torch.tensor([_LOWEST_HZ, _RATE / 2], dtype=torch.float64))
+    step = (high - low) / (BINS + 1)
+    centres = low + step * torch.arange(1, BINS + 1)
+    bins = _mel(torch.arange(_FFT // 2 + 1, dtype=torch.float64) * (_RATE / _FFT))
+    return (1 - (bins[:, None] - centres).abs() / step).clamp(min=0).float()
+
+
+def _mel(hz: Tensor) -> Tensor:
+    return 1127 * (hz / 700).log1p()

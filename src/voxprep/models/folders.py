@@ -1,0 +1,44 @@
+"""The small files of a model folder in transformers' layout. Imports no torch."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any
+
+from voxprep.errors import ModelError
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """The object in a JSON file, or an empty one if there is no such file."""
+    if not path.is_file():
+        return {}
+    try:
+        settings = json.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise ModelError(f"{path} cannot be read as JSON: {error}. Download the model again.") from error
+    if not isinstance(settings, dict):
+        raise ModelError(f"{path} should hold a JSON object. Download the model again.")
+    return settings
+
+
+def wrong_model(path: Path, expected: str, cause: str) -> ModelError:
+    return ModelError(f"{path} is not {expected}: {cause}. Name the right one with --model.")
+
+
+def read_config(folder: Path, expected: str, model_types: tuple[str, ...]) -> dict[str, Any]:
+    """The folder's config.json, which must describe one of `model_types`."""
+    config = read_settings(folder / "config.json")
+    if not config:
+        raise wrong_model(folder, expected, "it is not a folder with a config.json")
+    if config.get("model_type") not in model_types:
+        cause = f"its model_type is {config.get('model_type')!r}, not one of {', '.join(model_types)}"
+        raise wrong_model(folder, expected, cause)
+    return config
+
+
+def weights_file(folder: Path, expected: str) -> Path:
+    for name in ("model.safetensors", "pytorch_model.bin"):
+        if (folder / name).is_file():
+            return folder / name
+    raise wrong_model(folder, expected, "it has neither model.safetensors nor pytorch_model.bin")

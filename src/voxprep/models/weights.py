@@ -1,0 +1,74 @@
+"""A checkpoint's tensors by name, with clear errors for those that are absent or misshapen."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from voxprep.errors import ModelError
+from voxprep.models.checkpoints import load_checkpoint
+from voxprep.models.folders import wrong_model
+
+
+@dataclass(frozen=True)
+class Weights:
+    """`device` and `dtype` say where the network that is built from these tensors will run."""
+
+    path: Path
+    expected: str
+    tensors: Mapping[str, Tensor]
+    device: torch.device = torch.device("cpu")  # noqa: RUF009 (immutable)
+    dtype: torch.dtype = torch.float32
+
+    @classmethod
+    def of(cls, content: object, path: Path, expected: str) -> Weights:
+        if not isinstance(content, Mapping):
+            raise wrong_model(path, expected, "it holds no named tensors")
+        return cls(path, expected, {str(k): v for k, v in content.items() if isinstance(v, Tensor)})
+
+    @classmethod
+    def read(cls, path: Path, expected: str) -> Weights:
+        return cls.of(load_checkpoint(path, expected), path, expected)
+
+    def renamed(self, rules: Iterable[tuple[str, str]]) -> Weights:
+        """Apply each regular expression and replacement in turn to every name."""
+        tensors = self.tensors
+        for pattern, replacement in rules:
+            tensors = {re.sub(pattern, replacement, name): tensor for name, tensor in tensors.items()}
+        return replace(self, tensors=tensors)
+
+    def on(self, device: str, dtype: torch.dtype) -> Weights:
+        return replace(self, device=torch.device(device), dtype=dtype)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.tensors
+
+    def count(self, pattern: str) -> int:
+        """How many modules there are, given one tensor's name with {} for the module's number."""
+        before, _, after = pattern.partition("{}")
+        found = (re.fullmatch(rf"{re.escape(before)}(\d+){re.escape(after)}", name) for name in self.tensors)
+        return max((int(match[1]) + 1 for match in found if match), default=0)
+
+    def get(self, name: str, *shape: int | None) -> Tensor:
+        """A float32 CPU tensor, which must have this shape; None stands for any size."""
+        if name not in self.tensors:
+            raise self.error(f"it has no tensor {name}")
+        tensor = self.tensors[name]
+        if tensor.ndim != len(shape) or any(
+            wanted not in (None, size) for wanted, size in zip(shape, tensor.shape, strict=True)
+        ):
+            sizes = ", ".join("any" if size is None else str(size) for size in shape)
+            raise self.error(f"{name} has shape {list(tensor.shape)} instead of [{sizes}]")
+        return tensor.detach().float()
+
+    def place(self, tensor: Tensor) -> Tensor:
+        """Move a tensor to where the network runs. On the CPU in float32 it stays in the mapped file."""
+        return tensor.to(self.device, self.dtype)
+
+    def error(self, cause: str) -> ModelError:
+        return wrong_model(self.path, self.expected, cause)
