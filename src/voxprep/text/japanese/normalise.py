@@ -1,0 +1,169 @@
+"""Rewrites what OpenJTalk would misread: times, dates, money, units, codes and signs.
+
+Plain numbers stay in digits. OpenJTalk reads them with their counters (1本, 4日, 10分), and kanji would
+lose what the digits tell it: 十分 is also "enough".
+"""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Callable
+
+DIGIT_BY_DIGIT = "\ue000"
+"""Stands before digits that are read one at a time."""
+
+_NUMBER = r"[0-9]+(?:\.[0-9]+)?"
+_DASH = "[-‐‑‒–−－]"
+_CURRENCIES = {
+    "$": "ドル",
+    "¥": "円",
+    "€": "ユーロ",
+    "£": "ポンド",
+    "₩": "ウォン",
+    "₹": "ルピー",
+    "¢": "セント",
+}
+_UNITS = dict(
+    entry.split(":")
+    for entry in """
+    nm:ナノメートル μm:マイクロメートル mm:ミリメートル cm:センチメートル m:メートル km:キロメートル
+    μg:マイクログラム mg:ミリグラム g:グラム kg:キログラム Kg:キログラム t:トン ha:ヘクタール
+    ml:ミリリットル mL:ミリリットル dl:デシリットル dL:デシリットル l:リットル L:リットル cc:シーシー
+    ms:ミリ秒 sec:秒 min:分 h:時間 Hz:ヘルツ kHz:キロヘルツ MHz:メガヘルツ GHz:ギガヘルツ dB:デシベル
+    KB:キロバイト kB:キロバイト MB:メガバイト GB:ギガバイト TB:テラバイト Mbps:メガビーピーエス
+    Gbps:ギガビーピーエス W:ワット kW:キロワット kWh:キロワット時 V:ボルト mA:ミリアンペア Ω:オーム
+    mAh:ミリアンペアアワー cal:カロリー kcal:キロカロリー Pa:パスカル hPa:ヘクトパスカル
+    """.split()  # noqa: SIM905
+)
+_UNIT = "|".join(sorted(_UNITS, key=len, reverse=True))
+_SIGNS = {
+    **_CURRENCIES,
+    **dict(
+        entry.split(":")
+        for entry in """
+        %:パーセント ‰:パーミル &:アンド @:アット +:プラス ±:プラスマイナス =:イコール ≠:ノットイコール
+        ≒:ニアリーイコール ÷:わる ×:バツ 〇:マル √:ルート ∞:無限大 〒:郵便番号 〆:締 α:アルファ β:ベータ
+        γ:ガンマ δ:デルタ Δ:デルタ ε:イプシロン θ:シータ λ:ラムダ μ:マイクロ π:パイ σ:シグマ Σ:シグマ
+        φ:ファイ ω:オメガ Ω:オメガ
+        """.split()  # noqa: SIM905
+    ),
+}
+_KANJI_DIGITS = str.maketrans("〇一二三四五六七八九", "0123456789")
+_FACE = re.compile(r"[(（](?=[^()（）]*[´`｀^＾・･∀ﾟ゜≧≦_＿;；])(?:[^\w()（）]|[_＿ωДдεσﾟoО]){2,12}[)）]")
+
+
+def _fold(character: str) -> str:
+    """A character's plain form. Punctuation keeps its own, since trainers tell ！ from !."""
+    if "Ⅰ" <= character <= "ⅻ" and unicodedata.numeric(character) <= 12:
+        return str(int(unicodedata.numeric(character)))
+    if character in "゛゜":
+        return chr(ord(character) - 2)
+    plain = unicodedata.normalize("NFKC", character)
+    category = unicodedata.category(character)
+    if category in ("Cf", "Cs", "Co") or character == "™":
+        return ""
+    if "⁄" in plain[1:]:
+        return f" {plain.replace('⁄', '/')}"
+    if character in "²³":
+        return character
+    if "①" <= character <= "⑳":
+        return f"{plain} "
+    spoken = category[0] in "LN" or plain in _SIGNS or plain in "#/" or any(c.isalnum() for c in plain)
+    return plain if spoken else character
+
+
+def fold(text: str) -> str:
+    """Plain letters, digits and kana, without invisible characters or the letters that draw a face."""
+    text = _FACE.sub(lambda face: face[0][0] + face[0][-1], text)
+    text = unicodedata.normalize("NFC", "".join(map(_fold, text)))
+    text = re.sub(r"[À-ɏḀ-ỿ]", lambda letter: unicodedata.normalize("NFD", letter[0]), text)
+    return "".join(c for c in text if unicodedata.category(c) not in ("Mn", "Me"))
+
+
+def _positional(match: re.Match[str]) -> str:
+    """二〇二四 is a number. 〇〇 is "maru maru", and 二三 is "two or three"."""
+    return match[0].translate(_KANJI_DIGITS) if "〇" in match[0] and match[0].strip("〇") else match[0]
+
+
+def _clock(match: re.Match[str]) -> str:
+    half = {"a": "午前", "p": "午後", "": ""}[(match["half"] or "").lower()]
+    parts = zip(match.group("hour", "minute", "second"), "時分秒", strict=True)
+    return half + "".join(f"{int(n)}{unit}" for n, unit in parts if n and (int(n) or unit == "時"))
+
+
+def _measure(match: re.Match[str]) -> str:
+    speed = {"h": "時速", "s": "秒速"}.get(match["per"], "")
+    power = {"2": "平方", "²": "平方", "3": "立方", "³": "立方"}.get(match["power"], "")
+    return f"{speed}{match['amount']}{power}{_UNITS[match['unit']]}"
+
+
+def _code(match: re.Match[str]) -> str:
+    return "-".join(DIGIT_BY_DIGIT + group for group in re.findall("[0-9]+", match[0]))
+
+
+def _slash(match: re.Match[str]) -> str:
+    first, second = int(match[1]), int(match[2])
+    dated = re.match(r"\s*[(（][月火水木金土日]|から|まで|[〜～~]", match.string[match.end() :])
+    fraction = (
+        0 < first < second and (second <= 5 or (first == 1 and second in (8, 10))) and match[1][0] != "0"
+    )
+    if 1 <= first <= 12 and 1 <= second <= 31 and (dated or not fraction):
+        return f"{first}月{second}日"
+    return f"{second}ぶんの{first}"
+
+
+_START, _END = r"(?<![0-9.])", r"(?![0-9])"
+_RULES: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
+    (r"(?<=[0-9])．(?=[0-9])", "."),
+    (r"(?<=[0-9])[○◯]|[○◯](?=[○◯×✕])|(?<=[○◯×])[○◯]", "〇"),
+    (r"(?<=〇)✕", "×"),
+    (r"[〇一二三四五六七八九]{2,}", _positional),
+    (rf"{_START}[0-9]{{1,3}}(?:[,，][0-9]{{3}})+{_END}", lambda m: re.sub("[,，]", "", m[0])),
+    (
+        rf"{_START}([12][0-9]{{3}})([-/.])(0?[1-9]|1[0-2])\2(0?[1-9]|[12][0-9]|3[01]){_END}",
+        lambda m: f"{m[1]}年{int(m[3])}月{int(m[4])}日",
+    ),
+    (rf"{_START}((?:19|20)[0-9]{{2}})/(0?[1-9]|1[0-2]){_END}", lambda m: f"{m[1]}年{int(m[2])}月"),
+    (
+        rf"{_START}(?P<hour>[0-2]?[0-9])[:：](?P<minute>[0-5][0-9])(?:[:：](?P<second>[0-5][0-9]))?{_END}"
+        r"(?: ?(?P<half>[AaPp])[Mm](?![A-Za-z]))?",
+        _clock,
+    ),
+    (r"(?<=[0-9])[:：](?=[0-9])", "タイ"),
+    (rf"{_START}[0-9]{{2,4}}{_DASH}[0-9]{{1,4}}{_DASH}[0-9]{{3,4}}{_END}", _code),
+    (rf"(?<![0-9.{DIGIT_BY_DIGIT}])[0-9]{{3}}{_DASH}[0-9]{{4}}(?![0-9円個人年])", _code),
+    (rf"{_START}([0-9]{{1,9}})/([0-9]{{1,9}}){_END}", _slash),
+    (r"(?<=[0-9]日) ?[(（]([月火水木金土日])[)）]", r"\1曜日"),
+    (rf"([{''.join(_CURRENCIES)}]) ?({_NUMBER}(?:[千万億兆]+[0-9]*)*)", lambda m: m[2] + _CURRENCIES[m[1]]),
+    (rf"{_START}({_NUMBER}) ?°F", r"華氏\1度"),
+    (r" ?°C|(?<=[0-9])°", "度"),
+    (
+        rf"(?<![A-Za-z0-9.])(?P<amount>{_NUMBER}[万億]?) ?(?P<unit>{_UNIT})(?P<power>(?<=m)[23²³])?"
+        r"(?:(?<=m)/(?P<per>[hs]))?(?![A-Za-z])",
+        _measure,
+    ),
+    (r"[²³]", lambda m: "の2乗" if m[0] == "²" else "の3乗"),
+    (r"([0-9][^\W0-9]{0,8}|[0-9]%) ?[〜～~] ?(?=[-−]?[0-9])", r"\1から"),
+    (rf"(?<=[0-9]) ?{_DASH} ?(?=[0-9.]+ ?=)", "ひく"),
+    (r"(?<![A-Za-z0-9時分日月年円])[-−－](?=[0-9])", "マイナス"),
+    (r"(?<=[0-9]) ?\+ ?(?=[0-9])", "たす"),
+    (r"(?<=[0-9]) ?[×x*＊] ?(?=[0-9])|×(?=[0-9])", "かける"),
+    (r"(?<=[0-9]) ?[<＜] ?(?=[0-9])", "小なり"),
+    (r"(?<=[0-9]) ?[>＞] ?(?=[0-9])", "大なり"),
+    (r"(?:(?<![A-Za-z])No(?:\. ?)?|#)(?=[0-9])", "ナンバー"),
+    (r"(?<=[A-G])[#♯]", "シャープ"),
+    (r"(?<=[A-Za-z0-9])\.(?=(?:com|net|org|jp|co|ne|or|ac|io)(?![A-Za-z]))", "ドット"),
+    (rf"{_START}[0-9]+(?:\.[0-9]+){{2,}}", lambda m: m[0].replace(".", "テン")),
+    (rf"{_START}0(?=[1-9][月日時分秒])", ""),
+    (rf"(?<![0-9.{DIGIT_BY_DIGIT}])(?:0[0-9]+|[0-9]{{17,}})", _code),
+    (f"[{re.escape(''.join(_SIGNS))}]", lambda m: _SIGNS[m[0]]),
+)
+_COMPILED = [(re.compile(pattern), replacement) for pattern, replacement in _RULES]
+
+
+def expand(text: str) -> str:
+    """Write out the signs and notations of a folded text."""
+    for pattern, replacement in _COMPILED:
+        text = pattern.sub(replacement, text)
+    return text

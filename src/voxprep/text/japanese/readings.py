@@ -1,0 +1,49 @@
+"""Readings that turn on nearby words, which OpenJTalk's dictionary does not weigh."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from voxprep.text.japanese.openjtalk import Morpheme
+
+_FOOD = "カレー|料理|キムチ|ラーメン|唐辛子|わさび|ソース|スープ|麻婆|食べ物|味"
+_NEARBY = 12
+
+# The written word, what must end the text before it, what must begin the text after it; then the start
+# of the reading to replace, and its replacement.
+_RULES = [
+    (re.compile(word), re.compile(f"(?:{before})$"), re.compile(after), wrong, right)
+    for word, before, after, wrong, right in (
+        ("空[いかきくけ]", "(?:腹|なか|小腹|道路?|電車|バス)[がもはの]?(?:少し|とても)?", "", "ア", "ス"),
+        ("辛[いかくけさ]っ?", "", f"(?:{_FOOD}|もの[がをは](?:好|食|苦手))", "ツラ", "カラ"),
+        ("辛[いかくけさ]?っ?", f"(?:{_FOOD})[がはも](?:少し|とても|ちょっと|すごく)?", "", "ツラ", "カラ"),
+        (
+            "市場",
+            "(?:^|[^一-龥ァ-ー]|魚|朝)",
+            "[でへに].{0,3}(?:魚|野菜|果物|肉|買い物|行)",
+            "シジョー",
+            "イチバ",
+        ),
+        ("人気", "", "[のが](?:ない|無い)(?:道|場所|夜|路地|公園|通り|森)", "ニンキ", "ヒトケ"),
+        ("降り", "[雨雪][がはもの]?", "", "オリ", "フリ"),
+        ("方", "(?:あの|どの)", "[はがもを]", "ホー", "カタ"),
+        ("何", "", "[をがもかにやよしす]", "ナン", "ナニ"),
+        ("何", "", "[でだのとてな]", "ナニ", "ナン"),
+    )
+]
+
+
+def correct(morphemes: Sequence[Morpheme]) -> None:
+    text = "".join(morpheme.text for morpheme in morphemes)
+    end = 0
+    for morpheme in morphemes:
+        start, end = end, end + len(morpheme.text)
+        for word, before, after, wrong, right in _RULES:
+            if (
+                morpheme.kana.startswith(wrong)
+                and word.fullmatch(morpheme.text)
+                and before.search(text[max(start - _NEARBY, 0) : start])
+                and after.match(text, end)
+            ):
+                morpheme.kana = right + morpheme.kana.removeprefix(wrong)

@@ -1,0 +1,307 @@
+"""The Japanese front end, and both trainers' spellings of it."""
+
+import contextlib
+import re
+import subprocess
+import sys
+from importlib import metadata
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from tests.shared_data import shared
+from tests.text.references import agreement, trusted_rows
+from voxprep.errors import ClipError, MissingExtraError
+from voxprep.targets.bert_vits2 import spelling as bert_vits2
+from voxprep.targets.gpt_sovits import spelling as gpt_sovits
+from voxprep.text import japanese
+from voxprep.text.lexicon import Lexicon
+from voxprep.text.resources import Resources
+from voxprep.text.words import UnpronounceableError
+
+try:
+    PLUS = japanese.require().startswith("pyopenjtalk-plus")
+except MissingExtraError:
+    pytest.skip("the ja extra is not installed", allow_module_level=True)
+
+NOTHING = Resources()
+
+
+def gsv(text, version="v2", extras=NOTHING):
+    return gpt_sovits.spell(text, "ja", version, extras)
+
+
+def bv2(text, extras=NOTHING):
+    return bert_vits2.spell(text, "ja", extras)
+
+
+def marked(text, extras=NOTHING):
+    return "".join(gsv(text, extras=extras).phones).replace("UNK", "#")
+
+
+def said(text, extras=NOTHING):
+    """The phones of a line, on which the two trainers must agree."""
+    phones = re.sub("[^A-Za-z]", "", marked(text, extras)).replace("N", "n").replace("cl", "q")
+    assert phones == re.sub("[^a-z]", "", "".join(bv2(text, extras).phones))
+    return phones
+
+
+def lexicon(language="ja", **entries):
+    return Resources(Lexicon({language: {word: tuple(entry.split()) for word, entry in entries.items()}}))
+
+
+def test_agreement_with_gpt_sovits():
+    rows = trusted_rows("gpt-sovits-v2-ja")
+    ours = [gsv(row["text"]) for row in rows]
+    pairs = [(spelling.phones, row["phones"]) for spelling, row in zip(ours, rows, strict=True)]
+    assert agreement(pairs) >= 0.94
+    assert (
+        agreement([[p for p in side if p not in ("[", "]", "UNK")] for side in pair] for pair in pairs)
+        >= 0.99
+    )
+    assert [spelling.norm_text for spelling in ours] == [row["norm_text"] for row in rows]
+
+
+def test_agreement_with_bert_vits2():
+    rows = [(bv2(row["text"]), row) for row in trusted_rows("bert-vits2-ja")]
+    assert agreement((ours.phones, row["phones"][1:-1]) for ours, row in rows) >= 0.99
+    with_tones = [
+        (
+            list(zip(ours.phones, ours.tones, strict=True)),
+            list(zip(row["phones"], row["tones"], strict=True))[1:-1],
+        )
+        for ours, row in rows
+    ]
+    assert agreement(with_tones) >= 0.94
+    assert agreement((ours.phones_per_character(), row["word2ph"][1:-1]) for ours, row in rows) >= 0.98
+    assert [ours.norm_text for ours, _ in rows] == [row["norm_text"] for _, row in rows]
+
+
+def test_recorded_sentences_all_spell():
+    lines = shared("speech", "ja_commonvoice", "list.list").read_text(encoding="utf-8").splitlines()
+    assert lines
+    for line in lines:
+        text = line.split("|")[3]
+        assert len(said(text)) > len(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "箸と橋と端が違う",
+        "東京特許許可局の局長",
+        "ファッションショーのチケット",
+        "赤い屋根の小さな家が見えます",
+    ],
+)
+def test_phones_and_pitch_match_openjtalks_own_labels(text):
+    import pyopenjtalk
+
+    labels = [
+        re.search(r"-(\w+)\+.*/A:(-?\d+)\+(\d+)\+", label).groups()
+        for label in pyopenjtalk.make_label(pyopenjtalk.run_frontend(text))[1:-1]
+    ]
+    expected = []
+    for (phone, from_nucleus, position), (_, _, following) in zip(
+        labels, [*labels[1:], (0, 0, 0)], strict=True
+    ):
+        moves_on = int(following) == int(position) + 1
+        step = -1 if moves_on and from_nucleus == "0" else int(moves_on and position == "1")
+        expected.append((phone.lower() if phone in "AIUEO" else phone, step))
+    words = japanese.pronounce(text, Lexicon()).words
+    assert [pair for word in words for pair in zip(word.pronunciation, word.steps, strict=True)] == expected
+
+
+def test_gpt_sovits_conventions():
+    assert marked("雨が強い。") == "a]mega#tsu[yo]i."
+    assert marked("掃除している") == "so[oji#shi[te#i[ru"
+    assert marked("「猫」は赤・青…！") == "#ne]ko#wa#a]ka_a]o…!"
+    assert gsv("はい!?\t猫|犬\n").norm_text == "はい! 猫 犬"
+    assert gsv("雨が強い", "v1").phones == [re.sub(r"[][]", "UNK", phone) for phone in gsv("雨が強い").phones]
+
+
+def test_bert_vits2_conventions():
+    spelling = bv2("「天気」が、３つ…")
+    assert spelling.norm_text == spelling.text == "'天気'が,三つ..."
+    assert spelling.phones[:7] == ["'", "t", "e", "n", "k", "i", "'"]
+    assert spelling.tones[:7] == [0, 1, 1, 0, 0, 0, 0]
+    assert spelling.phones_per_character()[:6] == [1, 3, 2, 1, 2, 1]
+    assert "q" in spelling.phones
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        # What the trainers get wrong.
+        ("答えは2.75だ", "niitennanagoo"),
+        ("1,300円の本", "sensanbyakuen"),
+        ("8:45に出る", "hachijiyonjuugofunni"),
+        ("開店は2031/3/8です", "nisensanjuuichinensangatsuyooka"),
+        ("税は8%です", "paasento"),
+        ("税は８％です", "paasento"),
+        ("¥700です", "nanahyakuendesu"),
+        ("$30です", "sanjuudoru"),
+        ("外は31℃だ", "sanjuuichido"),
+        ("幅は45cmだ", "yonjuugosenchimeetoru"),
+        ("番号は06-9871-3043", "zerorokukyuuhachinanaichisanzeroyonsan"),
+        ("ｶﾞﾗｽのﾄﾞｱ", "garasunodoa"),
+        ("髙田さんと山﨑さん", "santoyama"),
+        ("犬を𠮟らないで", "inuoshikaranaide"),
+        ("〇か×で書く", "marukabatsude"),
+        ("もうお腹が空いてきた", "onakagasuite"),
+        ("辛いラーメンが好き", "karairaamen"),
+        ("朝の市場で野菜を選ぶ", "ichibade"),
+        ("あの方が社長です", "anokataga"),
+        ("Tシャツと NHK", "tiishatsutoenueichikee"),
+        ("Good morningと言う", "guqdomooningu"),
+        ("新しいcomputerは速い", "konpyuutaawa"),
+        ("Wi-Fiがない", "waifaiga"),
+        # Other notations.
+        ("4日の10分", "yoqkanojuqpun"),
+        ("二〇一九年", "nisenjuukyuunen"),
+        ("12/24(火)", "juunigatsunijuuyoqkakayoobi"),
+        ("2/3を食べた", "sanbunnoni"),
+        ("7:00 pmから", "gogoshichijikara"),
+        ("-3℃", "mainasusando"),
+        ("80km/hで", "jisokuhachiju"),
+        ("5m²", "goheehoomeetoru"),
+        ("9時〜5時", "kujikaragoji"),
+        ("2+3=5", "nitasusanikoorugo"),
+        ("何を、何で", "nanionande"),
+        ("私 は 学生", "watashiwagakusee"),
+        ("いい(´・ω・`)ね", "iine"),
+        ("あゝ", "aa"),
+    ],
+)
+def test_reading(text, expected):
+    assert expected in said(text)
+
+
+@pytest.mark.skipif(not PLUS, reason="needs the dictionary of pyopenjtalk-plus")
+def test_a_rare_kanji_is_a_reported_guess():
+    assert "tanabata" in said("七夕の夜")
+    assert gsv("その仿は").guessed == ("仿",)
+
+
+@pytest.mark.parametrize(
+    ("word", "arpabet", "kana"),
+    [
+        ("strike", "S T R AY1 K", "ストライク"),
+        ("cat", "K AE1 T", "キャット"),
+        ("box", "B AA1 K S", "ボックス"),
+        ("music", "M Y UW1 Z IH0 K", "ミュージック"),
+        ("park", "P AA1 R K", "パーク"),
+        ("lemon", "L EH1 M AH0 N", "レモン"),
+        ("apple", "AE1 P AH0 L", "アップル"),
+        ("king", "K IH1 NG", "キング"),
+        ("sports", "S P AO1 R T S", "スポーツ"),
+    ],
+)
+def test_english_in_katakana(word, arpabet, kana):
+    from voxprep.text.japanese.loanwords import from_english
+
+    assert from_english(word, arpabet.split()) == kana
+
+
+def test_romaji_is_read_as_japanese_and_reported():
+    assert said("mottainaiです") == "moqtainaidesu"
+    assert gsv("mottainaiです").guessed == ("mottainai",)
+
+
+def test_bert_text_holds_only_what_the_trainer_keeps():
+    assert bv2("PCは5kg、20%引き😊").text == "ピーシーは五キログラム,二十パーセント引き"
+
+
+def test_words_cover_the_text():
+    line = japanese.pronounce("今日は 3冊のbook、買った。", Lexicon())
+    assert line.text == "今日は 三冊のbook、買った。"
+    assert all(line.text[word.start : word.end] == word.text for word in line.words)
+    assert "".join(word.text for word in line.words) == line.text.replace(" ", "")
+
+
+def test_lexicon():
+    assert marked("日本橋は", lexicon(日本="ヤマト 1", 日本橋="ニッポンバシ 4")) == "ni[clpoN]bashiwa"
+    assert marked("猫が", lexicon(猫="ニャンコ 0")) == "nya[Nkoga"
+    assert marked("猫です", lexicon(猫="ニャンコ 0")) == "nya[Nkode]su"
+    assert said("VOXとvoxel", lexicon(vox="ボイス")).startswith("boisutobo")
+    assert "boisu" not in said("voxel", lexicon(vox="ボイス"))
+    assert said("Жは", lexicon(ж="ジェー")) == "jeewa"
+    assert said("catは", lexicon("en", cat="D AO1 G Z")) != said("catは")
+
+
+@pytest.mark.parametrize(
+    ("text", "characters"), [("猫はкот", "кот"), ("好吗", "吗"), ("₿で買う", "₿"), ("猫と고양", "고양")]
+)
+def test_unreadable_text_is_named(text, characters):
+    for spell in (gsv, bv2):
+        with pytest.raises(UnpronounceableError) as caught:
+            spell(text)
+        assert "".join(caught.value.characters) == characters
+
+
+@pytest.mark.parametrize("text", ["", " \n", "。。。", "♪😊", "ー"])
+def test_no_word(text):
+    with pytest.raises(ClipError) as caught:
+        gsv(text)
+    assert caught.value.reason == "empty-text"
+
+
+def test_long_lines_lose_nothing(capfd):
+    assert said("猫が鳴く" * 1000).count("neko") == 1000
+    assert said("ア" * 5000) == "a" * 5000
+    assert said("7" * 5000) == "nana" * 5000
+    assert capfd.readouterr() == ("", "")
+
+
+ALPHABET = "あっーんゃゎゝヴヵヶッァ々〇一十百万円日分人何方は猫𠮟0123456789.,:/-%¥~・「」 aAkmZ'ﾞ゛"
+
+
+@settings(max_examples=400, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@given(st.text(st.characters(exclude_categories=())) | st.text(ALPHABET, max_size=40))
+def test_any_text_is_spelled_or_skipped(capfd, text):
+    for version in ("v1", "v2"):
+        with contextlib.suppress(ClipError):
+            spelling = gsv(text, version)
+            assert spelling.phones
+            assert set(spelling.phones) <= set(gpt_sovits.symbols(version))
+            assert not re.search(r"[\t|]", spelling.norm_text)
+            assert len(spelling.norm_text.encode().decode().splitlines()) == 1
+    with contextlib.suppress(ClipError):
+        spelling = bv2(text)
+        assert set(spelling.phones) <= set(bert_vits2.symbols())
+        assert set(spelling.tones) <= {0, 1}
+        assert sum(spelling.phones_per_character()) == len(spelling.phones) == len(spelling.tones)
+        assert re.fullmatch("[々ぁ-ヾ\u3400-\u9fff!?,.'-]+", spelling.norm_text)
+    assert capfd.readouterr() == ("", "")
+
+
+def test_require_imports_nothing_and_starting_prints_nothing():
+    script = (
+        "import sys; sys.modules['onnxruntime'] = None\n"
+        "from voxprep.text import japanese, lexicon\n"
+        "japanese.require(); assert 'pyopenjtalk' not in sys.modules\n"
+        "japanese.pronounce('\\u4f55', lexicon.Lexicon())"
+    )
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, check=False)
+    assert (result.returncode, result.stdout, result.stderr) == (0, b"", b"")
+
+
+def test_require_names_the_remedy(monkeypatch, tmp_path):
+    installed = {}
+
+    def distribution(name):
+        if name not in installed:
+            raise metadata.PackageNotFoundError(name)
+        return installed[name]
+
+    monkeypatch.setattr(metadata, "distribution", distribution)
+    monkeypatch.delenv("OPEN_JTALK_DICT_DIR", raising=False)
+    with pytest.raises(MissingExtraError, match=r"\.\[ja\]"):
+        japanese.require()
+    installed["pyopenjtalk"] = SimpleNamespace(version="0.4.1", locate_file=tmp_path.joinpath)
+    with pytest.raises(MissingExtraError, match="without its dictionary"):
+        japanese.require()
+    monkeypatch.setenv("OPEN_JTALK_DICT_DIR", str(tmp_path))
+    assert japanese.require() == "pyopenjtalk 0.4.1"

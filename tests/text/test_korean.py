@@ -1,0 +1,182 @@
+"""The Korean front end, and GPT-SoVITS's spelling of it."""
+
+import contextlib
+import re
+import unicodedata
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.text.references import agreement, trusted_rows
+from voxprep.errors import ClipError
+from voxprep.targets.gpt_sovits import spelling as gpt_sovits
+from voxprep.text import korean
+from voxprep.text.lexicon import Lexicon
+from voxprep.text.resources import Resources
+from voxprep.text.words import UnpronounceableError
+
+
+def spell(text):
+    return gpt_sovits.spell(text, "ko", "v2", Resources())
+
+
+def said(text, **entries):
+    lexicon = Lexicon({"ko": {word: tuple(entry.split()) for word, entry in entries.items()}})
+    return " ".join("".join(word.pronunciation) for word in korean.pronounce(text, lexicon).words).strip()
+
+
+def pairs(table):
+    return [tuple(entry.replace("_", " ").split(">")) for entry in table.split()]
+
+
+def test_agreement_with_gpt_sovits():
+    rows = trusted_rows("gpt-sovits-v2-ko")
+    assert agreement((spell(row["text"]).phones, row["phones"]) for row in rows) >= 0.98
+    assert all(spell(row["text"]).norm_text == row["norm_text"] for row in rows)
+
+
+# Examples of the Standard Pronunciation rules, from article 5 to article 30.
+@pytest.mark.parametrize(
+    ("written", "spoken"),
+    pairs("""
+    가져>가저 무늬>무니 닦다>닥따 빚다>빋따 넋과>넉꽈 앉다>안따 핥다>할따 밟소>밥쏘 넓죽하다>넙쭈카다
+    흙과>흑꽈 젊다>점따 읊고>읍꼬 맑게>말께 맑다>막따 놓고>노코 닳지>달치 밝히다>발키다 꽂히다>꼬치다
+    숱하다>수타다 옷_한_벌>오_탄_벌 닿소>다쏘 쌓네>싼네 뚫는>뚤른 낳은>나은 싫어도>시러도 깎아>까까
+    덮이다>더피다 넋이>넉씨 닭을>달글 맛없다>마덥따 겉옷>거돋 헛웃음>허두슴 값어치>가버치 밭_아래>받_아래
+    맛있다>마싣따 디귿이>디그시 키읔에>키으게 곧이듣다>고지듣따 벼훑이>벼훌치 굳히다>구치다 먹는>멍는
+    긁는>긍는 꽃망울>꼰망울 밟는>밤는 담력>담녁 협력>혐녁 난로>날로 물난리>물랄리 핥네>할레 의견란>의견난
+    생산량>생산냥 공권력>공꿘녁 국밥>국빱 껴안다>껴안따 더듬지>더듬찌 닮고>담꼬 옮기다>옴기다 안기다>안기다
+    넓게>널께 갈등>갈뜽 몰상식>몰쌍식 할_것을>할_꺼슬 만날_사람>만날_싸람 할수록>할쑤록 할지라도>할찌라도
+    문고리>문꼬리 솜이불>솜니불 색연필>생년필 서울역>서울력 휘발유>휘발류 깻잎>깬닙 콧날>콘날
+    """),
+)
+def test_standard_pronunciation(written, spoken):
+    assert said(written) == spoken
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "감기",
+        "감자",
+        "남자",
+        "경찰 신고",
+        "길게",
+        "알지",
+        "불도",
+        "한자리",
+        "유가족",
+        "사람들 수가",
+        "오늘 저녁",
+        "가을 바다",
+        "일을 바로",
+    ],
+)
+def test_look_alikes_are_not_tensed(text):
+    assert not re.search("[ᄁᄄᄈᄊᄍ]", unicodedata.normalize("NFD", said(text)))
+
+
+@pytest.mark.parametrize(
+    ("written", "spoken"),
+    pairs("""
+    제가_도울게요>제가_도울께요 짖은_개>지즌_개 낮에_봐>나제_봐 솥이_크다>소치_크다 잎이_커>이피_커
+    비빔밥_주세요>비빔빱_쭈세요 물가도_높다>물까도_놉따 첫인상>처딘상
+    없애다>업쌔다
+    """),
+)
+def test_sound_changes_that_the_trainer_misses(written, spoken):
+    assert said(written) == spoken
+
+
+@pytest.mark.parametrize(
+    ("written", "in_words"),
+    pairs("""
+    손님_34명>손님_서른네명 20마리>스무마리 21살>스물한살 130명>백삼십명 27층>이십칠층 2.58이다>이쩜오팔이다
+    7:20에>일곱시_이십분에 18:00>십팔시 3:05_pm>오후_세시_오분 30만_원>삼십만_원 1만_원>만_원 10,000원>만원
+    1억_1만>일억_일만 $45입니다>사십오달러입니다 ₩3200>삼천이백원 182cm>백팔십이센티미터 3km를>삼킬로미터를
+    31℃>삼십일도 -4℃>영하_사도 15%>십오퍼센트 90km/h>시속_구십킬로미터 20㎡>이십제곱미터 6월>유월 10월>시월
+    2031-03-08>이천삼십일년_삼월_팔일 12/24>십이월_이십사일 2/3>삼분의_이 3개월>삼개월 3달>세달 3달러>삼달러
+    1번째>첫번째 2번_갔다>두번_갔다 2번_출구>이번_출구 제3장>제삼장 차_2대>차_두대 40대>사십대
+    3:1로>삼_대_일로 2~3개>두개에서_세개 02-345-6789>공이_삼사오_육칠팔구 119에>일일구에
+    2+2=4>이_더하기_이는_사 MP3>엠피쓰리 KBS_뉴스>케이비에스_뉴스 T셔츠>티셔츠 한국(韓國)은>한국은
+    ㄱ은>기역은
+    """),
+)
+def test_numbers_signs_and_letters(written, in_words):
+    assert said(written) == said(in_words)
+
+
+def test_six_gains_a_consonant_inside_a_number():
+    assert said("26") == "이심뉵"
+
+
+def test_conventions():
+    assert "".join(spell("왜요? “네”: 약 값").phones) == "ㅇㅗㅐㅇㅣㅗ?空停ㄴㅔ停停空ㅇㅣㅏㄱ空ㄲㅏㅂ."
+    assert "".join(spell("귤을 로마").phones) == "ㄱㅣㅜㄹㅡㄹ空ㄴㅗㅁㅏ."
+    assert "".join(spell("ㅎㅎ。").phones) == "ㅎㅎ."
+    assert spell("가\t나|다\n").norm_text == "가 나 다"
+
+
+def test_english_words_are_read_as_english():
+    assert spell("good morning은").phones[:10] == ["G", "UH1", "D", "M", "AO1", "R", "N", "IH0", "NG", "ㅇ"]
+    assert spell("I LOVE YOU").phones == ["AY1", "L", "AH1", "V", "Y", "UW1", "."]
+
+
+def test_decomposed_hangul():
+    assert spell(unicodedata.normalize("NFD", "국물")).phones == spell("국물").phones
+
+
+def test_words_cover_the_text():
+    line = korean.pronounce("TV 2대, coffee를  샀다.", Lexicon())
+    assert line.text == "TV 두대, coffee를 샀다."
+    assert [line.text[word.start : word.end] for word in line.words] == [
+        "TV",
+        "두대",
+        ",",
+        "coffee",
+        "를",
+        "샀다",
+        ".",
+    ]
+
+
+def test_lexicon():
+    assert said("효과가", 효과="효꽈", 효="호") == "효꽈가"
+    assert said("온라인은", 온라인="온라인") == "온라이는"
+    assert said("풀잎이", 풀잎="풀립") == "풀리피"
+    assert said("iPhone을 韓國", iphone="아이폰", 韓國="한국") == "아이포늘 한국"
+    english = Lexicon({"en": {"gif": ("JH", "IH1", "F")}})
+    assert korean.pronounce("GIF", english).words[0].pronunciation == ("JH", "IH1", "F")
+
+
+@pytest.mark.parametrize(
+    ("text", "characters"), [("나는 學生", "學生"), ("네 はい", "はい"), ("₿ 가격", "₿")]
+)
+def test_unreadable_text_is_named(text, characters):
+    with pytest.raises(UnpronounceableError) as caught:
+        spell(text)
+    assert "".join(caught.value.characters) == characters
+
+
+@pytest.mark.parametrize("text", ["", " \n", "...", "♪😊"])
+def test_no_word(text):
+    with pytest.raises(ClipError) as caught:
+        spell(text)
+    assert caught.value.reason == "empty-text"
+
+
+HANGUL = st.characters(min_codepoint=ord("가"), max_codepoint=ord("힣"))
+ALPHABET = st.sampled_from("0123456789.,:/-~%$= aAkm'개시월번째제할수잎역ㄱㄳㅢ")
+
+
+@settings(max_examples=500, derandomize=True, deadline=None)
+@given(st.text(st.characters(exclude_categories=())) | st.text(HANGUL | ALPHABET) | st.text(ALPHABET))
+def test_any_text_is_spelled_or_skipped(text):
+    with contextlib.suppress(ClipError):
+        spelling = spell(text)
+        assert spelling.phones
+        assert set(spelling.phones) <= set(gpt_sovits.symbols("v2"))
+        assert sum(spelling.phones_per_character()) == len(spelling.phones)
+        assert not re.search(r"[\t|]", spelling.norm_text)
+        assert len(spelling.norm_text.encode().decode().splitlines()) == 1
