@@ -116,6 +116,7 @@ def test_phones_and_pitch_match_openjtalks_own_labels(text):
 
 def test_gpt_sovits_conventions():
     assert marked("雨が強い。") == "a]mega#tsu[yo]i."
+    assert marked("見ることが") == "mi]ru#ko[to]ga"
     assert marked("掃除している") == "so[oji#shi[te#i[ru"
     assert marked("「猫」は赤・青…！") == "#ne]ko#wa#a]ka_a]o…!"
     assert gsv("はい!?\t猫|犬\n").norm_text == "はい! 猫 犬"

@@ -36,6 +36,9 @@ def restore_boundaries(morphemes: Sequence[Morpheme]) -> None:
         if rest and first[0].nucleus > sum(morpheme.length for morpheme in first):
             first[0].nucleus = 0
         for part in rest:
+            # That library never lets this noun lead a phrase, and its entry lacks the noun's own accent.
+            if part[0].text in ("こと", "事"):
+                part[0].nucleus = 2
             combine(part)
 
 
