@@ -84,6 +84,8 @@ def speech_model(folder, seed=0, width=32, layers=2, projection=None, normalize=
     for i, kernel in enumerate(KERNELS):
         name = f"feature_extractor.conv_layers.{i}.conv"
         state.layer(name, channels, channels if i else 1, kernel, bias=False, gain=1.5)
+        # Filters that sum to zero keep the frames of a clip unlike each other, as real ones are.
+        state[f"{name}.weight"] -= state[f"{name}.weight"].mean(2, keepdim=True) * bool(i)
     state.norm("feature_extractor.conv_layers.0.layer_norm", channels)
     state.norm("feature_projection.layer_norm", channels)
     state.layer("feature_projection.projection", width, channels)

@@ -53,7 +53,7 @@ class TextEncoder:
     """Loads a transformers folder, up to the layer that gives `hidden_states[layer]`."""
 
     def __init__(self, path: Path, placement: Placement, *, layer: int = -3) -> None:
-        config = _DEFAULTS | read_config(path, _EXPECTED, _MODEL_TYPES)
+        config = read_config(path, _EXPECTED, _MODEL_TYPES, _DEFAULTS)
         self._weights = Weights.read(weights_file(path, _EXPECTED), _EXPECTED).renamed(_RENAMES)
         depth = depth_of(layer, config["num_hidden_layers"], self._weights)
         self.width: int = config["hidden_size"]

@@ -6,6 +6,7 @@ import json
 import math
 import mmap
 import pickletools
+import re
 import sys
 import tarfile
 import zipfile
@@ -74,8 +75,10 @@ def load_checkpoint(path: Path, expected: str = "a safetensors or PyTorch checkp
 
 def _cause(error: Exception) -> str:
     text = str(error).strip() or type(error).__name__
-    # torch wraps a refusal in advice to load the file unsafely; keep the refusal alone.
-    return text.rpartition("WeightsUnpickler error:")[2].strip().splitlines()[0].split(". ")[0].rstrip(".")
+    # torch wraps a refusal in advice to load the file unsafely, which is not passed on.
+    if refused := re.search(r"GLOBAL (\S+)", text):
+        return f"it needs code ({refused[1]}) as well as weights, and voxprep runs none"
+    return text.splitlines()[0].split(". ")[0].rstrip(".")
 
 
 def _read(path: Path, file: IO[bytes]) -> Any:

@@ -9,7 +9,7 @@ from typing import IO
 import torch
 from torch import Tensor
 
-from voxprep.errors import InputError
+from voxprep.errors import InputError, ModelError
 from voxprep.models.checkpoints import load_checkpoint
 from voxprep.models.kernels import Linear
 from voxprep.models.kmeans import kmeans, nearest
@@ -72,6 +72,11 @@ class Codebook:
 
     def tokens(self, features: Tensor) -> list[int]:
         """frames // 2 tokens for features of [frames, width]."""
+        if features.shape[1] != self.width:
+            raise ModelError(
+                f"The codebook is for features {self.width} wide, and the speech model's are "
+                f"{features.shape[1]} wide. Name a matching pair with --model, or use --model codebook=fit."
+            )
         if len(features) < 2:
             return []
         pairs = _pairs(features.to(self._entries.device, torch.float32)).flatten(1)

@@ -38,13 +38,13 @@ def read_fairseq(path: Path, expected: str) -> tuple[Weights, dict[str, Any], bo
     convolutions = "feature_extractor.conv_layers"
     width, channels = weights.get("feature_projection.projection.weight", None, None).shape
     _, group_width, positions = weights.get("encoder.pos_conv_embed.conv.weight_v", width, None, None).shape
-    expand = "encoder.layers.{}.feed_forward.intermediate_dense.weight"
+    expand = "encoder.layers.0.feed_forward.intermediate_dense.weight"
     config = {
         "model_type": "hubert",
         "hidden_size": width,
-        "num_hidden_layers": weights.count(expand),
+        "num_hidden_layers": weights.count("encoder.layers"),
         "num_attention_heads": setting("model", "encoder_attention_heads", 12),
-        "intermediate_size": len(weights.get(expand.format(0), None, width)),
+        "intermediate_size": len(weights.get(expand, None, width)),
         "conv_dim": [channels] * 7,
         "conv_bias": f"{convolutions}.0.conv.bias" in weights,
         "feat_extract_norm": "layer" if f"{convolutions}.1.layer_norm.weight" in weights else "group",

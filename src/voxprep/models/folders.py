@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -26,15 +27,30 @@ def wrong_model(path: Path, expected: str, cause: str) -> ModelError:
     return ModelError(f"{path} is not {expected}: {cause}. Name the right one with --model.")
 
 
-def read_config(folder: Path, expected: str, model_types: tuple[str, ...]) -> dict[str, Any]:
-    """The folder's config.json, which must describe one of `model_types`."""
+def read_config(
+    folder: Path, expected: str, model_types: tuple[str, ...], defaults: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The folder's config.json, which must describe one of `model_types`.
+
+    `defaults` are positive numbers or lists of them, and so must the values be that replace them.
+    """
     config = read_settings(folder / "config.json")
     if not config:
         raise wrong_model(folder, expected, "it is not a folder with a config.json")
     if config.get("model_type") not in model_types:
         cause = f"its model_type is {config.get('model_type')!r}, not one of {', '.join(model_types)}"
         raise wrong_model(folder, expected, cause)
+    config = {**defaults, **config}
+    for name, default in defaults.items():
+        if not _is_like(config[name], default):
+            raise wrong_model(folder, expected, f"its config.json gives {name} as {config[name]!r}")
     return config
+
+
+def _is_like(value: Any, default: Any) -> bool:
+    if isinstance(default, list):
+        return isinstance(value, list) and bool(value) and all(_is_like(item, default[0]) for item in value)
+    return isinstance(value, type(default)) and bool(value > 0)
 
 
 def weights_file(folder: Path, expected: str) -> Path:

@@ -31,8 +31,8 @@ _DEFAULTS = {
     "num_hidden_layers": 12,
     "num_attention_heads": 12,
     "layer_norm_eps": 1e-5,
-    "conv_kernel": (10, 3, 3, 3, 3, 2, 2),
-    "conv_stride": (5, 2, 2, 2, 2, 2, 2),
+    "conv_kernel": [10, 3, 3, 3, 3, 2, 2],
+    "conv_stride": [5, 2, 2, 2, 2, 2, 2],
     "num_conv_pos_embedding_groups": 16,
 }
 # The packed path implements exactly these choices, which are also transformers' defaults.
@@ -79,6 +79,8 @@ class SpeechEncoder:
         self._projection = Linear.read(weights, "final_proj", None, self.width) if project else None
         if self._projection:
             self.width = len(self._projection.weight)
+        if len(config["conv_kernel"]) != len(config["conv_stride"]):
+            raise weights.error("its config.json gives two different numbers of convolutions")
         self._shortest, _ = reach(config["conv_kernel"], config["conv_stride"])
         packed = config["model_type"] != "wavlm" and all(config.get(k, v) == v for k, v in _PACKED.items())
         build = partial(_Packed if packed else OneAtATime, config=config, depth=depth)
@@ -98,7 +100,7 @@ class SpeechEncoder:
 def _read(path: Path) -> tuple[Weights, dict[str, Any], bool]:
     if path.is_file():
         return read_fairseq(path, "a fairseq HuBERT checkpoint (a transformers model is named by its folder)")
-    config = read_config(path, _EXPECTED, _MODEL_TYPES)
+    config = read_config(path, _EXPECTED, _MODEL_TYPES, _DEFAULTS)
     preprocessor = read_settings(path / "preprocessor_config.json")
     # transformers' feature extractor normalises unless its file says otherwise.
     normalizes = bool(preprocessor.get("do_normalize", bool(preprocessor)))

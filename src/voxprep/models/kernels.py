@@ -1,4 +1,4 @@
-"""Linear layers and convolutions, through oneDNN on x86 processors and plain torch elsewhere."""
+"""The basic layers. Matrix products go through oneDNN on x86 processors, and plain torch elsewhere."""
 
 from __future__ import annotations
 
@@ -15,32 +15,34 @@ from voxprep.models.weights import Weights
 
 @functools.cache
 def onednn_works() -> bool:
-    """Whether oneDNN's fused operators are worth using here. They are private to torch, so try them."""
+    """Whether to use oneDNN's fused operators. They are private to torch, so they are tried first.
+
+    torch's default on x86 is MKL, which keeps its best code for Intel's processors. oneDNN goes by the
+    instruction set alone.
+    """
     if platform.machine().lower() not in ("x86_64", "amd64"):
         return False
+    if torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"):
+        return False
     ones = torch.ones(2, 2)
-    image = torch.ones(1, 2, 2, 2).contiguous(memory_format=torch.channels_last)
-    geometry = ([0, 0], [1, 1], [1, 1], 1)
     try:
-        ops = torch.ops.mkldnn
-        kernel = ops._reorder_convolution_weight(image, *geometry, list(image.shape))
+        linear = torch.ops.mkldnn._linear_pointwise
         results = (
-            ops._linear_pointwise(ones, ones, None, "gelu", [], "none"),
-            ops._linear_pointwise.binary(ones, ones, ones, None, "add"),
-            ops._convolution_pointwise(image, kernel, None, *geometry, "hardtanh", [0.0, 5.0], ""),
+            linear(ones, ones, None, "gelu", [], "none"),
+            linear(ones, ones, None, "hardtanh", [0.0, 1.5], ""),
+            linear.binary(ones, ones, ones, None, "add"),
         )
     except (AttributeError, RuntimeError):
         return False
-    return [round(float(result.mean()), 2) for result in results] == [1.95, 3.0, 5.0]
-
-
-def _suits_onednn(weight: Tensor) -> bool:
-    return weight.is_cpu and weight.dtype == torch.float32 and onednn_works()
+    return [round(float(result.mean()), 2) for result in results] == [1.95, 1.5, 3.0]
 
 
 @dataclass(frozen=True)
 class Linear:
-    """x @ weight.T + bias, for x of [rows, inputs]."""
+    """x @ weight.T + bias over the last axis, alone or fused with what follows it.
+
+    The weight is not repacked, so it can stay in a mapped file that all workers share.
+    """
 
     weight: Tensor
     bias: Tensor | None = None
@@ -51,61 +53,49 @@ class Linear:
         return cls(weights.place(weight), weights.place(weights.get(f"{name}.bias", len(weight))))
 
     def __call__(self, x: Tensor) -> Tensor:
-        if _suits_onednn(self.weight):
+        if self._onednn:
             return self._fused(x, "none", [], "")
         return functional.linear(x, self.weight, self.bias)
 
     def gelu(self, x: Tensor) -> Tensor:
-        if _suits_onednn(self.weight):
+        if self._onednn:
             return self._fused(x, "gelu", [], "none")
         return functional.gelu(self(x))
 
+    def clamped(self, x: Tensor, ceiling: float) -> Tensor:
+        if self._onednn:
+            return self._fused(x, "hardtanh", [0.0, ceiling], "")
+        return self(x).clamp_(0, ceiling)
+
     def plus(self, x: Tensor, residual: Tensor) -> Tensor:
-        if _suits_onednn(self.weight):
-            y: Tensor = torch.ops.mkldnn._linear_pointwise.binary(x, residual, self.weight, self.bias, "add")
+        if self._onednn:
+            y: Tensor = torch.ops.mkldnn._linear_pointwise.binary(
+                x.contiguous(), residual.contiguous(), self.weight, self.bias, "add"
+            )
             return y
         return self(x).add_(residual)
 
+    @property
+    def _onednn(self) -> bool:
+        return self.weight.is_cpu and self.weight.dtype == torch.float32 and onednn_works()
+
     def _fused(self, x: Tensor, *activation: object) -> Tensor:
-        y: Tensor = torch.ops.mkldnn._linear_pointwise(x, self.weight, self.bias, *activation)
+        y: Tensor = torch.ops.mkldnn._linear_pointwise(x.contiguous(), self.weight, self.bias, *activation)
         return y
 
 
 class Convolution:
-    """A 2-D convolution of one channels-last image [height, width, channels], clamped to 0..`ceiling`."""
+    """A 2-D convolution of one channels-last image, [height, width, channels]."""
 
-    def __init__(
-        self,
-        weight: Tensor,
-        bias: Tensor | None,
-        *,
-        stride: int = 1,
-        padding: int = 0,
-        groups: int = 1,
-        ceiling: float | None = None,
-    ) -> None:
-        self._geometry = ([padding] * 2, [stride] * 2, [1, 1], groups)
+    def __init__(self, weight: Tensor, bias: Tensor, *, padding: int = 0, groups: int = 1) -> None:
+        self._weight = weight.contiguous(memory_format=torch.channels_last)
         self._bias = bias
-        self._ceiling = ceiling
-        self._onednn = _suits_onednn(weight)
-        if self._onednn:
-            typical = [1, weight.shape[1] * groups, 256, 20]
-            self._weight = torch.ops.mkldnn._reorder_convolution_weight(weight, *self._geometry, typical)
-        else:
-            self._weight = weight.contiguous(memory_format=torch.channels_last)
+        self._padding = padding
+        self._groups = groups
 
     def __call__(self, x: Tensor) -> Tensor:
         x = x.contiguous()[None].permute(0, 3, 1, 2)
-        if self._onednn:
-            clamp = ("none", []) if self._ceiling is None else ("hardtanh", [0.0, self._ceiling])
-            x = torch.ops.mkldnn._convolution_pointwise(
-                x, self._weight, self._bias, *self._geometry, *clamp, ""
-            )
-        else:
-            padding, stride, dilation, groups = self._geometry
-            x = functional.conv2d(x, self._weight, self._bias, stride, padding, dilation, groups)
-            if self._ceiling is not None:
-                x.clamp_(0.0, self._ceiling)
+        x = functional.conv2d(x, self._weight, self._bias, padding=self._padding, groups=self._groups)
         return x[0].permute(1, 2, 0)
 
 

@@ -48,11 +48,10 @@ class Weights:
     def __contains__(self, name: str) -> bool:
         return name in self.tensors
 
-    def count(self, pattern: str) -> int:
-        """How many modules there are, given one tensor's name with {} for the module's number."""
-        before, _, after = pattern.partition("{}")
-        found = (re.fullmatch(rf"{re.escape(before)}(\d+){re.escape(after)}", name) for name in self.tensors)
-        return max((int(match[1]) + 1 for match in found if match), default=0)
+    def count(self, name: str) -> int:
+        """The length of a numbered list of modules."""
+        pattern = re.compile(rf"{re.escape(name)}\.(\d+)\.")
+        return max((int(match[1]) + 1 for match in map(pattern.match, self.tensors) if match), default=0)
 
     def get(self, name: str, *shape: int | None) -> Tensor:
         """A float32 CPU tensor, which must have this shape; None stands for any size."""
@@ -64,7 +63,7 @@ class Weights:
         ):
             sizes = ", ".join("any" if size is None else str(size) for size in shape)
             raise self.error(f"{name} has shape {list(tensor.shape)} instead of [{sizes}]")
-        return tensor.detach().float()
+        return tensor.detach().float().contiguous()
 
     def place(self, tensor: Tensor) -> Tensor:
         """Move a tensor to where the network runs. On the CPU in float32 it stays in the mapped file."""
