@@ -42,10 +42,12 @@ class ClipError(Exception):
     """One clip cannot be used; the run goes on without it.
 
     `reason` is a short, stable code such as "too-long". `message` gives the cause and the remedy.
+    `characters` are those of the text that are to blame, if any.
     """
 
-    def __init__(self, reason: str, message: str) -> None:
-        super().__init__(reason, message)
+    def __init__(self, reason: str, message: str, characters: tuple[str, ...] = ()) -> None:
+        super().__init__(reason, message, characters)
+        self.characters = characters
         self.reason = reason
         self.message = message
 

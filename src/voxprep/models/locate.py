@@ -40,12 +40,14 @@ class ModelSpec:
 
 
 @dataclass(frozen=True, slots=True)
-class Weights:
+class ModelFiles:
     """A model on this machine. The content of `files` is what a fingerprint knows of it."""
 
+    role: str
     path: Path
     files: tuple[Path, ...]
     origin: str
+    size: int
 
     def config(self, name: str = "config.json") -> dict[str, Any]:
         """A JSON file of a model folder; empty if there is none."""
@@ -64,7 +66,7 @@ class Weights:
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*(/[^\\]+)?", re.ASCII)
 
 
-def locate(spec: ModelSpec, given: str | None = None, trainer: Path | None = None) -> Weights:
+def locate(spec: ModelSpec, given: str | None = None, trainer: Path | None = None) -> ModelFiles:
     """Find the weights for a role, downloading them if need be. `given` is the user's `--model` value."""
     if given is not None:
         path = Path(given).expanduser()
@@ -85,16 +87,16 @@ def _missing(layout: Layout, folder: Path) -> list[str]:
     return [" or ".join(group) for group in layout.required if not any((folder / n).is_file() for n in group)]
 
 
-def _on_disk(spec: ModelSpec, path: Path, origin: str) -> Weights:
+def _on_disk(spec: ModelSpec, path: Path, origin: str) -> ModelFiles:
     path = path.absolute()
     if spec.layout and path.name in _NETWORK[1] and (path.parent / "config.json").is_file():
         path = path.parent
     if path.is_file():
-        return Weights(path, (path,), origin)
+        return _found(spec, path, [path], origin)
     if spec.layout is None:
         names = [Path(place).name for place in (spec.hub, *spec.in_trainer)]
         if found := next((path / name for name in names if (path / name).is_file()), None):
-            return Weights(found, (found,), str(found))
+            return _found(spec, found, [found], str(found))
         raise ModelNotFoundError(
             f"The {spec.role} model is one file, such as {names[0]}, and {path} is a folder without it. "
             f"Give the file: --model {spec.role}=FILE."
@@ -105,10 +107,14 @@ def _on_disk(spec: ModelSpec, path: Path, origin: str) -> Weights:
         )
     groups = [[path / name for name in group if (path / name).is_file()] for group in spec.layout.required]
     optional = [path / name for name in spec.layout.optional if (path / name).is_file()]
-    return Weights(path, (*(group[0] for group in groups), *optional), origin)
+    return _found(spec, path, [*(group[0] for group in groups), *optional], origin)
 
 
-def _from_hub(spec: ModelSpec, address: str, tried: str) -> Weights:
+def _found(spec: ModelSpec, path: Path, files: list[Path], origin: str) -> ModelFiles:
+    return ModelFiles(spec.role, path, tuple(files), origin, sum(file.stat().st_size for file in files))
+
+
+def _from_hub(spec: ModelSpec, address: str, tried: str) -> ModelFiles:
     owner, name, *inner = address.split("/")
     repository = f"{owner}/{name}"
     try:

@@ -1,1 +1,23 @@
 """One package per trainer: its steps, limits and file layout."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from voxprep.errors import UsageError
+
+if TYPE_CHECKING:
+    from voxprep.targets.target import Target
+
+TARGETS = {
+    "gpt-sovits": "gpt_sovits.target:GptSovits",
+}
+
+
+def target_class(name: str) -> type[Target]:
+    if name not in TARGETS:
+        raise UsageError(f"Unknown target {name!r}. The targets are {', '.join(TARGETS)}.")
+    module, _, attribute = TARGETS[name].partition(":")
+    found: type[Target] = getattr(import_module(f"{__name__}.{module}"), attribute)
+    return found

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 
@@ -46,23 +46,33 @@ class Spelling:
                 counts[piece.start + offset] += share
         return counts
 
-    def phones_per_token(self, tokens: Sequence[tuple[int, int]]) -> list[int]:
-        """The same for tokens, given as their ordered spans in `text`. There must be at least one.
+    @property
+    def groups(self) -> list[tuple[int, int, int]]:
+        """The start, end and number of phones of each piece."""
+        return [(piece.start, piece.end, len(piece.phones)) for piece in self.pieces]
 
-        A piece that the tokenizer passed over goes to the token before it.
-        """
-        counts = [0] * len(tokens)
-        first = 0
-        for piece in self.pieces:
-            while first < len(tokens) and tokens[first][1] <= piece.start:
-                first += 1
-            last = first
-            while last < len(tokens) and tokens[last][0] < piece.end:
-                last += 1
-            owners = range(first, last) or [max(first - 1, 0)]
-            for owner, share in zip(owners, deal(len(piece.phones), len(owners)), strict=True):
-                counts[owner] += share
-        return counts
+    def phones_per_token(self, tokens: Sequence[tuple[int, int]]) -> list[int]:
+        return phones_per_token(self.groups, tokens)
+
+
+def phones_per_token(groups: Iterable[Sequence[int]], tokens: Sequence[tuple[int, int]]) -> list[int]:
+    """Deal each group's phones over the tokens that it overlaps. There must be at least one token.
+
+    Groups are `(start, end, phones)` and tokens `(start, end)`, both in order. A group that the tokenizer
+    passed over goes to the token before it.
+    """
+    counts = [0] * len(tokens)
+    first = 0
+    for start, end, phones in groups:
+        while first < len(tokens) and tokens[first][1] <= start:
+            first += 1
+        last = first
+        while last < len(tokens) and tokens[last][0] < end:
+            last += 1
+        owners = range(first, last) or [max(first - 1, 0)]
+        for owner, share in zip(owners, deal(phones, len(owners)), strict=True):
+            counts[owner] += share
+    return counts
 
 
 def deal(count: int, hands: int) -> list[int]:

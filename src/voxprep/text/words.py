@@ -44,13 +44,14 @@ class UnpronounceableError(ClipError):
     """The text holds characters that may have been spoken and that have no known reading."""
 
     def __init__(self, characters: Iterable[str]) -> None:
-        self.characters = tuple(dict.fromkeys(characters))
-        named = ", ".join(f"{c!r} (U+{ord(c):04X})" for c in self.characters[:10])
-        more = f" and {len(self.characters) - 10} more" if len(self.characters) > 10 else ""
+        distinct = tuple(dict.fromkeys(characters))
+        named = ", ".join(f"{c!r} (U+{ord(c):04X})" for c in distinct[:10])
+        more = f" and {len(distinct) - 10} more" if len(distinct) > 10 else ""
         super().__init__(
             "unpronounceable",
             f"No reading is known for {named}{more}. Write out what is said, check the line's "
             "language, or add the word to a --lexicon file.",
+            distinct,
         )
 
     def __reduce__(self) -> tuple[type[UnpronounceableError], tuple[tuple[str, ...]]]:

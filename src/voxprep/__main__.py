@@ -1,0 +1,3 @@
+from voxprep.cli import main
+
+main()

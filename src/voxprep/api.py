@@ -1,0 +1,102 @@
+"""The Python interface. Its options are the command line's, with underscores for dashes."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from voxprep.corpus.clip import Hints
+from voxprep.corpus.files import absolute
+from voxprep.corpus.languages import require_language
+from voxprep.corpus.read import read_corpus
+from voxprep.engine.build import Build
+from voxprep.engine.hardware import Hardware
+from voxprep.engine.progress import Progress
+from voxprep.engine.report import Report
+from voxprep.errors import UsageError
+from voxprep.targets import target_class
+from voxprep.targets.target import Target, TargetOptions
+
+PathLike = str | os.PathLike[str]
+Models = Mapping[str, PathLike] | Iterable[str] | None
+
+
+def prepare(
+    target: str,
+    input: PathLike,
+    out: PathLike,
+    *,
+    version: str | None = None,
+    trainer: PathLike | None = None,
+    model: Models = None,
+    lexicon: PathLike | None = None,
+    language: str | None = None,
+    speaker: str | None = None,
+    audio_dir: PathLike | None = None,
+    encoding: str | None = None,
+    device: str = "auto",
+    workers: int | None = None,
+    precision: str = "auto",
+    dry_run: bool = False,
+    overwrite: bool = False,
+    max_skipped: float = 0.5,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Report:
+    """Make `out` the `target` trainer's training set for `input`, computing only what has changed.
+
+    `model` maps roles to files, folders or hub ids, or lists `ROLE=WHERE` strings. `options` are those
+    of one target alone. Raises `VoxprepError` when the run cannot go on, and its subclass
+    `TooManySkippedError`, which holds the report, when too little is kept.
+    """
+    if not 0 <= max_skipped <= 1:
+        raise UsageError(f"--max-skipped is a fraction from 0 to 1, not {max_skipped}.")
+    recipe = make_target(target, version, trainer, model, lexicon, options)
+    hardware = Hardware(device, workers, precision)
+    hints = make_hints(language, speaker, audio_dir, encoding, needs_text=recipe.needs_text)
+    corpus = read_corpus(absolute(Path(input)), hints)
+    folder = absolute(Path(out))
+    return Build(
+        recipe, corpus, folder, hardware, progress or Progress(), dry_run, overwrite, max_skipped
+    ).run()
+
+
+def make_target(
+    name: str,
+    version: str | None,
+    trainer: PathLike | None,
+    model: Models,
+    lexicon: PathLike | None,
+    own: Mapping[str, Any],
+) -> Target:
+    given = {option: value for option, value in own.items() if value is not None}
+    return target_class(name)(TargetOptions(version, _path(trainer), _roles(model), _path(lexicon), given))
+
+
+def make_hints(
+    language: str | None,
+    speaker: str | None,
+    audio_dir: PathLike | None,
+    encoding: str | None,
+    *,
+    needs_text: bool,
+) -> Hints:
+    return Hints(language and require_language(language), speaker, _path(audio_dir), encoding, needs_text)
+
+
+def _path(path: PathLike | None) -> Path | None:
+    return None if path is None else absolute(Path(path))
+
+
+def _roles(model: Models) -> dict[str, str]:
+    if isinstance(model, Mapping):
+        return {role: os.fspath(where) for role, where in model.items()}
+    roles = {}
+    for entry in [model] if isinstance(model, str) else model or ():
+        role, _, where = entry.partition("=")
+        if not where:
+            raise UsageError(f"--model takes ROLE=WHERE, such as speech=models/hubert, not {entry!r}.")
+        roles[role] = where
+    return roles

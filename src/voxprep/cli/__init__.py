@@ -1,0 +1,47 @@
+"""The command line."""
+
+from __future__ import annotations
+
+import io
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from voxprep.cli.clips import clips
+from voxprep.cli.demo import demo
+from voxprep.cli.phonemes import phonemes
+from voxprep.cli.prepare import prepare
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (demo, prepare, clips, phonemes):
+    app.command()(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"voxprep {version('voxprep')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _voxprep(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show voxprep's version.")
+    ] = False,
+) -> None:
+    """Turn recordings into exactly the files that voice trainers read."""
+
+
+def main() -> None:
+    # Whatever the locale, and even for a file name that is not valid Unicode.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    app(prog_name="voxprep", windows_expand_args=False)

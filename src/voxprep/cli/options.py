@@ -1,0 +1,37 @@
+"""The options that several commands share."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+def option(panel: str, metavar: str | None, help: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, rich_help_panel=panel, show_default=False)
+
+
+Input = Annotated[
+    Path, typer.Argument(metavar="INPUT", help="A list of path|speaker|language|text lines, or a folder.")
+]
+Language = Annotated[
+    str | None, option("Input", "CODE", "zh, en, ja, ko or yue, where the input does not say.")
+]
+Speaker = Annotated[str | None, option("Input", "NAME", "The speaker, where the input does not say.")]
+AudioDir = Annotated[Path | None, option("Input", "DIR", "Where the listed recordings are.")]
+Encoding = Annotated[str | None, option("Input", "NAME", "The list's encoding, such as gbk, if not UTF-8.")]
+Lexicon = Annotated[Path | None, option("Input", "FILE", "Your own pronunciations.")]
+
+Version = Annotated[str | None, option("Trainer", "V", "The trainer's version or variant.")]
+Trainer = Annotated[Path | None, option("Trainer", "DIR", "An install of the trainer, to take weights from.")]
+Model = Annotated[
+    list[str] | None, option("Trainer", "ROLE=WHERE", "A folder, file or hub id for one model. Repeatable.")
+]
+
+Device = Annotated[str, option("Running", "DEVICE", "auto (the default), cpu, mps, cuda or cuda:0,1.")]
+Workers = Annotated[int | None, option("Running", "N", "Worker processes. The default suits the machine.")]
+Precision = Annotated[str, option("Running", "KIND", "auto (float16 on CUDA), float32 or float16.")]
+Json = Annotated[
+    bool, option("Running", None, "Print the results as JSON, and progress on stderr.", "--json")
+]

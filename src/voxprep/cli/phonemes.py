@@ -1,0 +1,75 @@
+"""`voxprep phonemes`."""
+
+from __future__ import annotations
+
+import io
+import sys
+from collections.abc import Iterator
+from typing import Annotated
+
+import typer
+
+from voxprep.api import make_target
+from voxprep.cli import options
+from voxprep.cli.options import option
+from voxprep.cli.output import print_json, say, stopping_cleanly
+from voxprep.corpus.languages import require_language
+from voxprep.corpus.transcript import tidy
+from voxprep.errors import ClipError, InputError
+from voxprep.text.scripts import likely_language
+
+
+def phonemes(
+    text: Annotated[
+        str | None,
+        typer.Argument(metavar="[TEXT]", help="A sentence. Without it, each line of stdin is one."),
+    ] = None,
+    target: Annotated[
+        str, option("Trainer", "TARGET", "Whose symbols to use. The default is gpt-sovits.")
+    ] = ("gpt-sovits"),
+    version: options.Version = None,
+    trainer: options.Trainer = None,
+    model: options.Model = None,
+    language: Annotated[
+        str | None, option("Input", "CODE", "zh, en, ja, ko or yue. The default goes by each line's script.")
+    ] = None,
+    lexicon: options.Lexicon = None,
+    as_json: options.Json = False,
+) -> None:
+    """Show how a trainer would read a text."""
+    failed = False
+    with stopping_cleanly(as_json=as_json):
+        speller = make_target(target, version, trainer, model, lexicon, {})
+        language = language and require_language(language)
+        for number, line in enumerate(map(tidy, _stdin_lines() if text is None else [text]), 1):
+            try:
+                spelled = speller.phonemes(line, language or likely_language(line))
+            except ClipError as error:
+                failed = True
+                say(f"Line {number}: {error}", "yellow", stderr=True)
+                if as_json:
+                    empty = dict.fromkeys(["norm_text", "phones", "word2ph"])
+                    print_json(empty | {"reason": error.reason, "error": error.message})
+                continue
+            if as_json:
+                print_json(spelled)
+            else:
+                say(spelled.pop("norm_text"), "bold")
+                say(
+                    "\n".join(
+                        f"  {key}: {' '.join(map(str, items))}" for key, items in spelled.items() if items
+                    )
+                )
+        for warning in speller.warnings:
+            say(f"Note: {warning}", "cyan", stderr=True)
+    if failed:
+        raise typer.Exit(1)
+
+
+def _stdin_lines() -> Iterator[str]:
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(encoding="utf-8", errors="strict")
+    try:
+        yield from sys.stdin
+    except UnicodeDecodeError:
+        raise InputError("Standard input is not UTF-8 text. Save or send it as UTF-8.") from None

@@ -1,0 +1,86 @@
+"""The closing summary of a run."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from rich.console import Console
+from rich.table import Column, Table
+
+from voxprep.cli.output import say
+from voxprep.corpus.clip import Skip
+from voxprep.engine.report import Report
+
+_SHOWN = 10
+
+
+def show_report(report: Report) -> None:
+    _show_steps(report)
+    for role, origin in report.models.items():
+        say(f"{role} model: {origin}", "dim")
+    hidden = show_skips(report.skipped, _SHOWN)
+    if hidden:
+        say(f"{count(hidden, 'more skip')} not shown. With --json, all are listed.")
+    _show_counts("Guessed pronunciations (--lexicon corrects them)", report.guessed)
+    _show_counts("Characters with no reading", report.unpronounceable)
+    show_notes(report.notes)
+    tail = f", skipped {len(report.skipped)}" if report.skipped else ""
+    if report.dry_run:
+        work = "" if report.computed else " Nothing needs computing."
+        say(f"Dry run: nothing was changed.{work} Clips kept at most: {report.kept}{tail}.", "bold")
+        if report.removed:
+            say(f"{count(report.removed, 'stale file')} would be removed.")
+    elif report.kept:
+        removed = f", removed {count(report.removed, 'stale file')}" if report.removed else ""
+        kept = f"{count(report.kept, 'clip')} ({_duration(report.seconds)})"
+        say(f"Kept {kept}{tail}{removed}. The {report.target} set is in {report.out}", "bold green")
+
+
+def _show_steps(report: Report) -> None:
+    if not report.why:
+        return
+    computed = "to compute" if report.dry_run else "computed"
+    table = Table(
+        "step", Column(computed, justify="right"), Column("reused", justify="right"), "why", box=None
+    )
+    for step, why in report.why.items():
+        causes = ", ".join(f"{number} {cause}" if len(why) > 1 else cause for cause, number in why.items())
+        table.add_row(step, str(report.computed.get(step, 0)), str(report.reused.get(step, 0)), causes)
+    Console().print(table)
+
+
+def show_skips(skipped: Sequence[Skip], most_per_reason: int | None = None) -> int:
+    """List the skips under their reasons, and return how many were not shown."""
+    hidden = 0
+    for reason, number in Counter(skip.reason for skip in skipped).most_common():
+        say(f"Skipped, {reason}: {number}", "yellow")
+        shown = [skip for skip in skipped if skip.reason == reason][:most_per_reason]
+        for skip in shown:
+            line = f"{Path(skip.listed_in).name} line {skip.line}" if skip.listed_in else ""
+            place = line if skip.source == skip.listed_in else ", ".join(filter(None, [line, skip.source]))
+            say(f"  {place}: {skip.message}")
+        hidden += number - len(shown)
+    return hidden
+
+
+def show_notes(notes: Sequence[str]) -> None:
+    for note in notes:
+        say(f"Note: {note}", "cyan")
+
+
+def _show_counts(title: str, counts: Mapping[str, int]) -> None:
+    if counts:
+        shown = ", ".join(f"{word} ({number})" for word, number in list(counts.items())[:_SHOWN])
+        say(f"{title}: {shown}{f' and {len(counts) - _SHOWN} more' if len(counts) > _SHOWN else ''}")
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 60:
+        return f"{seconds:.1f} s"
+    return f"{seconds / 60:.1f} min" if seconds < 3600 else f"{seconds / 3600:.1f} h"

@@ -1,0 +1,1 @@
+"""Clips, and one reader per form of input."""

@@ -1,0 +1,39 @@
+"""Which files under a folder are the user's own."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+STATE_FOLDER = ".voxprep-state"
+_SYSTEM_NAMES = {"__macosx", "thumbs.db", "desktop.ini", "$recycle.bin", "system volume information"}
+RECORDING_SUFFIXES = frozenset(
+    {
+        *(".wav", ".wave", ".w64", ".flac", ".aif", ".aiff", ".aifc", ".au", ".caf", ".ape", ".wv", ".sph"),
+        *(".mp3", ".mp2", ".ogg", ".oga", ".opus", ".m4a", ".m4b", ".aac", ".wma", ".amr", ".ac3", ".mka"),
+        *(".mp4", ".m4v", ".mkv", ".mov", ".webm", ".avi", ".flv", ".wmv", ".mpg", ".mpeg", ".ts", ".3gp"),
+    }
+)
+
+
+def walk(root: Path) -> Iterator[Path]:
+    """Every file under `root`, apart from hidden ones, the system's, and sets that voxprep prepared."""
+    seen = set()
+    for folder, folders, names in os.walk(root, followlinks=True):
+        real = os.path.realpath(folder)
+        if real in seen or (STATE_FOLDER in folders and Path(folder) != root):
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(filter(_is_users, folders))
+        yield from (Path(folder, name) for name in sorted(filter(_is_users, names)))
+
+
+def _is_users(name: str) -> bool:
+    return not name.startswith(".") and name.lower() not in _SYSTEM_NAMES
+
+
+def absolute(path: Path) -> Path:
+    """An absolute path without `..`, with links left as they are."""
+    return Path(os.path.normpath(path.expanduser().absolute()))

@@ -1,0 +1,1 @@
+"""A build system for clips: stages, fingerprints, the ledger and the runners."""

@@ -1,0 +1,83 @@
+"""From `--device`, `--workers` and `--precision` to a placement for each worker."""
+
+from __future__ import annotations
+
+import re
+
+from voxprep.engine import machine
+from voxprep.engine.stages import Computation
+from voxprep.errors import UsageError, VoxprepError
+from voxprep.models.placement import Placement
+
+_HALF = {"auto": True, "float16": True, "fp16": True, "float32": False, "fp32": False}
+_DEVICE = re.compile(r"auto|cpu|mps|cuda(:[0-9]+(,(cuda:)?[0-9]+)*)?")
+# A worker costs about this much of a core before it does anything, mostly in imports.
+_START_SECONDS = 3.0
+
+
+class Hardware:
+    """Looks for a GPU only once a step needs one. `notes` is what the user should hear of the choice."""
+
+    def __init__(self, device: str = "auto", workers: int | None = None, precision: str = "auto") -> None:
+        if not _DEVICE.fullmatch(device):
+            raise UsageError(f"Unknown device {device!r}. Give auto, cpu, mps, cuda, cuda:1 or cuda:0,1.")
+        if precision not in _HALF:
+            raise UsageError(f"Unknown precision {precision!r}. Give auto, float32 or float16.")
+        if workers is not None and workers < 1:
+            raise UsageError("--workers must be at least 1.")
+        if device.startswith("cuda") and machine.torch_is_cpu_build():
+            raise VoxprepError(
+                f"--device {device} needs CUDA, and torch is a CPU build. {machine.CUDA_REMEDY}"
+            )
+        self._device, self._workers, self._precision = device, workers, precision
+        self._gpus: list[str] | None = None
+        self.notes: list[str] = []
+
+    def placements(
+        self, stage: Computation, cost: float, units: int, *, pool_started: bool
+    ) -> list[Placement]:
+        """One for each worker that is worth having for `units` of work that take `cost` core seconds."""
+        cores = machine.cores()
+        gpus = self._find_gpus() if stage.accelerated else []
+        if self._workers:
+            count = self._workers
+        elif gpus:
+            count = len(gpus)
+        else:
+            worth = units if pool_started else int(cost / _START_SECONDS)
+            count = min(cores, worth, machine.free_memory() // stage.memory_bytes())
+        count = max(min(count, units), 1)
+        devices = [gpus[i % len(gpus)] if gpus else "cpu" for i in range(count)]
+        half = _HALF[self._precision]
+        return [Placement(d, half and d.startswith("cuda"), max(cores // count, 1)) for d in devices]
+
+    def _find_gpus(self) -> list[str]:
+        if self._gpus is None:
+            self._gpus = self._automatic() if self._device == "auto" else self._chosen()
+            on_cuda = any(gpu.startswith("cuda") for gpu in self._gpus)
+            if self._precision in ("float16", "fp16") and not on_cuda:
+                self.notes.append("Half precision is for CUDA only, so float32 was used.")
+        return self._gpus
+
+    def _automatic(self) -> list[str]:
+        if count := machine.cuda_devices():
+            return [f"cuda:{i}" for i in range(count)]
+        if machine.has_nvidia_gpu():
+            cause = "is a CPU build" if machine.torch_is_cpu_build() else "does not suit the GPU's driver"
+            self.notes.append(f"An NVIDIA GPU went unused because torch {cause}. {machine.CUDA_REMEDY}")
+        return ["mps"] if machine.has_mps() else []
+
+    def _chosen(self) -> list[str]:
+        if self._device == "cpu":
+            return []
+        if self._device == "mps":
+            if not machine.has_mps():
+                raise VoxprepError("--device mps needs a Mac with Apple silicon. Use --device cpu.")
+            return ["mps"]
+        count = machine.cuda_devices()
+        numbers = [int(number) for number in re.findall(r"\d+", self._device)] or list(range(count))
+        if not numbers or max(numbers) >= count:
+            raise VoxprepError(
+                f"--device {self._device}: torch sees {count} CUDA devices. Use --device auto."
+            )
+        return [f"cuda:{number}" for number in numbers]

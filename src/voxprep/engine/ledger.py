@@ -1,0 +1,123 @@
+"""The ledger: every stored result with its fingerprint. Losing it costs time and nothing else."""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from voxprep.engine.atomic import WORK_FOLDER, Stamp
+from voxprep.errors import ClipError, OutputError
+
+FORMAT = 1
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE results (
+    step TEXT, clip TEXT, fingerprint TEXT, value TEXT, files TEXT, skip TEXT, made_on TEXT,
+    PRIMARY KEY (step, clip)
+);
+CREATE TABLE digests (path BLOB PRIMARY KEY, seen TEXT, digest TEXT);
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+
+
+@dataclass(slots=True)
+class Result:
+    """What one step made of one clip: a value and files, or the reason for leaving the clip out."""
+
+    fingerprint: str = ""
+    value: Any = None
+    files: dict[str, Stamp] = field(default_factory=dict)
+    skip: ClipError | None = None
+    made_on: str = ""
+
+
+class Ledger:
+    """Reads everything when it opens. When read-only, changes last for this run alone."""
+
+    def __init__(self, out: Path, *, read_only: bool) -> None:
+        self.results: defaultdict[str, dict[str, Result]] = defaultdict(dict)
+        self.digests: dict[bytes, tuple[str, str]] = {}
+        self.was_damaged = False
+        self._touched: defaultdict[str, list[str]] = defaultdict(list)
+        path = out / WORK_FOLDER / "ledger.sqlite"
+        try:
+            usable = path.exists() and self._read(path)
+        except sqlite3.OperationalError:
+            raise
+        except (sqlite3.DatabaseError, ValueError, TypeError):
+            self.results.clear()
+            self.digests.clear()
+            self.was_damaged, usable = True, False
+        if not usable and not read_only:
+            for suffix in ("", "-journal"):
+                Path(f"{path}{suffix}").unlink(missing_ok=True)
+        self._db = sqlite3.connect(":memory:" if read_only else path)
+        if read_only or not usable:
+            self._db.executescript(_SCHEMA)
+
+    def _read(self, path: Path) -> bool:
+        with closing(sqlite3.connect(path)) as db:
+            (version,) = db.execute("PRAGMA user_version").fetchone()
+            if version > FORMAT:
+                raise OutputError(
+                    f"{path} was written by a later voxprep. Upgrade, or choose another folder."
+                )
+            if version == 0:
+                return False
+            for step, clip, fingerprint, value, files, skip, made_on in db.execute("SELECT * FROM results"):
+                stamps = {name: Stamp(*stamp) for name, stamp in json.loads(files).items()} if files else {}
+                result = Result(fingerprint, value and json.loads(value), stamps, made_on=made_on)
+                if skip:
+                    reason, message, characters = json.loads(skip)
+                    result.skip = ClipError(reason, message, tuple(characters))
+                self.results[step][clip] = result
+            self.digests = {row[0]: row[1:] for row in db.execute("SELECT * FROM digests")}
+        return True
+
+    def close(self) -> None:
+        self._db.close()
+
+    def store(self, step: str, results: Mapping[str, Result]) -> None:
+        self.results[step].update(results)
+        rows = [
+            (
+                step,
+                clip,
+                result.fingerprint,
+                None if result.value is None else json.dumps(result.value),
+                json.dumps(result.files) if result.files else None,
+                result.skip and json.dumps([result.skip.reason, result.skip.message, result.skip.characters]),
+                result.made_on,
+            )
+            for clip, result in results.items()
+        ]
+        with self._db:
+            self._db.executemany("INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+
+    def forget(self, step: str, clips: Iterable[str]) -> None:
+        rows = [(step, clip) for clip in list(clips) if self.results[step].pop(clip, None)]
+        with self._db:
+            self._db.executemany("DELETE FROM results WHERE step = ? AND clip = ?", rows)
+
+    def touch(self, step: str, clip: str) -> None:
+        """Note that a result's stamps were brought up to date. `keep_only` saves them."""
+        self._touched[step].append(clip)
+
+    def keep_only(self, used: Mapping[str, Collection[str]]) -> None:
+        """End a run: forget every result but these, given as clip names by step."""
+        for step, results in self.results.items():
+            self.forget(step, [clip for clip in results if clip not in used.get(step, ())])
+            self.store(step, {clip: results[clip] for clip in self._touched[step] if clip in results})
+
+    def store_digests(self, digests: Mapping[bytes, tuple[str, str]]) -> None:
+        self.digests.update(digests)
+        with self._db:
+            rows = [(path, *entry) for path, entry in digests.items()]
+            self._db.executemany("INSERT OR REPLACE INTO digests VALUES (?, ?, ?)", rows)

@@ -1,0 +1,76 @@
+"""What this machine has. torch is imported only if it might have a GPU to offer."""
+
+from __future__ import annotations
+
+import ctypes
+import math
+import os
+import re
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import psutil
+
+CUDA_REMEDY = (
+    "Install a CUDA build in voxprep's environment: pip uninstall torch, then the pip command that "
+    "https://pytorch.org/get-started/locally/ gives for your system."
+)
+
+
+def _cgroup(name: str) -> list[int]:
+    """The numbers in one of a Linux container's limit files; empty if there is no limit."""
+    try:
+        return [int(word) for word in Path("/sys/fs/cgroup", name).read_text(encoding="ascii").split()]
+    except (OSError, ValueError):
+        return []
+
+
+def cores() -> int:
+    """The physical cores that this process may use."""
+    counts = [psutil.cpu_count(logical=False) or os.cpu_count() or 1]
+    if sys.platform == "linux":
+        counts.append(len(os.sched_getaffinity(0)))
+        if quota := _cgroup("cpu.max"):
+            counts.append(math.ceil(quota[0] / quota[1]))
+    return min(counts)
+
+
+def free_memory() -> int:
+    return min([int(psutil.virtual_memory().available), *_cgroup("memory.max")])
+
+
+def torch_is_cpu_build() -> bool:
+    spec = find_spec("torch")
+    try:
+        version = Path(str(spec and spec.origin)).with_name("version.py").read_text(encoding="utf-8")
+    except OSError:
+        return False
+    return all(re.search(rf"^{kind}\b.*= None$", version, re.MULTILINE) for kind in ("cuda", "hip"))
+
+
+def cuda_devices() -> int:
+    if torch_is_cpu_build():
+        return 0
+    import torch
+
+    return torch.cuda.device_count() if torch.cuda.is_available() else 0
+
+
+def has_mps() -> bool:
+    if sys.platform == "darwin":
+        import torch
+
+        return torch.backends.mps.is_available()
+    else:  # noqa: RET505
+        return False
+
+
+def has_nvidia_gpu() -> bool:
+    """Ask NVIDIA's driver, which answers whatever torch was built for."""
+    try:
+        driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return False
+    count = ctypes.c_int()
+    return bool(driver.cuInit(0) == 0 and driver.cuDeviceGetCount(ctypes.byref(count)) == 0 and count.value)

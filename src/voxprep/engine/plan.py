@@ -1,0 +1,102 @@
+"""Deciding whether a stored result still holds."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from voxprep.corpus.clip import Clip
+from voxprep.engine import fingerprints
+from voxprep.engine.ledger import Ledger, Result
+from voxprep.engine.ownership import are_intact
+from voxprep.engine.stages import Computation, Limit, SetStep, Stage, Step, Task
+from voxprep.errors import ClipError
+
+WHOLE_SET = ""
+"""The clip name under which a `SetStep`'s result is stored."""
+UNKNOWN = object()
+"""The value, in a dry run, of a result that would be computed."""
+
+
+@dataclass(slots=True)
+class Item:
+    """A clip on its way through the stages. `audio` is the digest of its recording."""
+
+    clip: Clip
+    audio: str
+    results: dict[str, Result]
+
+    def task(self, stage: Stage) -> Task:
+        return Task(self.clip, {n: self.results[n].value for n in stage.needs() if n in self.results})
+
+    def knows_enough_for(self, stage: Stage) -> bool:
+        return all(self.results[n].value is not UNKNOWN for n in stage.needs() if n in self.results)
+
+    def earlier(self, stage: Stage) -> list[str]:
+        return [self.results[name].fingerprint for name in stage.needs() if name in self.results]
+
+
+class Planner:
+    def __init__(
+        self, stages: Sequence[Stage], digests: Mapping[Path, str | OSError], ledger: Ledger, out: Path
+    ) -> None:
+        self._stages, self._ledger, self._out = stages, ledger, out
+        self._bases = {
+            s.name: fingerprints.of_stage(s, digests) for s in stages if isinstance(s, Computation)
+        }
+
+    def fingerprint(self, step: Step[Any], item: Item, result: Result | None) -> str:
+        """The fingerprint that `result` has if the step made it from this item as it is now."""
+        clip = item.clip
+        span = "" if clip.start is None else f" {clip.start!r} {clip.end!r}"
+        reads = step.reads(clip, result.value if result else None)
+        audio = item.audio + span if step.reads_audio else ""
+        return fingerprints.of_result(self._bases[step.name], audio, reads, item.earlier(step))
+
+    def tag(self, step: SetStep) -> str:
+        return fingerprints.digest(self._bases[step.name])[:8]
+
+    def set_fingerprint(self, step: SetStep, chosen: Sequence[Item]) -> str:
+        earlier = (
+            part for item in chosen for part in (fingerprints.digest(item.clip.name), *item.earlier(step))
+        )
+        return fingerprints.of_result(self._bases[step.name], "", None, earlier)
+
+    def objection(self, stage: Stage, name: str, fingerprint: str, item: Item | None = None) -> str | None:
+        """Why the stored result cannot be reused, or None if it can."""
+        stored = self._ledger.results[stage.name].get(name)
+        if stored is None:
+            return "new"
+        if stored.fingerprint != fingerprint:
+            return fingerprints.difference(stored.fingerprint, fingerprint)
+        intact, updated = are_intact(self._out, stored.files)
+        if updated:
+            self._ledger.touch(stage.name, name)
+        return None if intact or (item and self._will_be_skipped(item, stage)) else "file missing or changed"
+
+    def _will_be_skipped(self, item: Item, first: Stage) -> bool:
+        """Whether stored results show that a later stage leaves the clip out.
+
+        The files of such a clip were removed on purpose, and making them again would be wasted.
+        """
+        item = replace(item, results=dict(item.results))
+        for stage in self._stages[self._stages.index(first) :]:
+            if isinstance(stage, Limit):
+                if not item.knows_enough_for(stage):
+                    return False
+                try:
+                    stage.check(item.task(stage))
+                except ClipError:
+                    return True
+            elif not isinstance(stage, Step):
+                return False
+            elif stage.applies(item.clip):
+                stored = self._ledger.results[stage.name].get(item.clip.name)
+                if stored is None or stored.fingerprint != self.fingerprint(stage, item, stored):
+                    return False
+                if stored.skip:
+                    return True
+                item.results[stage.name] = stored
+        return False

@@ -1,0 +1,42 @@
+"""What the engine needs to know of a target."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from voxprep.corpus.clip import Clip
+from voxprep.engine.report import Report
+from voxprep.engine.stages import Stage, Task
+from voxprep.engine.state import State
+
+
+class Recipe(ABC):
+    """How to turn clips into one kind of folder. All paths are relative to it, with forward slashes."""
+
+    name: str
+    lists: tuple[str, ...] = ()
+    """The files that `write_lists` makes."""
+    folders: tuple[str, ...] = ()
+    """Folders that the trainer wants even when they are empty."""
+
+    @abstractmethod
+    def propose_name(self, clip: Clip, state: State) -> str:
+        """The name that the clip should have if no other clip has it."""
+
+    @abstractmethod
+    def stages(self, clips: Sequence[Clip]) -> Sequence[Stage]:
+        """The stages for these clips, in order. Raises if a model or an extra that they need is missing."""
+
+    @abstractmethod
+    def write_lists(self, kept: Sequence[Task], state: State, out: Path) -> Mapping[str, bytes]:
+        """The content of the lists, for the kept clips in input order."""
+
+    @abstractmethod
+    def describe(self, kept: Sequence[Task], report: Report) -> None:
+        """Add to the report what only the target knows: the seconds kept, and notes."""
+
+    def derived(self, path: str) -> Sequence[str]:
+        """The caches that the trainer makes from one of our files. They go when it changes or goes."""
+        return ()

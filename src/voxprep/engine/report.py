@@ -1,0 +1,52 @@
+"""What a run did."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from voxprep.corpus.clip import Skip
+from voxprep.errors import VoxprepError
+
+
+@dataclass(slots=True)
+class Report:
+    """`computed` and `reused` count clips per step; `why` splits `computed` by cause.
+
+    In a dry run, `computed` is what would be computed, and `kept` the clips not yet known to be skipped.
+    """
+
+    target: str
+    out: str
+    form: str
+    dry_run: bool = False
+    kept: int = 0
+    seconds: float = 0.0
+    skipped: list[Skip] = field(default_factory=list)
+    computed: dict[str, int] = field(default_factory=dict)
+    reused: dict[str, int] = field(default_factory=dict)
+    why: dict[str, dict[str, int]] = field(default_factory=dict)
+    removed: int = 0
+    models: dict[str, str] = field(default_factory=dict)
+    guessed: dict[str, int] = field(default_factory=dict)
+    unpronounceable: dict[str, int] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def causes(self) -> dict[str, int]:
+        """How many items were skipped for each reason, the commonest first."""
+        return dict(Counter(skip.reason for skip in self.skipped).most_common())
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+class TooManySkippedError(VoxprepError):
+    """Nothing was kept, or more was skipped than allowed. `report` lists every skip."""
+
+    def __init__(self, message: str, report: Report) -> None:
+        super().__init__(message)
+        self.report = report
+
+    def __reduce__(self) -> tuple[type[TooManySkippedError], tuple[str, Report]]:
+        return type(self), (str(self), self.report)

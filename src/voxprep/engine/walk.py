@@ -1,0 +1,158 @@
+"""Taking the clips through the stages, reusing what holds and computing the rest."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from voxprep.engine import fingerprints
+from voxprep.engine.digests import digest_files
+from voxprep.engine.execute import FAILED
+from voxprep.engine.ledger import Ledger, Result
+from voxprep.engine.ownership import Ownership
+from voxprep.engine.plan import UNKNOWN, WHOLE_SET, Item, Planner
+from voxprep.engine.progress import Progress
+from voxprep.engine.report import Report
+from voxprep.engine.runner import Runner
+from voxprep.engine.stages import Limit, SetStep, Split, Stage, Step
+from voxprep.errors import ClipError
+
+
+@dataclass
+class Walk:
+    """One pass over the stages. In a dry run it only counts what it would compute."""
+
+    out: Path
+    planner: Planner
+    ledger: Ledger
+    ownership: Ownership
+    runner: Runner
+    progress: Progress
+    report: Report
+    left_out: list[tuple[Item, ClipError]] = field(default_factory=list)
+    used: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    """The stored results that this pass came to, as clip names by step."""
+
+    def through(self, stages: Sequence[Stage], items: list[Item]) -> list[Item]:
+        """The items that are still there after the last stage."""
+        for stage in stages:
+            if not items:
+                break
+            if isinstance(stage, Step):
+                items = self._step(stage, items)
+            elif isinstance(stage, Limit):
+                items = [item for item in items if self._passes(stage, item)]
+            elif isinstance(stage, Split):
+                items = [piece for item in items for piece in self._split(stage, item)]
+            elif isinstance(stage, SetStep):
+                result = self._set_step(stage, items)
+                for item in items:
+                    item.results[stage.name] = result
+        return items
+
+    def _step(self, step: Step[Any], items: list[Item]) -> list[Item]:
+        stored = self.ledger.results[step.name]
+        todo: dict[str, Item] = {}
+        why: Counter[str] = Counter()
+        for item in items:
+            if not step.applies(item.clip):
+                continue
+            name = item.clip.name
+            self.used[step.name].add(name)
+            fingerprint = self.planner.fingerprint(step, item, stored.get(name))
+            if objection := self.planner.objection(step, name, fingerprint, item):
+                why[objection] += 1
+                todo[name] = item
+                same = name in stored and stored[name].fingerprint == fingerprint
+                item.results[step.name] = Result(fingerprint, stored[name].value if same else UNKNOWN)
+            else:
+                item.results[step.name] = stored[name]
+        self._count(step, why, len(self.used[step.name]) - len(todo))
+        files = [file for item in todo.values() for file in step.files(item.clip)]
+        if self.report.dry_run:
+            self.ownership.check(files)
+        elif todo:
+            self.ownership.claim(files)
+            self._compute(step, todo)
+        kept = []
+        for item in items:
+            if (result := item.results.get(step.name)) and result.skip:
+                self.left_out.append((item, result.skip))
+            else:
+                kept.append(item)
+        return kept
+
+    def _compute(self, step: Step[Any], todo: dict[str, Item]) -> None:
+        # Forgotten first, so that after a kill no old entry vouches for a new file.
+        self.ledger.forget(step.name, todo)
+        self.progress.start(step.name, len(todo))
+        for results in self.runner.run(step, [item.task(step) for item in todo.values()], self.out):
+            for name, result in results.items():
+                result.fingerprint = self.planner.fingerprint(step, todo[name], result)
+                todo[name].results[step.name] = result
+            lasting = {name: r for name, r in results.items() if not (r.skip and r.skip.reason == FAILED)}
+            self.ledger.store(step.name, lasting)
+            self.progress.advance(len(results))
+
+    def _passes(self, limit: Limit, item: Item) -> bool:
+        try:
+            if item.knows_enough_for(limit):
+                limit.check(item.task(limit))
+        except ClipError as error:
+            self.left_out.append((item, error))
+            return False
+        return True
+
+    def _split(self, split: Split, item: Item) -> list[Item]:
+        if not item.knows_enough_for(split):
+            return [item]
+        return [Item(piece, item.audio, dict(item.results)) for piece in split.pieces(item.task(split))]
+
+    def _set_step(self, step: SetStep, items: list[Item]) -> Result:
+        tag = self.planner.tag(step)
+        if step.lasting and (result := self._lasting(step.files((), tag))):
+            self._count(step, Counter(), 1)
+            return result
+        if not all(item.knows_enough_for(step) for item in items):
+            self._count(step, Counter(["an earlier step changed"]), 0)
+            return Result(value=UNKNOWN)
+        tasks = step.choose([item.task(step) for item in items])
+        chosen = {task.clip.name for task in tasks}
+        fingerprint = self.planner.set_fingerprint(step, [item for item in items if item.clip.name in chosen])
+        self.used[step.name].add(WHOLE_SET)
+        objection = self.planner.objection(step, WHOLE_SET, fingerprint)
+        if objection is None:
+            self._count(step, Counter(), 1)
+            return self.ledger.results[step.name][WHOLE_SET]
+        self._count(step, Counter([objection]), 0)
+        if self.report.dry_run:
+            return Result(fingerprint, UNKNOWN)
+        files = step.files(tasks, tag)
+        if not step.lasting:
+            self.ownership.claim(files)
+        self.ledger.forget(step.name, [WHOLE_SET])
+        self.progress.start(step.name, 1)
+        result = self.runner.run_once(step, tasks, tag, self.out)
+        self.progress.advance(1)
+        if step.lasting and (lasting := self._lasting(files)):
+            return lasting
+        result.fingerprint = fingerprint
+        self.ledger.store(step.name, {WHOLE_SET: result})
+        return result
+
+    def _lasting(self, files: Sequence[str]) -> Result | None:
+        """A lasting result is known by its files alone, so that it outlives the ledger."""
+        digests = list(digest_files([self.out / file for file in files], self.ledger, Progress()).values())
+        if any(isinstance(digest, OSError) for digest in digests):
+            return None
+        return Result(fingerprints.digest(digests), list(files))
+
+    def _count(self, stage: Stage, why: Counter[str], reused: int) -> None:
+        self.report.why[stage.name] = dict(why)
+        if why:
+            self.report.computed[stage.name] = why.total()
+        if reused:
+            self.report.reused[stage.name] = reused

@@ -1,0 +1,87 @@
+"""The GPT-SoVITS target: which steps a version needs, and its two lists."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from voxprep.corpus.clip import Clip
+from voxprep.engine.report import Report
+from voxprep.engine.stages import Stage, Task
+from voxprep.engine.state import State
+from voxprep.targets.gpt_sovits import layout, pretrained, spelling
+from voxprep.targets.gpt_sovits.audio_steps import AudioStep, HubertStep, SpeakerStep, seconds
+from voxprep.targets.gpt_sovits.limits import TrainerLimits
+from voxprep.targets.gpt_sovits.text_steps import BertStep, PhonemeStep
+from voxprep.targets.gpt_sovits.token_steps import FitCodebook, TokenStep
+from voxprep.targets.spell_step import guessed_words, require_text
+from voxprep.targets.target import Target, encode_lines, low_rate_notes
+
+
+class GptSovits(Target):
+    name = "gpt-sovits"
+    versions = tuple(pretrained.CODEBOOKS)
+    default_version = "v2Pro"
+    roles = ("speech", "bert", "bert-zh", "codebook", "speaker")
+    lists = (layout.TEXT_LIST, layout.TOKEN_LIST)
+    folders = (layout.BERT_FOLDER,)
+
+    def propose_name(self, clip: Clip, state: State) -> str:
+        return layout.item_name(clip.name)
+
+    def stages(self, clips: Sequence[Clip]) -> Sequence[Stage]:
+        require_text(clips, self.name, spelling.languages(self.version))
+        stages: list[Stage] = [self._phoneme_step, AudioStep(), TrainerLimits(self.version)]
+        speech = self.locate(pretrained.SPEECH)
+        self.warn(pretrained.speech_warning(speech))
+        if any(clip.language == "zh" for clip in clips):
+            bert = self.locate(pretrained.BERT, "bert-zh", "bert")
+            self.warn(pretrained.bert_warning(bert))
+            stages.append(BertStep(bert))
+        stages.append(HubertStep(speech))
+        if self.given("codebook") == "fit":
+            stages += [FitCodebook(speech), TokenStep(None)]
+        else:
+            stages.append(TokenStep(self.locate(pretrained.CODEBOOKS[self.version])))
+        if "Pro" in self.version:
+            stages.append(SpeakerStep(self.locate(pretrained.SPEAKER)))
+        return stages
+
+    @cached_property
+    def _phoneme_step(self) -> PhonemeStep:
+        if self.version == "v1":
+            return PhonemeStep(self.lexicon, "v1", None)
+        return PhonemeStep(self.lexicon, "v2", pretrained.g2pw(self.options.trainer))
+
+    def phonemes(self, text: str, language: str) -> dict[str, Any]:
+        value = self._phoneme_step.spell(text, language)
+        return {
+            "norm_text": value["norm_text"],
+            "phones": value["phones"].split(),
+            "word2ph": value["word2ph"],
+        }
+
+    def write_lists(self, kept: Sequence[Task], state: State, out: Path) -> Mapping[str, bytes]:
+        texts, tokens = [], [layout.TOKEN_HEADER]
+        for task in kept:
+            name, spelled = task.clip.name, task.values["phonemes"]
+            texts.append(layout.text_row(name, spelled["phones"], spelled["word2ph"], spelled["norm_text"]))
+            tokens.append(layout.token_row(name, task.values["tokens"]))
+        return {layout.TEXT_LIST: encode_lines(texts), layout.TOKEN_LIST: encode_lines(tokens)}
+
+    def describe(self, kept: Sequence[Task], report: Report) -> None:
+        super().describe(kept, report)
+        measured = [task for task in kept if "audio" in task.values]
+        report.seconds = sum(map(seconds, measured))
+        report.guessed = guessed_words(kept)
+        report.notes += low_rate_notes(
+            [task.values["audio"]["source_rate"] for task in measured], layout.RATE
+        )
+        if kept and (fitted := kept[0].values.get("codebook")):
+            report.models["codebook"] = str(Path(report.out, fitted[0]))
+            report.notes.append(
+                "The tokens come from a codebook fitted on this corpus. They serve for training a "
+                "text-to-semantic model from scratch; the pretrained checkpoints do not understand them."
+            )

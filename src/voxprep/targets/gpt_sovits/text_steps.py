@@ -1,0 +1,108 @@
+"""Phonemes, and BERT features for Mandarin."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from voxprep.corpus.clip import Clip
+from voxprep.engine.stages import Made, Step, Task
+from voxprep.models.locate import ModelFiles
+from voxprep.models.placement import Placement
+from voxprep.targets.bert_input import BertInput, bert_input
+from voxprep.targets.gpt_sovits import layout, spelling
+from voxprep.targets.spell_step import SpellStep
+from voxprep.targets.tensors import encode_tensor
+from voxprep.text.resources import Resources
+from voxprep.text.spelling import Spelling
+
+if TYPE_CHECKING:
+    from voxprep.models.bert import TextEncoder
+    from voxprep.models.tokenizer import Tokenizer
+
+
+@dataclass(frozen=True)
+class PhonemeStep(SpellStep):
+    """`version` is v1 or v2: all later versions spell as v2 does."""
+
+    version: str
+    g2pw: ModelFiles | None
+
+    def spell(self, text: str, language: str) -> dict[str, Any]:
+        resources = Resources(self.lexicon, self.g2pw.path if self.g2pw else None)
+        spelled = spelling.spell(text, language, self.version, resources)
+        return {
+            "norm_text": spelled.norm_text,
+            "phones": " ".join(spelled.phones),
+            "word2ph": spelling.word2ph(spelled, language),
+            "guessed": list(spelled.guessed),
+            "foreign": _foreign_spans(spelled, language),
+        }
+
+    def cost(self, task: Task) -> float:
+        return 0.1 if self.g2pw and task.clip.language == "zh" else super().cost(task)
+
+    def make(self, task: Task, out: Path) -> Made:
+        return Made(self.spell(task.clip.text or "", task.clip.language or ""))
+
+
+def _foreign_spans(spelled: Spelling, language: str) -> list[list[int]]:
+    """Where the line's text is in another language."""
+    runs = (list(run) for own, run in groupby(spelled.pieces, lambda p: p.language == language) if not own)
+    return [[run[0].start, run[-1].end] for run in runs]
+
+
+@dataclass(frozen=True)
+class BertStep(Step["tuple[Tokenizer, TextEncoder]"]):
+    """As in the trainer's inference, BERT reads each Chinese run alone, and English phones get zeros."""
+
+    name = "bert"
+    accelerated = True
+    model: ModelFiles
+
+    def needs(self) -> tuple[str, ...]:
+        return ("phonemes",)
+
+    def applies(self, clip: Clip) -> bool:
+        return clip.language == "zh"
+
+    def files(self, clip: Clip) -> tuple[str, ...]:
+        return (layout.bert(clip.name),)
+
+    def cost(self, task: Task) -> float:
+        return 0.002 + (len(task.values["phonemes"]["norm_text"]) + 2) * self.model.size / 1.5e11
+
+    def memory_bytes(self) -> int:
+        return super().memory_bytes() + self.model.size
+
+    def load(self, placement: Placement, first: Task, out: Path) -> tuple[Tokenizer, TextEncoder]:
+        from voxprep.models.bert import TextEncoder
+        from voxprep.models.tokenizer import Tokenizer
+
+        return Tokenizer(self.model.path), TextEncoder(self.model.path, placement)
+
+    def run(self, model: tuple[Tokenizer, TextEncoder], tasks: Sequence[Task], out: Path) -> Iterator[Made]:
+        import torch
+
+        tokenizer, encoder = model
+        lines = [list(_chinese_runs(task.values["phonemes"], tokenizer)) for task in tasks]
+        encoded = iter(encoder.encode([run.ids for runs in lines for _, run in runs]))
+        for task, runs in zip(tasks, lines, strict=True):
+            features = torch.zeros(sum(task.values["phonemes"]["word2ph"]), encoder.width)
+            for start, run in runs:
+                repeated = next(encoded)[1:-1].repeat_interleave(torch.tensor(run.phones), dim=0)
+                features[start : start + len(repeated)] = repeated
+            yield Made(None, {layout.bert(task.clip.name): encode_tensor(features.T)})
+
+
+def _chinese_runs(value: dict[str, Any], tokenizer: Tokenizer) -> Iterator[tuple[int, BertInput]]:
+    """Each run between the foreign spans that has phones, with the index of its first."""
+    text, word2ph = value["norm_text"], value["word2ph"]
+    edges = [0, *(edge for span in value["foreign"] for edge in span), len(text)]
+    for start, end in zip(edges[::2], edges[1::2], strict=True):
+        if any(word2ph[start:end]):
+            groups = [(i, i + 1, count) for i, count in enumerate(word2ph[start:end])]
+            yield sum(word2ph[:start]), bert_input(tokenizer, text[start:end], groups)

@@ -1,0 +1,91 @@
+"""Semantic tokens, and fitting a codebook for them."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from voxprep.corpus.files import STATE_FOLDER
+from voxprep.engine.stages import Made, SetStep, Step, Task
+from voxprep.errors import ModelError
+from voxprep.models.locate import ModelFiles
+from voxprep.models.placement import Placement
+from voxprep.targets.gpt_sovits import layout
+from voxprep.targets.gpt_sovits.audio_steps import seconds
+from voxprep.targets.tensors import read_tensor
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from voxprep.models.codebook import Codebook
+
+# About ninety points for each of the 1,024 entries.
+_FIT_SECONDS = 3600
+
+
+def _features(task: Task, out: Path) -> Tensor:
+    return read_tensor(out / layout.hubert(task.clip.name))[0].T
+
+
+@dataclass(frozen=True)
+class FitCodebook(SetStep):
+    """Each speech model has a codebook of its own, which is why the model is among the settings."""
+
+    name = "codebook"
+    accelerated = True
+    lasting = True
+    speech: ModelFiles
+
+    def needs(self) -> tuple[str, ...]:
+        return ("audio", "hubert")
+
+    def choose(self, tasks: Sequence[Task]) -> Sequence[Task]:
+        """A sample that is spread over the corpus and does not depend on the list's order."""
+        shuffled = sorted(tasks, key=lambda task: hashlib.sha256(task.clip.name.encode()).digest())
+        return shuffled[: sum(total <= _FIT_SECONDS for total in accumulate(map(seconds, shuffled)))]
+
+    def files(self, tasks: Sequence[Task], tag: str) -> tuple[str, ...]:
+        return (f"{STATE_FOLDER}/codebook-{tag}.pth",)
+
+    def run(self, tasks: Sequence[Task], tag: str, placement: Placement, out: Path) -> Mapping[str, bytes]:
+        from voxprep.models.codebook import Codebook
+
+        buffer = io.BytesIO()
+        Codebook.fit(_features(task, out) for task in tasks).save(buffer)
+        return {self.files(tasks, tag)[0]: buffer.getvalue()}
+
+
+@dataclass(frozen=True)
+class TokenStep(Step["Codebook"]):
+    """Its value is the tokens, joined by spaces. Without a `codebook` it takes the fitted one."""
+
+    name = "tokens"
+    accelerated = True
+    codebook: ModelFiles | None
+
+    def needs(self) -> tuple[str, ...]:
+        return ("hubert", "codebook")
+
+    def cost(self, task: Task) -> float:
+        return 0.005
+
+    def load(self, placement: Placement, first: Task, out: Path) -> Codebook:
+        from voxprep.models.codebook import Codebook
+
+        path = self.codebook.path if self.codebook else out / first.values["codebook"][0]
+        codebook = Codebook.load(path, placement)
+        if (width := _features(first, out).shape[1]) != codebook.width:
+            raise ModelError(
+                f"The codebook {path} is for features {codebook.width} wide, and the speech model's are "
+                f"{width} wide. Use the speech model that it was made for, or --model codebook=fit."
+            )
+        return codebook
+
+    def run(self, model: Codebook, tasks: Sequence[Task], out: Path) -> Iterator[Made]:
+        for task in tasks:
+            yield Made(" ".join(map(str, model.tokens(_features(task, out)))))
