@@ -11,7 +11,7 @@ from voxprep.corpus.clip import Hints
 from voxprep.corpus.files import absolute
 from voxprep.corpus.languages import require_language
 from voxprep.corpus.read import read_corpus
-from voxprep.engine.build import Build
+from voxprep.engine.build import Build, Policy
 from voxprep.engine.hardware import Hardware
 from voxprep.engine.progress import Progress
 from voxprep.engine.report import Report
@@ -41,6 +41,7 @@ def prepare(
     precision: str = "auto",
     dry_run: bool = False,
     overwrite: bool = False,
+    refit: bool = False,
     max_skipped: float = 0.5,
     progress: Progress | None = None,
     **options: Any,
@@ -51,16 +52,12 @@ def prepare(
     of one target alone. Raises `VoxprepError` when the run cannot go on, and its subclass
     `TooManySkippedError`, which holds the report, when too little is kept.
     """
-    if not 0 <= max_skipped <= 1:
-        raise UsageError(f"--max-skipped is a fraction from 0 to 1, not {max_skipped}.")
     recipe = make_target(target, version, trainer, model, lexicon, options)
     hardware = Hardware(device, workers, precision)
     hints = make_hints(language, speaker, audio_dir, encoding, needs_text=recipe.needs_text)
+    policy = Policy(dry_run, overwrite, refit, max_skipped)
     corpus = read_corpus(absolute(Path(input)), hints)
-    folder = absolute(Path(out))
-    return Build(
-        recipe, corpus, folder, hardware, progress or Progress(), dry_run, overwrite, max_skipped
-    ).run()
+    return Build(recipe, corpus, absolute(Path(out)), hardware, policy, progress or Progress()).run()
 
 
 def make_target(

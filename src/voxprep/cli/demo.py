@@ -7,9 +7,10 @@ from typing import Annotated
 
 import typer
 
+from voxprep import api
 from voxprep.cli import options
 from voxprep.cli.output import say
-from voxprep.cli.prepare import run_prepare
+from voxprep.cli.running import run_build
 
 SAMPLE = Path(__file__).with_name("sample") / "sample.list"
 _MODELS = ["speech=facebook/wav2vec2-base-960h", "codebook=fit"]
@@ -38,7 +39,8 @@ def demo(
 ) -> None:
     """Run the main job on a few bundled, synthetic clips."""
     say(_BEFORE, stderr=as_json)
-    run_prepare(
+    run_build(
+        api.prepare,
         target="gpt-sovits",
         input=SAMPLE,
         out=out,

@@ -35,3 +35,11 @@ Precision = Annotated[str, option("Running", "KIND", "auto (float16 on CUDA), fl
 Json = Annotated[
     bool, option("Running", None, "Print the results as JSON, and progress on stderr.", "--json")
 ]
+DryRun = Annotated[bool, option("Running", None, "Say what would be computed, and why.", "--dry-run")]
+Overwrite = Annotated[
+    bool, option("Running", None, "Replace files in the way that voxprep did not write.", "--overwrite")
+]
+Refit = Annotated[bool, option("Running", None, "Fit anew a model that was fitted on the corpus.", "--refit")]
+MaxSkipped = Annotated[
+    float, option("Running", "FRACTION", "Fail if a larger share is skipped. The default is 0.5.")
+]

@@ -28,7 +28,21 @@ from voxprep.engine.runner import Runner
 from voxprep.engine.stages import Split, Stage, Step, Task
 from voxprep.engine.state import State
 from voxprep.engine.walk import Walk
-from voxprep.errors import ClipError, OutputError
+from voxprep.errors import ClipError, OutputError, UsageError
+
+
+@dataclass(frozen=True)
+class Policy:
+    """What a run may do. None of it enters a fingerprint."""
+
+    dry_run: bool = False
+    overwrite: bool = False
+    refit: bool = False
+    max_skipped: float = 0.5
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.max_skipped <= 1:
+            raise UsageError(f"--max-skipped is a fraction from 0 to 1, not {self.max_skipped}.")
 
 
 @dataclass(frozen=True)
@@ -39,26 +53,24 @@ class Build:
     corpus: Corpus
     out: Path
     hardware: Hardware
+    policy: Policy
     progress: Progress
-    dry_run: bool = False
-    overwrite: bool = False
-    max_skipped: float = 0.5
 
     def run(self) -> Report:
         """Raises `TooManySkippedError`, which holds the report, if too little is left."""
-        report = Report(self.recipe.name, str(self.out), self.corpus.form, self.dry_run)
+        report = Report(self.recipe.name, str(self.out), self.corpus.form, self.policy.dry_run)
         report.skipped += self.corpus.skipped
         report.notes += self.corpus.notes
         self._refuse_hopeless(report)
         stages = self.recipe.stages(self.corpus.clips)
         try:
-            with nullcontext() if self.dry_run else _locked(self.out):
-                state = State(self.out, self.recipe.name, read_only=self.dry_run)
-                with closing(Ledger(self.out, read_only=self.dry_run)) as ledger:
+            with nullcontext() if self.policy.dry_run else _locked(self.out):
+                state = State(self.out, self.recipe.name, read_only=self.policy.dry_run)
+                with closing(Ledger(self.out, read_only=self.policy.dry_run)) as ledger:
                     self._update(stages, state, ledger, report)
         except sqlite3.Error as error:
             raise OutputError(
-                f"The ledger in {self.out / WORK_FOLDER} cannot be used: {error}. Check the disk's free space."
+                f"The ledger in {self.out / WORK_FOLDER} cannot be used: {error}. Is the disk full?"
             ) from None
         self._refuse_too_few(report.kept, report)
         return report
@@ -73,7 +85,11 @@ class Build:
         inputs = [*(file for model in models for file in model.files), *(clip.source for clip in clips)]
         lists = {clip.listed_in for clip in clips if clip.listed_in}
         ownership = Ownership(
-            self.out, state.table("files"), [*inputs, *lists], self.recipe.derived, overwrite=self.overwrite
+            self.out,
+            state.table("files"),
+            [*inputs, *lists],
+            self.recipe.derived,
+            overwrite=self.policy.overwrite,
         )
         ownership.check([*self.recipe.lists, *_foreseeable_files(stages, clips)])
         names.update(new_names)
@@ -88,7 +104,9 @@ class Build:
                 report.skipped.append(clip.skipped(ClipError("unreadable-audio", message)))
         with Runner(self.hardware) as runner:
             planner = Planner(stages, digests, ledger, self.out)
-            walk = Walk(self.out, planner, ledger, ownership, runner, self.progress, report)
+            walk = Walk(
+                self.out, planner, ledger, ownership, runner, self.progress, report, self.policy.refit
+            )
             kept = walk.through(stages, items)
 
         tasks = [
@@ -100,7 +118,7 @@ class Build:
         spared = [*kept, *(item for item, error in walk.left_out if error.reason == FAILED)]
         wanted = {file for item in spared for result in item.results.values() for file in result.files}
         wanted.update(self.recipe.lists if kept else ())
-        if self.dry_run:
+        if self.policy.dry_run:
             wanted.update(_foreseeable_files(stages, [item.clip for item in kept], through_splits=True))
             report.removed = len(ownership.stale(wanted))
             return
@@ -143,10 +161,10 @@ class Build:
         if not kept:
             remedy = report.skipped[0].message if report.skipped else ""
             raise TooManySkippedError(f"No clip can be used ({causes}).{outcome} The first: {remedy}", report)
-        if skipped / total > self.max_skipped:
+        if skipped / total > self.policy.max_skipped:
             raise TooManySkippedError(
                 f"{skipped} of {total} clips were skipped ({causes}), more than --max-skipped "
-                f"{self.max_skipped:g} allows.{outcome} Mend them, or raise that limit.",
+                f"{self.policy.max_skipped:g} allows.{outcome} Mend them, or raise that limit.",
                 report,
             )
 

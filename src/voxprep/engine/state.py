@@ -25,8 +25,9 @@ class Table(Mapping[str, Any]):
         # A last line without its end was cut by a kill, before anything came to rely on it.
         whole, _, torn = data.rpartition(b"\n")
         self._torn = bool(torn)
+        lines = [line for line in whole.split(b"\n") if line.strip()]
         try:
-            self._entries = dict(json.loads(b"[%s]" % b",".join(filter(bytes.strip, whole.split(b"\n")))))
+            self._entries = dict(json.loads(b"[%s]" % b",".join(lines)))
         except (ValueError, TypeError):
             raise OutputError(
                 f"{path} is damaged. Restore it from a backup, or delete it and run again with --overwrite."

@@ -32,6 +32,8 @@ class Walk:
     runner: Runner
     progress: Progress
     report: Report
+    refit: bool
+    """Whether to make lasting results anew."""
     left_out: list[tuple[Item, ClipError]] = field(default_factory=list)
     used: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     """The stored results that this pass came to, as clip names by step."""
@@ -113,7 +115,7 @@ class Walk:
 
     def _set_step(self, step: SetStep, items: list[Item]) -> Result:
         tag = self.planner.tag(step)
-        if step.lasting and (result := self._lasting(step.files((), tag))):
+        if step.lasting and not self.refit and (result := self._lasting(step.files((), tag))):
             self._count(step, Counter(), 1)
             return result
         if not all(item.knows_enough_for(step) for item in items):
@@ -123,7 +125,8 @@ class Walk:
         chosen = {task.clip.name for task in tasks}
         fingerprint = self.planner.set_fingerprint(step, [item for item in items if item.clip.name in chosen])
         self.used[step.name].add(WHOLE_SET)
-        objection = self.planner.objection(step, WHOLE_SET, fingerprint)
+        asked = step.lasting and self.refit
+        objection = "--refit" if asked else self.planner.objection(step, WHOLE_SET, fingerprint)
         if objection is None:
             self._count(step, Counter(), 1)
             return self.ledger.results[step.name][WHOLE_SET]
