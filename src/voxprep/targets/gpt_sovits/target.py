@@ -11,12 +11,12 @@ from voxprep.corpus.clip import Clip
 from voxprep.engine.report import Report
 from voxprep.engine.stages import Stage, Task
 from voxprep.engine.state import State
+from voxprep.steps.spell_step import guessed_words, require_text
 from voxprep.targets.gpt_sovits import layout, pretrained, spelling
 from voxprep.targets.gpt_sovits.audio_steps import AudioStep, HubertStep, SpeakerStep, seconds
 from voxprep.targets.gpt_sovits.limits import TrainerLimits
 from voxprep.targets.gpt_sovits.text_steps import BertStep, PhonemeStep
 from voxprep.targets.gpt_sovits.token_steps import FitCodebook, TokenStep
-from voxprep.targets.spell_step import guessed_words, require_text
 from voxprep.targets.target import Target, encode_lines, low_rate_notes
 
 

@@ -12,9 +12,9 @@ from voxprep.corpus.clip import Clip
 from voxprep.engine.stages import Made, Step, Task
 from voxprep.models.locate import ModelFiles
 from voxprep.models.placement import Placement
+from voxprep.steps.spell_step import SpellStep
 from voxprep.targets.bert_input import BertInput, bert_input
 from voxprep.targets.gpt_sovits import layout, spelling
-from voxprep.targets.spell_step import SpellStep
 from voxprep.targets.tensors import encode_tensor
 from voxprep.text.resources import Resources
 from voxprep.text.spelling import Spelling
