@@ -16,7 +16,7 @@ from voxprep.engine.hardware import Hardware
 from voxprep.engine.progress import Progress
 from voxprep.engine.report import Report
 from voxprep.errors import UsageError
-from voxprep.targets import target_class
+from voxprep.targets import aligner_class, target_class
 from voxprep.targets.target import Target, TargetOptions
 
 PathLike = str | os.PathLike[str]
@@ -53,6 +53,41 @@ def prepare(
     `TooManySkippedError`, which holds the report, when too little is kept.
     """
     recipe = make_target(target, version, trainer, model, lexicon, options)
+    hardware = Hardware(device, workers, precision)
+    hints = make_hints(language, speaker, audio_dir, encoding, needs_text=recipe.needs_text)
+    policy = Policy(dry_run, overwrite, refit, max_skipped)
+    corpus = read_corpus(absolute(Path(input)), hints)
+    return Build(recipe, corpus, absolute(Path(out)), hardware, policy, progress or Progress()).run()
+
+
+def align(
+    input: PathLike,
+    out: PathLike,
+    *,
+    model: Models = None,
+    lexicon: PathLike | None = None,
+    language: str | None = None,
+    speaker: str | None = None,
+    audio_dir: PathLike | None = None,
+    encoding: str | None = None,
+    device: str = "auto",
+    workers: int | None = None,
+    precision: str = "auto",
+    dry_run: bool = False,
+    overwrite: bool = False,
+    refit: bool = False,
+    max_skipped: float = 0.5,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Report:
+    """Write word and phone timings for `input` to `out`, with an aligner trained on `input` itself.
+
+    With a `vits` model, write that checkpoint's token alignments instead. `options` are those of the one
+    aligner or the other. Raises as `prepare` does.
+    """
+    roles = _roles(model)
+    given = {option: value for option, value in options.items() if value is not None}
+    recipe = aligner_class(roles)(TargetOptions(models=roles, lexicon=_path(lexicon), own=given))
     hardware = Hardware(device, workers, precision)
     hints = make_hints(language, speaker, audio_dir, encoding, needs_text=recipe.needs_text)
     policy = Policy(dry_run, overwrite, refit, max_skipped)

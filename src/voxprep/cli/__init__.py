@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from voxprep.cli.align import align
 from voxprep.cli.clips import clips
 from voxprep.cli.demo import demo
 from voxprep.cli.phonemes import phonemes
@@ -20,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, prepare, clips, phonemes):
+for command in (demo, prepare, align, clips, phonemes):
     app.command()(command)
 
 

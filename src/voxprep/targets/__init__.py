@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,15 @@ TARGETS = {
 def target_class(name: str) -> type[Target]:
     if name not in TARGETS:
         raise UsageError(f"Unknown target {name!r}. The targets are {', '.join(TARGETS)}.")
-    module, _, attribute = TARGETS[name].partition(":")
+    return _imported(TARGETS[name])
+
+
+def aligner_class(roles: Container[str]) -> type[Target]:
+    """The target behind `voxprep align`, given the roles of the user's models."""
+    return _imported("align.vits:VitsAlignment" if "vits" in roles else "align.phones:PhoneAlignment")
+
+
+def _imported(place: str) -> type[Target]:
+    module, _, attribute = place.partition(":")
     found: type[Target] = getattr(import_module(f"{__name__}.{module}"), attribute)
     return found

@@ -1,0 +1,1 @@
+"""A phone aligner that is trained on the corpus that it aligns."""
