@@ -1,0 +1,1 @@
+"""RVC, in its current and legacy forms, and Applio."""

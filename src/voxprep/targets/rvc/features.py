@@ -1,0 +1,78 @@
+"""Content features."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from voxprep.audio.decode import Samples
+from voxprep.corpus.clip import Clip
+from voxprep.engine.stages import Made, Step, Task
+from voxprep.models.locate import ModelFiles
+from voxprep.models.placement import Placement
+from voxprep.targets.rvc.files import encode_array, read_16k, seconds
+from voxprep.targets.rvc.layout import RVC_FOLDERS, Folders
+from voxprep.targets.tensors import refuse_non_finite
+
+_V1_LAYER = 9
+_SCALING_EPS = 1e-5
+
+
+class ContentEncoder:
+    """v1 is layer 9 and its projection, and v2 the last layer.
+
+    With `may_scale`, each clip gets zero mean and unit variance if the model asks for that.
+    """
+
+    def __init__(self, path: Path, placement: Placement, version: str, *, may_scale: bool) -> None:
+        from voxprep.models.hubert import SpeechEncoder
+
+        v1 = version == "v1"
+        self._encoder = SpeechEncoder(path, placement, layer=_V1_LAYER if v1 else None, project=v1)
+        self._scales = may_scale and self._encoder.normalizes_input
+
+    def encode(self, waves: Sequence[Samples]) -> Iterator[NDArray[np.float32]]:
+        for features in self._encoder.encode([_scaled(wave) if self._scales else wave for wave in waves]):
+            refuse_non_finite(features)
+            yield features.numpy()
+
+
+def _scaled(wave: Samples) -> Samples:
+    if not len(wave):
+        return wave
+    exact = wave.astype(np.float64)
+    scaled: Samples = ((exact - exact.mean()) / np.sqrt(exact.var() + _SCALING_EPS)).astype(np.float32)
+    return scaled
+
+
+@dataclass(frozen=True)
+class FeatureStep(Step[ContentEncoder]):
+    """Reads the 16 kHz WAV that has the clip's name, whoever wrote it. Its value is the number of frames."""
+
+    name = "features"
+    accelerated = True
+    model: ModelFiles
+    version: str
+    folders: Folders = RVC_FOLDERS
+    may_scale: bool = True
+
+    def needs(self) -> tuple[str, ...]:
+        return ("audio",)
+
+    def files(self, clip: Clip) -> tuple[str, ...]:
+        return (self.folders.feature(clip.name, self.version),)
+
+    def cost(self, task: Task) -> float:
+        return 0.005 + seconds(task.clip) * self.model.size / 2e9
+
+    def load(self, placement: Placement, first: Task, out: Path) -> ContentEncoder:
+        return ContentEncoder(self.model.path, placement, self.version, may_scale=self.may_scale)
+
+    def run(self, model: ContentEncoder, tasks: Sequence[Task], out: Path) -> Iterator[Made]:
+        waves = [read_16k(out / self.folders.wav_16k(task.clip.name)) for task in tasks]
+        for task, features in zip(tasks, model.encode(waves), strict=True):
+            yield Made(len(features), {self.files(task.clip)[0]: encode_array(features)})

@@ -1,0 +1,39 @@
+"""Reading a piece's 16 kHz copy, and encoding what is computed from it."""
+
+from __future__ import annotations
+
+import io
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from voxprep.audio.decode import Samples, open_stream
+from voxprep.corpus.clip import Clip
+from voxprep.errors import ClipError
+from voxprep.targets.rvc.layout import MODEL_RATE
+
+_USUAL_SECONDS = 3.7
+
+
+def seconds(clip: Clip) -> float:
+    """A piece's length. A clip that is not cut yet counts as one usual piece."""
+    return _USUAL_SECONDS if clip.start is None or clip.end is None else clip.end - clip.start
+
+
+def read_16k(path: Path) -> Samples:
+    """Any 16 kHz recording, as the mean of its channels."""
+    with open_stream(path) as stream:
+        if stream.rate != MODEL_RATE:
+            raise ClipError(
+                "wrong-rate",
+                f"{path.name} is at {stream.rate} Hz instead of {MODEL_RATE}. Slice the recordings again.",
+            )
+        return np.concatenate([np.zeros(0, np.float32), *stream.blocks])
+
+
+def encode_array(array: NDArray[Any]) -> bytes:
+    buffer = io.BytesIO()
+    np.save(buffer, np.ascontiguousarray(array), allow_pickle=False)
+    return buffer.getvalue()
