@@ -21,6 +21,9 @@ class Recipe(ABC):
     folders: tuple[str, ...] = ()
     """Folders that the trainer wants even when they are empty."""
 
+    def begin(self, out: Path) -> None:  # noqa: B027 (most trainers can use any folder)
+        """Called before all else, and writes nothing. Raises if the trainer could not use this folder."""
+
     @abstractmethod
     def propose_name(self, clip: Clip, state: State) -> str:
         """The name that the clip should have if no other clip has it."""
