@@ -1,0 +1,124 @@
+"""CLAP's fused audio tower: a clip to one vector of length 1."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from voxprep.audio.decode import Samples
+from voxprep.models.folders import read_config, read_settings, weights_file, wrong_model
+from voxprep.models.placement import Placement
+from voxprep.models.precision import Guarded
+from voxprep.models.weights import Weights
+
+RATE = 48000
+
+_EXPECTED = "a CLAP model with fusion, such as laion/clap-htsat-fused"
+_WINDOW, _HOP, _BANDS, _LOW_HZ, _HIGH_HZ = 1024, 480, 64, 50, 14000
+_SAMPLES = 10 * RATE
+_FRAMES = _SAMPLES // _HOP + 1
+_FRONT_END = {
+    "sampling_rate": RATE,
+    "fft_window_size": _WINDOW,
+    "hop_length": _HOP,
+    "feature_size": _BANDS,
+    "frequency_min": _LOW_HZ,
+    "frequency_max": _HIGH_HZ,
+    "max_length_s": _SAMPLES // RATE,
+    "truncation": "fusion",
+    "padding": "repeatpad",
+}
+_BLOCK_FRAMES = 2048
+_CPU_BATCH, _GPU_BATCH = 2, 32
+
+
+class ClapEncoder:
+    """Loads a transformers folder, without its text tower."""
+
+    def __init__(self, path: Path, placement: Placement) -> None:
+        config = read_config(path, _EXPECTED, ("clap",), {"projection_dim": 512})
+        audio = config.get("audio_config")
+        if not isinstance(audio, dict) or not audio.get("enable_fusion"):
+            raise wrong_model(path, _EXPECTED, "its audio tower has no fusion")
+        settings = read_settings(path / "preprocessor_config.json")
+        for name, value in _FRONT_END.items():
+            if settings.get(name, value) != value:
+                raise wrong_model(path, _EXPECTED, f"its {name} is {settings[name]!r}, not {value!r}")
+        # As in transformers, the whole model's settings overrule the tower's.
+        audio |= {name: value for name, value in config.items() if name.startswith("projection_")}
+        weights = Weights.read(weights_file(path, _EXPECTED), _EXPECTED)
+        self._network: Guarded[Samples] = Guarded(partial(_Tower, config=audio), weights, placement)
+
+    def encode(self, clips: Sequence[Samples]) -> list[Tensor]:
+        """One vector for each clip at `RATE`, the same in any batch and on every run. None may be empty."""
+        return self._network(clips)
+
+
+class _Tower:
+    def __init__(self, weights: Weights, config: Mapping[str, Any]) -> None:
+        import transformers
+
+        try:
+            model: Any = transformers.ClapAudioModelWithProjection(transformers.ClapAudioConfig(**config))
+        except Exception as error:  # transformers refuses a config with any type of error.
+            raise weights.error(f"transformers refuses its config.json ({error})") from error
+        blanks = {name: blank for name, blank in model.state_dict().items() if blank.is_floating_point()}
+        state = {name: weights.get(name, *blank.shape) for name, blank in blanks.items()}
+        model.load_state_dict(state, strict=False, assign=True)
+        self._model = model.to(weights.device, weights.dtype).eval()
+        self._place = weights.place
+        self._batch = _CPU_BATCH if weights.device.type == "cpu" else _GPU_BATCH
+
+    def __call__(self, clips: Sequence[Samples]) -> list[Tensor]:
+        vectors: list[Tensor] = []
+        for start in range(0, len(clips), self._batch):
+            views = self._place(torch.stack([_views(clip) for clip in clips[start : start + self._batch]]))
+            # transformers' extractor sets this flag on any clip that it is given alone, however short.
+            longer = torch.ones(len(views), 1, dtype=torch.bool, device=views.device)
+            embedded = self._model(input_features=views, is_longer=longer).audio_embeds
+            vectors += functional.normalize(embedded.float(), dim=1)
+        return vectors
+
+
+def crop_seed(clip: Samples) -> int:
+    """With NumPy's global generator seeded by this, transformers takes the crops that we take."""
+    return int.from_bytes(hashlib.sha256(clip.tobytes()).digest()[:4], "little")
+
+
+def _views(clip: Samples) -> Tensor:
+    """[4, frames, bands]: the whole clip, then a crop from each third of the possible starts."""
+    if len(clip) < _SAMPLES:
+        repeated = np.tile(clip, _SAMPLES // len(clip))
+        clip = np.pad(repeated, (0, _SAMPLES - len(repeated)))
+    mel = _log_mel(clip)
+    if len(mel) == _FRAMES:
+        return mel.expand(4, -1, -1)
+    random = np.random.RandomState(crop_seed(clip))
+    thirds = np.array_split(np.arange(len(mel) - _FRAMES + 1), 3)
+    starts = [int(random.choice(third)) if len(third) else 0 for third in thirds]
+    whole = functional.interpolate(mel[None, None], (_FRAMES, _BANDS), mode="bilinear")[0, 0]
+    return torch.stack([whole, *(mel[start : start + _FRAMES] for start in starts)])
+
+
+def _log_mel(clip: Samples) -> Tensor:
+    """In float64, since bands that a recording lacks lie below float32's rounding of the others."""
+    frames = torch.from_numpy(np.pad(clip, _WINDOW // 2, mode="reflect")).unfold(0, _WINDOW, _HOP)
+    window = torch.hann_window(_WINDOW, dtype=torch.float64)
+    spectra = (torch.fft.rfft(block * window) for block in frames.split(_BLOCK_FRAMES))
+    power = torch.cat([(spectrum.real**2 + spectrum.imag**2) @ _filters() for spectrum in spectra])
+    return (10 * power.clamp(min=1e-10).log10()).float()
+
+
+@cache
+def _filters() -> Tensor:
+    from transformers.audio_utils import mel_filter_bank
+
+    return torch.from_numpy(mel_filter_bank(_WINDOW // 2 + 1, _BANDS, _LOW_HZ, _HIGH_HZ, RATE))

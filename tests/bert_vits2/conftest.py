@@ -1,0 +1,20 @@
+import pytest
+
+from tests.bert_vits2 import tiny
+from tests.models.conftest import one_thread  # noqa: F401
+from tests.tiny_models import bert_model
+
+
+@pytest.fixture(scope="session")
+def clap(tmp_path_factory):
+    return tiny.clap_model(tmp_path_factory.mktemp("clap"))
+
+
+@pytest.fixture(scope="session")
+def models(tmp_path_factory, clap):
+    return {
+        "bert-zh": bert_model(tmp_path_factory.mktemp("zh")),
+        "bert-en": tiny.english_model(tmp_path_factory.mktemp("en")),
+        "bert-ja": tiny.japanese_model(tmp_path_factory.mktemp("ja")),
+        "clap": clap,
+    }
