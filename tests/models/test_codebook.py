@@ -72,5 +72,5 @@ def test_what_cannot_be_used_is_explained(tmp_path):
         Codebook.fit([noise(1, 8)])
     with pytest.raises(ModelError, match=r"sv\.ckpt is not a GPT-SoVITS s2G.*ssl_proj"):
         Codebook.load(speaker_checkpoint(tmp_path / "sv.ckpt"), CPU)
-    with pytest.raises(ModelError, match="32 wide.*768 wide"):
+    with pytest.raises(ModelError, match=r"32 wide.*768 wide"):
         Codebook.load(s2g_checkpoint(tmp_path / "s2G.pth"), CPU).tokens(noise(4, 768))

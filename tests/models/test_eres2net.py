@@ -28,10 +28,10 @@ def plain_halving(wave):
 
 
 def kaldi_log_mel(wave):
-    """transformers has its own port of Kaldi's filter bank."""
-    filters = audio_utils.mel_filter_bank(
-        257, 80, 20, 8000, 16000, mel_scale="kaldi", triangularize_in_mel_space=True
-    )
+    """transformers has its own port of Kaldi's framing."""
+    edges = np.linspace(*audio_utils.hertz_to_mel(np.array([20, 8000]), "kaldi"), 82)
+    bins = audio_utils.hertz_to_mel(np.fft.rfftfreq(512, 1 / 16000), "kaldi")
+    filters = np.stack([np.interp(bins, edges[i : i + 3], [0, 1, 0]) for i in range(80)], 1)
     window = audio_utils.window_function(400, "povey", periodic=False)
     kaldi = {"center": False, "preemphasis": 0.97, "remove_dc_offset": True, "mel_floor": 2**-23}
     bands = audio_utils.spectrogram(

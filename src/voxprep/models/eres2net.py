@@ -27,6 +27,7 @@ _CEILING = 20.0
 _NORM_EPS = 1e-5
 # A stage's window, in units of its overlap. It bounds memory, and a tenth of the work at most is repeated.
 WINDOW_MARGINS = 20
+_CPU_TILE_FRAMES = 48
 _FUSION_FRAMES = 64
 
 
@@ -117,14 +118,20 @@ class _Block:
             self._shortcut = _pointwise(weights, f"{at}.shortcut.0", f"{at}.shortcut.1", self.outputs, inputs)
 
     def __call__(self, x: Tensor, step: int) -> Tensor:
-        """The result at every `step`th frame and band."""
+        """The result at every `step`th frame and band. It may overwrite `x`."""
         parts: list[Tensor] = []
-        for i, split in enumerate(self._narrow.clamped(x, _CEILING).split(self._split, -1)):
+        for i, split in enumerate(torch.split(self._narrow.clamped(x, _CEILING), self._split, -1)):
             merged = self._merges[i - 1](parts[-1], split) if i else split
             parts.append(self._convolutions[i](merged).clamp_(0, _CEILING))
-        joined = torch.cat([part[::step, ::step] for part in parts], -1)
-        x = x[::step, ::step]
-        return self._widen.plus(joined, self._shortcut(x) if self._shortcut else x).clamp_(0, _CEILING)
+        x, *parts = (whole[::step, ::step] for whole in (x, *parts))
+        result = x.new_empty(*x.shape[:2], self.outputs) if self._shortcut else x
+        # The wide maps are the large ones: a few frames at a time stay in the cache and need no fresh memory.
+        frames = _CPU_TILE_FRAMES if x.is_cpu else len(x)
+        tiles = (torch.split(whole, frames) for whole in (result, x, *parts))
+        for out, before, *pieces in zip(*tiles, strict=True):
+            residual = self._shortcut(before) if self._shortcut else before
+            torch.clamp(self._widen.plus(torch.cat(pieces, -1), residual), 0, _CEILING, out=out)
+        return result
 
 
 class _Stage:
@@ -153,7 +160,7 @@ class _Stage:
         return torch.cat(pieces) if count > 1 else pieces[0]
 
     def _window(self, x: Tensor) -> Tensor:
-        x = self._stem(x).relu_() if self._stem else x.contiguous()
+        x = self._stem(x).relu_() if self._stem else x.clone(memory_format=torch.contiguous_format)
         for block in self._blocks:
             x = block(x, self._step if block is self._blocks[-1] else 1)
         return x
@@ -181,6 +188,6 @@ class _Network:
         # The strided 3x3 convolution reads patches in the order of its weight, which can then stay mapped.
         patches = functional.pad(x, (0, 0, 1, 1, 1, 1)).unfold(1, 3, 2).unfold(0, 3, 2)
         total = torch.zeros_like(last[0], dtype=torch.float32)
-        for a, b in zip(last.split(_FUSION_FRAMES), patches.split(_FUSION_FRAMES), strict=True):
+        for a, b in zip(torch.split(last, _FUSION_FRAMES), torch.split(patches, _FUSION_FRAMES), strict=True):
             total += self._fusion(a, self._downsample(b.flatten(2))).float().sum(0)
         return total.T.flatten() / len(last)

@@ -46,7 +46,7 @@ def _triangles() -> Tensor:
     step = (high - low) / (BINS + 1)
     centres = low + step * torch.arange(1, BINS + 1)
     bins = _mel(torch.arange(_FFT // 2 + 1, dtype=torch.float64) * (_RATE / _FFT))
-    return (1 - (bins[:, None] - centres).abs() / step).clamp(min=0).float()
+    return torch.relu(1 - (bins[:, None] - centres).abs() / step).float()
 
 
 def _mel(hz: Tensor) -> Tensor:

@@ -26,7 +26,7 @@ from voxprep.models.weights import Weights
 
 _EXPECTED = "a HuBERT, wav2vec2 or WavLM speech model"
 _MODEL_TYPES = ("hubert", "wav2vec2", "wavlm")
-_DEFAULTS = {
+_DEFAULTS: dict[str, Any] = {
     "hidden_size": 768,
     "num_hidden_layers": 12,
     "num_attention_heads": 12,

@@ -19,7 +19,7 @@ def nearest(points: Tensor, centres: Tensor) -> tuple[Tensor, Tensor]:
     """For each point, the index of the closest centre and the squared distance to it."""
     score = Linear(centres, centres.square().sum(1) / -2)
     indices, distances = [], []
-    for part in points.split(_ROWS_AT_ONCE):
+    for part in torch.split(points, _ROWS_AT_ONCE):
         best, index = score(part).max(1)
         indices.append(index)
         distances.append((part.square().sum(1) - 2 * best).clamp(min=0))
@@ -40,7 +40,7 @@ def kmeans(points: Tensor, size: int, seed: int) -> Tensor:
         centres = torch.zeros_like(centres).index_add_(0, index, points) / counts.clamp(min=1)[:, None]
         empty = counts == 0
         centres[empty] = points[distances.topk(int(empty.sum())).indices]
-    return centres[nearest(points, centres)[0].unique()]
+    return centres[nearest(points, centres)[0].bincount(minlength=len(centres)) > 0]
 
 
 def _start(points: Tensor, size: int, generator: torch.Generator) -> Tensor:

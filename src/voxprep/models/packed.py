@@ -78,13 +78,13 @@ class PackedEncoder:
 
     def __call__(self, lengths: Sequence[int], embed: Callable[[list[int]], Tensor]) -> list[Tensor]:
         """Encode clips of these lengths. `embed` gives the input rows of some clips, end to end."""
-        results = {}
+        results: dict[int, Tensor] = {}
         for batch in batches(lengths, self._budget):
             sizes = [lengths[i] for i in batch]
             x = embed(batch)
             for layer in self._layers:
                 x = layer(x, sizes)
-            results.update(zip(batch, x.cpu().split(sizes), strict=True))
+            results.update(zip(batch, torch.split(x.cpu(), sizes), strict=True))
         return [results[i] for i in range(len(lengths))]
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Generic, TypeVar
 
 import torch
@@ -26,7 +27,7 @@ class Guarded(Generic[Item]):
     ) -> None:
         self._half = placement.half
         self._network = build(weights.on(placement.device, torch.float16 if self._half else torch.float32))
-        self._build_exact = lambda: build(weights.on(placement.device, torch.float32))
+        self._build_exact = partial(build, weights.on(placement.device, torch.float32))
         self._exact: Network[Item] | None = None
 
     def __call__(self, items: Sequence[Item]) -> list[Tensor]:

@@ -113,7 +113,8 @@ def _japanese_characters(vocabulary: dict[str, int], settings: Mapping[str, Any]
 
 def _from_pieces(content: bytes, settings: Mapping[str, Any]) -> tokenizers.Tokenizer:
     """DeBERTa-v3's SentencePiece unigram model. Field numbers are those of sentencepiece_model.proto."""
-    pieces, steps = [], [normalizers.Lowercase()] if settings.get("do_lower_case") else []
+    pieces = []
+    steps: list[normalizers.Normalizer] = [normalizers.Lowercase()] if settings.get("do_lower_case") else []
     for number, message in _protobuf_fields(content):
         fields = dict(_protobuf_fields(message))
         if number == 1:

@@ -77,7 +77,7 @@ class WaveformConvolutions:
         origin = wave.mean().double()
         total = torch.zeros(windows.shape[1], dtype=torch.float64)
         products = torch.outer(total, total)
-        for part in windows.split(_STATISTICS_ROWS):
+        for part in torch.split(windows, _STATISTICS_ROWS):
             centred = part.double() - origin
             total += centred.sum(0)
             products += centred.T @ centred
