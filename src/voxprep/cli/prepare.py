@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from voxprep import api
-from voxprep.cli import options
+from voxprep.cli import options, rvc_options
 from voxprep.cli.running import run_build
 from voxprep.targets import TARGETS
 
@@ -26,6 +26,14 @@ def prepare(
     audio_dir: options.AudioDir = None,
     encoding: options.Encoding = None,
     lexicon: options.Lexicon = None,
+    layout: rvc_options.Layout = None,
+    sample_rate: rvc_options.SampleRate = None,
+    pitch: rvc_options.Pitch = None,
+    piece_seconds: rvc_options.PieceSeconds = None,
+    slice: rvc_options.Slice = None,
+    level: rvc_options.Level = None,
+    high_pass: rvc_options.HighPass = None,
+    index: rvc_options.Index = None,
     device: options.Device = "auto",
     workers: options.Workers = None,
     precision: options.Precision = "auto",

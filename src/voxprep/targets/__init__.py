@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 TARGETS = {
     "gpt-sovits": "gpt_sovits.target:GptSovits",
+    "rvc": "rvc.target:Rvc",
 }
 
 

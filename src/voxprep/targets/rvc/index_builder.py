@@ -1,0 +1,48 @@
+"""A process that reads `build`'s arguments from stdin, as JSON, and writes the faiss index to stdout."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import faiss
+import numpy as np
+from numpy.typing import NDArray
+
+_SEED = 0
+_CLUSTERING_ROUNDS = 5
+
+
+def read_rows(paths: Sequence[str], counts: Sequence[int], most: int) -> NDArray[np.float32]:
+    """All the files' rows, or an even sample of `most` of them. Only that sample is ever in memory."""
+    starts = np.cumsum([0, *counts])
+    total = int(starts[-1])
+    chosen = np.sort(np.random.default_rng(_SEED).choice(total, min(total, most), replace=False))
+    bounds = np.searchsorted(chosen, starts)
+    rows = np.empty((len(chosen), np.load(paths[0]).shape[1]), np.float32)
+    for path, start, first, stop in zip(paths, starts, bounds, bounds[1:], strict=False):
+        if first < stop:
+            rows[first:stop] = np.load(path)[chosen[first:stop] - start]
+    return rows
+
+
+def build(
+    paths: Sequence[str], counts: Sequence[int], most_rows: int, centres: int, lists: int, threads: int
+) -> Any:
+    faiss.omp_set_num_threads(threads)
+    rows = read_rows(paths, counts, most_rows)
+    width = rows.shape[1]
+    if sum(counts) > most_rows:
+        kmeans = faiss.Kmeans(width, centres, niter=_CLUSTERING_ROUNDS, seed=_SEED, min_points_per_centroid=1)
+        kmeans.train(rows)
+        rows = kmeans.centroids
+    index = faiss.index_factory(width, f"IVF{lists},Flat")
+    index.train(rows)
+    index.add(rows)
+    return index
+
+
+if __name__ == "__main__":
+    sys.stdout.buffer.write(faiss.serialize_index(build(**json.load(sys.stdin.buffer))))

@@ -1,0 +1,191 @@
+"""The RVC target: its steps, its list and its configuration."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from importlib import metadata
+from pathlib import Path
+
+from voxprep.corpus.clip import Clip
+from voxprep.engine.report import Report
+from voxprep.engine.stages import Stage, Task
+from voxprep.engine.state import State
+from voxprep.errors import OutputError
+from voxprep.models.locate import ModelFiles
+from voxprep.targets.rvc import config, index, pitch, pretrained, speakers
+from voxprep.targets.rvc.audio_steps import AudioStep, Decoding, Pieces, SliceStep
+from voxprep.targets.rvc.features import FeatureStep
+from voxprep.targets.rvc.files import seconds
+from voxprep.targets.rvc.layout import APPLIO, CONFIG, FILE_LIST, MODEL_INFO, Folders, installed_in, stem
+from voxprep.targets.rvc.limits import SamplerLimits
+from voxprep.targets.rvc.mute import MUTE, MuteStep
+from voxprep.targets.rvc.settings import Settings
+from voxprep.targets.target import Target, TargetOptions, encode_lines, low_rate_notes
+
+_MUTE_ROWS = 2
+# Three batches of eight.
+_APPLIO_FEW_PIECES = 24
+# What ends a field or a row of the list, or cannot be written as UTF-8.
+_BREAKS_LIST = re.compile(r"[|\n-\r\x1c-\x1e\x85\u2028\u2029\ud800-\udfff]")
+
+
+class Rvc(Target):
+    name = "rvc"
+    versions = ("v1", "v2")
+    default_version = "v2"
+    roles = ("speech", "pitch")
+    own_options = ("layout", "sample_rate", "pitch", "slice", "piece_seconds", "level", "high_pass", "index")
+    needs_text = False
+
+    def __init__(self, options: TargetOptions) -> None:
+        super().__init__(options)
+        self._settings = Settings.of(self)
+        self._layout, self._rate = self._settings.layout, self._settings.rate
+        self._folders = self._layout.folders
+        self._applio = self._layout is APPLIO
+        self.lists = (FILE_LIST, CONFIG, MODEL_INFO) if self._applio else (FILE_LIST, CONFIG)
+        self._base_config = self._template() or config.built_in(self._layout, self.version, self._rate)
+        self._speakers: list[str] = []
+        self._ids: dict[str, int] = {}
+        self._index_pattern: tuple[str, ...] = ()
+        self._trainers_indexes: list[str] = []
+
+    def _template(self) -> config.Config | None:
+        if not (trainer := self.options.trainer):
+            return None
+        if (installed := installed_in(trainer)) and installed is not self._layout:
+            self.warn(f"{trainer} is {installed.title}, and this set is for {self._layout.title}.")
+            return None
+        path = trainer / config.template_path(self._layout, self.version, self._rate)
+        if path.is_file():
+            return config.read_template(path, self._rate)
+        self.warn(f"There is no {path}, so {CONFIG} holds {self._layout.title}'s stock settings.")
+        return None
+
+    def begin(self, out: Path) -> None:
+        if ".wav" in str(out):
+            raise OutputError(
+                f"{out} has '.wav' in its path, and the trainer finds its spectrogram caches by replacing "
+                "that text. Choose another output folder."
+            )
+        if breaking := _BREAKS_LIST.search(str(out)):
+            raise OutputError(
+                f"The output folder has {breaking[0]!r} in its path, which {FILE_LIST} cannot hold. "
+                "Choose another output folder."
+            )
+        if (present := config.read_present(out / CONFIG)) and not config.suits(present, self._rate):
+            self.warn(
+                f"{CONFIG} was not for {self._rate} Hz, so its spectrogram, segment and upsampling settings "
+                "are replaced. Your other changes to it stay."
+            )
+        self._index_pattern = index.file_pattern(self._layout, out.name, self.version)
+        if not self._settings.index:
+            self._trainers_indexes = index.present_indexes(out, self._index_pattern)
+        elif "trained" in out.name:
+            self.warn("The trainer passes over an index with 'trained' in its name. Copy it to another name.")
+
+    def stages(self, clips: Sequence[Clip]) -> Sequence[Stage]:
+        self._speakers = list(dict.fromkeys(map(_speaker, clips)))
+        speakers.refuse_too_many(len(self._speakers))
+        settings, folders, rate = self._settings, self._folders, self._rate
+        pitch_step = self._pitch_step()
+        self.warn(pretrained.speech_warning(self._speech, self._layout))
+        decoding = Decoding(rate, self._layout.resampling, settings.high_pass)
+        stages = [
+            SliceStep(decoding, settings.piece_seconds),
+            Pieces(rate),
+            SamplerLimits(self._layout, rate, config.shape(self.version, rate).segment),
+            # Early, so that a wrong speech model stops the run before hours of pitch tracking.
+            MuteStep(self._speech, self.version, folders.under(MUTE), rate),
+            AudioStep(decoding, settings.level, folders),
+            pitch_step,
+            FeatureStep(self._speech, self.version, folders, may_scale=not self._applio),
+            index.IndexStep(folders, self.version, self._index_pattern) if settings.index else None,
+        ]
+        return [stage for stage in stages if stage]
+
+    @cached_property
+    def _speech(self) -> ModelFiles:
+        return self.locate(pretrained.SPEECH[self._layout])
+
+    def _pitch_step(self) -> pitch.PitchStep | None:
+        shared = self._folders, self._layout.fills_unvoiced
+        match self._settings.pitch:
+            case "rmvpe":
+                return pitch.RmvpeStep(*shared, self.locate(pretrained.PITCH[self._layout]), self._applio)
+            case "pm":
+                return pitch.PraatStep(*shared, pitch.parselmouth_release())
+            case "swiftf0":
+                return pitch.SwiftF0Step(*shared, metadata.version("swift-f0"))
+        return None
+
+    def propose_name(self, clip: Clip, state: State) -> str:
+        """Applio reads the speaker's id from the name, so the ids are settled here."""
+        self._ids = self._ids or speakers.assign_ids(self._speakers, state, by_name=self._applio)
+        return f"{self._ids[_speaker(clip)]}_{stem(clip.name)}" if self._applio else stem(clip.name)
+
+    def derived(self, path: str) -> Sequence[str]:
+        if path.endswith(".wav"):
+            return (f"{path.removesuffix('.wav')}.spec.pt",)
+        is_feature = path == self._folders.feature(Path(path).stem, self.version)
+        return self._trainers_indexes if is_feature else ()
+
+    def write_lists(self, kept: Sequence[Task], state: State, out: Path) -> Mapping[str, bytes]:
+        # Filled and unfilled pitch files look alike.
+        unvoiced = "filled" if self._layout.fills_unvoiced else "zero"
+        state.table("set").update(
+            {"layout": self._layout.name, "pitch": self._settings.pitch, "unvoiced": unvoiced}
+        )
+        present = config.read_present(out / CONFIG)
+        merged = config.merged(self._base_config, present, state.table("config"), self._rate)
+        lists = {
+            FILE_LIST: encode_lines(self._rows(kept, out.as_posix())),
+            CONFIG: (out / CONFIG).read_bytes() if merged == present else config.encode_json(merged),
+        }
+        return lists | ({MODEL_INFO: config.encode_json(self._model_info(kept))} if self._applio else {})
+
+    def _kept_ids(self, kept: Sequence[Task]) -> dict[str, int]:
+        return {speaker: self._ids[speaker] for speaker in (_speaker(task.clip) for task in kept)}
+
+    def _rows(self, kept: Sequence[Task], root: str) -> Iterator[str]:
+        def row(folders: Folders, name: str, speaker_id: int) -> str:
+            files = [folders.wav(name), folders.feature(name, self.version)]
+            files += folders.pitch(name) if self._settings.pitch != "none" else ()
+            return "|".join([*(f"{root}/{file}" for file in files), str(speaker_id)])
+
+        for task in kept:
+            yield row(self._folders, task.clip.name, self._ids[_speaker(task.clip)])
+        for speaker_id in self._kept_ids(kept).values():
+            yield from [row(self._folders.under(MUTE), MUTE, speaker_id)] * _MUTE_ROWS
+
+    def _model_info(self, kept: Sequence[Task]) -> config.Config:
+        total = sum(seconds(task.clip) for task in kept)
+        minutes, rest = divmod(int(total), 60)
+        return {
+            "total_dataset_duration": f"{minutes // 60:02}:{minutes % 60:02}:{rest:02}",
+            "total_seconds": round(total, 3),
+            "embedder_model": pretrained.embedder_name(self._speech),
+            # It sizes the speaker embedding, so it must reach past any gap in the ids.
+            "speakers_id": max(self._kept_ids(kept).values()) + 1,
+        }
+
+    def describe(self, kept: Sequence[Task], report: Report) -> None:
+        ids = self._kept_ids(kept)
+        self.warn(speakers.ids_note(ids))
+        if any(ids.values()) and not self._applio:
+            self.warn(
+                f"RVC's web UI rewrites {FILE_LIST} with one speaker id for all rows. To keep these ids, "
+                "start training from the command line."
+            )
+        if self._applio and 0 < len(kept) < _APPLIO_FEW_PIECES and not report.dry_run:
+            self.warn("Applio stops on fewer than 3 batches. With so few pieces, choose a small batch size.")
+        super().describe(kept, report)
+        sliced = [task for task in kept if "slice" in task.values]
+        report.seconds = sum(seconds(task.clip) for task in sliced)
+        report.notes += low_rate_notes([task.values["slice"]["source_rate"] for task in sliced], self._rate)
+
+
+def _speaker(clip: Clip) -> str:
+    return clip.speaker or ""
