@@ -20,7 +20,7 @@ def languages(version: str) -> tuple[str, ...]:
 @cache
 def symbols(version: str) -> tuple[str, ...]:
     """The phone table; a symbol's id is its index. Every version after v1 shares one table."""
-    table = json.loads(resources.files(__name__).joinpath("symbols.json").read_bytes())
+    table = json.loads(resources.files("voxprep.data").joinpath("gpt_sovits_symbols.json").read_bytes())
     return tuple(table[:_V1_SYMBOLS] if version == "v1" else table)
 
 
