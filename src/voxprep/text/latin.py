@@ -17,7 +17,7 @@ _REPLACED = {
     **{"º": "°", "˚": "°", "⁄": "/", "∕": "/", "№": "#", "\u200b": " "},
 }
 # Compatibility forms would change what these say: 10² is not 102.
-_KEPT = frozenset("™℠⁰¹²³⁴⁵⁶⁷⁸⁹⁻″…，；：（）～")
+_KEPT = frozenset("™℠⁰¹²³⁴⁵⁶⁷⁸⁹⁻″…")
 _ACCENTS = re.compile("[\u0300-\u036f\u20d0-\u20ff\ufe00-\ufe0f\U000e0100-\U000e01ef]")
 _UNUSUAL = re.compile(r"[^ -_a-~]")
 _SPACES = re.compile(" {2,}")

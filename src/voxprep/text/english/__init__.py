@@ -5,29 +5,70 @@ from __future__ import annotations
 import re
 
 from voxprep.errors import ClipError
-from voxprep.text.english.dictionary import look_up
+from voxprep.text import latin
+from voxprep.text.english import layout, scanner
+from voxprep.text.english.conventions import Conventions
+from voxprep.text.english.pronounce import pronounce
+from voxprep.text.english.rules import Settings
+from voxprep.text.english.scanner import Token
 from voxprep.text.lexicon import Lexicon
 from voxprep.text.words import UnpronounceableError, Utterance, Word
 
+__all__ = ["Conventions", "guessed_words", "pronounce_run", "read"]
+
+_DEFAULTS = Conventions()
+_LETTERS = r"(?:[^\W\d_][\u0300-\u036f]*)+"
+_RUN_WORD = re.compile(rf"{_LETTERS}(?:['’]{_LETTERS})*")
+
+
+def read(text: str, lexicon: Lexicon, conventions: Conventions = _DEFAULTS) -> Utterance:
+    """Normalise and pronounce one line, or raise `ClipError`."""
+    settings = Settings(conventions, lexicon)
+    tokens = scanner.scan(text, settings)
+    if not any(token.is_word for token in tokens):
+        raise ClipError("empty-text", "The text holds no word. Write out what is said, or remove the line.")
+    return layout.lay_out(pronounce(tokens, settings, text.isupper()), settings)
+
+
+def guessed_words(utterance: Utterance) -> tuple[str, ...]:
+    return tuple(word.text for word in utterance.words if word.guessed)
+
 
 def pronounce_run(text: str, offset: int, lexicon: Lexicon) -> list[Word]:
-    """The words of a run of Latin letters inside a line of another language, at `offset` in that line."""
+    """The words of a run of Latin letters that stands at `offset` in a line of another language.
+
+    The run is not normalised. Spaces, and hyphens and apostrophes outside words, belong to no word.
+    """
+    settings = Settings(_DEFAULTS, lexicon)
+    tokens, spans = _run_tokens(text, lexicon)
     words = []
-    for match in re.finditer(r"[A-Za-z]+(?:'[A-Za-z]+)*", text):
-        key = match[0].lower()
-        phones = lexicon.words("en").get(key) or (look_up(key) if len(key) > 1 else ())
-        phones = phones or tuple(p for c in key if c != "'" for p in look_up(c + "."))
-        words.append(Word(match[0], offset + match.start(), offset + match.end(), "en", phones))
+    pronounced = [layout.join(parts) for parts in pronounce(tokens, settings, text.isupper())]
+    for first, last in layout.compounds(pronounced):
+        token = layout.compound(pronounced[first:last], settings)
+        start, end = spans[first][0], spans[last - 1][1]
+        if token.is_word:
+            words.append(
+                Word(text[start:end], offset + start, offset + end, "en", token.phones, token.guessed)
+            )
     return words
 
 
-def read(text: str, lexicon: Lexicon) -> Utterance:
-    """Normalise and pronounce one line."""
-    if unknown := [c for c in text if c.isalnum() and not (c.isascii() and c.isalpha())]:
-        raise UnpronounceableError(unknown)
-    text = " ".join(re.sub(r"[^A-Za-z'.,?!]", " ", text).split())
-    words = pronounce_run(text, 0, lexicon)
-    if not words:
-        raise ClipError("empty-text", "The text holds no word. Write out what is said.")
-    words += [Word(m[0], m.start(), m.end(), "en") for m in re.finditer("[.,?!]", text)]
-    return Utterance(text, tuple(sorted(words, key=lambda word: word.start)))
+def _run_tokens(text: str, lexicon: Lexicon) -> tuple[list[Token], list[tuple[int, int]]]:
+    tokens, spans = [], []
+    start = 0
+    while start < len(text):
+        spaced, end = text[start - 1 : start] == " ", start + 1
+        if match := _RUN_WORD.match(text, start):
+            word = latin.plain(match[0])
+            if not scanner.WORD.fullmatch(word):
+                raise UnpronounceableError(c for c in match[0] if not c.isascii())
+            end, phones = scanner.user_entry(text, start, lexicon) or (0, ())
+            if end < match.end():
+                end, phones = match.end(), ()
+            tokens.append(Token(text[start:end] if phones else word, spaced, phones=phones))
+            spans.append((start, end))
+        elif text[start] == "-":
+            tokens.append(Token("-", spaced, is_word=False))
+            spans.append((start, end))
+        start = end
+    return tokens, spans

@@ -7,6 +7,15 @@ from voxprep.text.resources import Resources
 from voxprep.text.spelling import Piece, Spelling
 from voxprep.text.words import Word
 
+_CONVENTIONS = english.Conventions(
+    marks={**dict.fromkeys('"()', "'"), **dict.fromkeys("—~", "-"), "…": "..."},
+    split_hyphens=True,
+    strong_and=True,
+    thousands_comma=True,
+    before_cents=", ",
+)
+# These stay in the text that BERT reads, and have no phone.
+_SILENT_MARKS = (":", ";", "–")
 _CONSONANT_TONE = 3
 
 
@@ -22,5 +31,6 @@ def piece(word: Word) -> Piece:
 
 def spell(text: str, extras: Resources) -> Spelling:
     """Spell one line."""
-    line = english.read(text, extras.lexicon)
-    return Spelling(line.text, line.text, tuple(map(piece, line.words)))
+    line = english.read(text, extras.lexicon, _CONVENTIONS)
+    pieces = tuple(piece(word) for word in line.words if word.pronunciation or word.text not in _SILENT_MARKS)
+    return Spelling(line.text, line.text, pieces, english.guessed_words(line))

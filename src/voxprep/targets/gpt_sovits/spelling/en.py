@@ -2,10 +2,22 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from voxprep.text import english
 from voxprep.text.resources import Resources
 from voxprep.text.spelling import Piece, Spelling
 from voxprep.text.words import Word
+
+_CONVENTIONS = english.Conventions(
+    marks=dict.fromkeys(':;…–—~"()', ""),
+    first_mark_only=True,
+    split_capitals=True,
+    capital_a_is_letter=True,
+    translate_latin=True,
+    thousands_comma=True,
+)
+_FEWEST_PHONES = 4
 
 
 def piece(word: Word) -> Piece:
@@ -15,5 +27,8 @@ def piece(word: Word) -> Piece:
 
 def spell(text: str, version: str, extras: Resources) -> Spelling:
     """Spell one line. Every version has the same English."""
-    line = english.read(text, extras.lexicon)
-    return Spelling(line.text, line.text, tuple(map(piece, line.words)))
+    line = english.read(text, extras.lexicon, _CONVENTIONS)
+    pieces = [piece(word) for word in line.words]
+    if sum(len(part.phones) for part in pieces) < _FEWEST_PHONES:
+        pieces[0] = replace(pieces[0], phones=(",", *pieces[0].phones))
+    return Spelling(line.text, line.text, tuple(pieces), english.guessed_words(line))

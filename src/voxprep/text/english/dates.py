@@ -1,0 +1,80 @@
+"""Rules for dates, decades and clock times."""
+
+from __future__ import annotations
+
+import re
+
+from voxprep.text.english import numbers
+from voxprep.text.english.rules import Match, Settings, after, before, rule, word_before, word_set
+
+MONTHS = "January February March April May June July August September October November December".split()
+_NAMES = [*MONTHS, *(rf"{month[:3]}\.?" for month in MONTHS if month != "May"), r"Sept\.?"]
+# In lower case, "may" and "march" are verbs.
+_MONTH = "|".join(
+    [*_NAMES, *(name.upper() for name in _NAMES), *(m.lower() for m in MONTHS if m[:2] != "Ma")]
+)
+_DAY = r"(3[01]|[12]\d|0?[1-9])"
+_ENDS = r"(?![A-Za-z\d%°]|[.,:/]\d)"
+_AFTER_MONTH = re.compile(rf"\b(?:{_MONTH}) (?:the )?(?:\d\d? ?[-–] ?)?$")
+_HALF_OF_DAY = r" ?(?i:[ap]\.?m)(?![A-Za-z])"
+_BEFORE_DURATION = word_set(
+    "for in wait waited after every within about takes took than under of lasts lasted"
+)
+
+
+def _date(year: str, month: str, day: str, day_first: bool = False) -> str | None:
+    if not (1 <= int(month) <= 12 and 1 <= int(day) <= 31):
+        return None
+    name, nth = MONTHS[int(month) - 1], numbers.ordinal(day)
+    said_year = numbers.in_pairs(year) if len(year) == 4 else numbers.minutes(int(year))
+    return f"the {nth} of {name}, {said_year}" if day_first else f"{name} {nth}, {said_year}"
+
+
+@rule(r"([12]\d{3})([-/.])(\d\d?)\2(\d\d?)(?!\d|[-/.]\d)")
+def _year_first(match: Match, settings: Settings) -> str | None:
+    return _date(match[1], match[3], match[4])
+
+
+@rule(r"(\d\d?)([-/.])(\d\d?)\2([12]\d{3}|(?<=/)\d\d)(?!\d|[-/.]\d)")
+def _year_last(match: Match, settings: Settings) -> str | None:
+    first, separator, second, year = match.groups()
+    month_first = _date(year, first, second)
+    day_first = _date(year, second, first, day_first=True)
+    return day_first or month_first if separator == "." else month_first or day_first
+
+
+@rule(_DAY + _ENDS)
+def _day_after_month(match: Match, settings: Settings) -> str | None:
+    return numbers.ordinal(match[1]) if _AFTER_MONTH.search(before(match)) else None
+
+
+@rule(rf"{_DAY}(?= (?:{_MONTH})(?![A-Za-z]))")
+def _day_before_month(match: Match, settings: Settings) -> str:
+    return f"{'' if word_before(match).lower() == 'the' else 'the '}{numbers.ordinal(match[1])} of"
+
+
+@rule(rf"(2[0-4]|[01]?\d)(?::|\.(?=\d\d{_HALF_OF_DAY}))([0-5]\d)(?::([0-5]\d))?(?!\d)")
+def _time(match: Match, settings: Settings) -> str:
+    hour, minute, second = (int(part or 0) for part in match.groups())
+    words = numbers.cardinal(match[1])
+    if minute or second:
+        words += f" {numbers.minutes(minute)}"
+    elif not re.match(rf"{_HALF_OF_DAY}| o'clock", after(match)):
+        words += " o'clock" if 1 <= hour <= 12 else " hundred"
+    return f"{words} and {numbers.cardinal(match[3])} second{'s' * (second > 1)}" if second else words
+
+
+@rule(r"(?:(?<=\d)|(?<=\d ))(?:am|AM)(?![A-Za-z])")
+def morning(match: Match, settings: Settings) -> str | None:
+    return "A M" if re.search(r"(?<!\d)\d\d?(?:[:.]\d\d)* ?$", before(match)) else None
+
+
+@rule(r"([12]\d\d0|[1-9]0)'?[sS](?![A-Za-z])")
+def _decade(match: Match, settings: Settings) -> str | None:
+    if len(match[1]) == 4:
+        return numbers.plural(numbers.in_pairs(match[1]))
+    seconds = "'" not in match[0] and word_before(match).lower() in _BEFORE_DURATION
+    return None if seconds else numbers.plural(numbers.cardinal(match[1]))
+
+
+RULES = (_year_first, _year_last, _time, _day_after_month, _day_before_month, _decade)

@@ -1,0 +1,192 @@
+"""Rules for money, measures, fractions, telephone numbers and every other use of digits."""
+
+from __future__ import annotations
+
+import re
+
+from voxprep.text.english import numbers
+from voxprep.text.english.rules import Match, Settings, after, before, rule, table, word_before, word_set
+
+_NUMBER = r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|(?<![\w.])\.\d+"
+
+# A name is written as its plural, and what the singular lacks is in brackets.
+CURRENCIES = table(
+    "$ dollar(s), £ pound(s), € euro(s), ¥ yen, ₹ rupee(s), ₩ won, ₽ ruble(s), ¢ cent(s), ₿ bitcoin, "
+    "₺ lira, ₱ peso(s), ₪ shekel(s), ฿ baht, ₫ dong, ₦ naira, US$ U S dollar(s), A$ Australian dollar(s), "
+    "AU$ Australian dollar(s), C$ Canadian dollar(s), CA$ Canadian dollar(s), HK$ Hong Kong dollar(s), "
+    "NZ$ New Zealand dollar(s), S$ Singapore dollar(s)"
+)
+_UNITS = table(
+    "% percent, ‰ per mille, ° degree(s), °C degree(s) celsius, °F degree(s) fahrenheit, "
+    "km kilometer(s), m meter(s), cm centimeter(s), mm millimeter(s), nm nanometer(s), μm micrometer(s), "
+    "mi mile(s), yd yard(s), yds yard(s), ft feet, in inch(es), ha hectare(s), "
+    "kg kilogram(s), KG kilogram(s), Kg kilogram(s), KM kilometer(s), g gram(s), mg milligram(s), "
+    "μg microgram(s), mcg microgram(s), lb pound(s), lbs pound(s), oz ounce(s), "
+    "L liter(s), l liter(s), ml milliliter(s), mL milliliter(s), dL deciliter(s), gal gallon(s), "
+    "qt quart(s), tbsp tablespoon(s), Tbsp tablespoon(s), tsp teaspoon(s), "
+    "h hour(s), hr hour(s), hrs hour(s), min minute(s), mins minute(s), s second(s), sec second(s), "
+    "secs second(s), ms millisecond(s), μs microsecond(s), ns nanosecond(s), yr year(s), yrs year(s), "
+    "wk week(s), mo month(s), mph mile(s) per hour, kph kilometer(s) per hour, kmh kilometer(s) per hour, "
+    "mpg mile(s) per gallon, rpm R P M, bpm beat(s) per minute, fps frame(s) per second, "
+    "Hz hertz, kHz kilohertz, MHz megahertz, GHz gigahertz, dB decibel(s), "
+    "V volt(s), kV kilovolt(s), W watt(s), kW kilowatt(s), MW megawatt(s), GW gigawatt(s), "
+    "kWh kilowatt hour(s), Wh watt hour(s), mA milliamp(s), mAh milliamp hour(s), Ω ohm(s), hp horsepower, "
+    "cal calorie(s), kcal kilocalorie(s), kJ kilojoule(s), kPa kilopascal(s), psi P S I, "
+    "KB kilobyte(s), kB kilobyte(s), MB megabyte(s), GB gigabyte(s), TB terabyte(s), "
+    "kbps kilobit(s) per second, Mbps megabit(s) per second, Gbps gigabit(s) per second, px pixel(s), "
+    "bn billion"
+)
+_SCALES = table("k thousand, m million, mn million, b billion, bn billion, t trillion, tn trillion")
+_POWERS = table("² square, 2 square, ³ cubic, 3 cubic, sq square, cu cubic")
+_BEFORE_CODE = re.compile(r"(?i)\b(?:pin|zip|code|passcode|extension|ext|dial|dialed)(?: is| was|[.:])? $")
+_NOT_NOUNS = word_set("a an and at each for from in is of on or per that the to was")
+
+
+def _any_of(names: dict[str, str]) -> str:
+    return "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+
+
+_SIGN = _any_of(CURRENCIES)
+_SCALE = rf"(?: (?P<scale>(?i:hundred|{'|'.join(numbers.SCALES)}))\b|(?P<short>(?i:{_any_of(_SCALES)}))\b)?"
+_PER = r"(?:/(?P<per>[A-Za-z]+))?"
+# After a space, "in" is a unit only with a dot that does not end the sentence.
+_UNIT = (
+    rf"(?:(?P<gap>[ -]?)(?:(?P<area>sq|cu)\.? ?)?(?P<unit>° ?[CF]|(?!(?<=[ -])in(?!\. [a-z]))(?:{_any_of(_UNITS)}))"
+    rf"(?:(?<=[mt])(?P<power>[²³23]))?(?:(?<![A-Za-z\d])|(?![A-Za-z\d]|'[a-z]|\.[a-z]\.)){_PER})?"
+)
+
+
+def _name(name: str, one: bool) -> str:
+    if one:
+        return re.sub(r"\(\w+\)", "", name).replace("feet", "foot")
+    return name.replace("(", "").replace(")", "")
+
+
+def _describes_noun(match: Match) -> bool:
+    """Whether this is like "a 5 km run", where the unit is singular."""
+    following = re.match(" ([a-z]+)", after(match))
+    return word_before(match).lower() in ("a", "an") and bool(following and following[1] not in _NOT_NOUNS)
+
+
+def _per(match: Match) -> str:
+    return f" per {_name(_UNITS.get(match['per'], match['per']), one=True)}" if match["per"] else ""
+
+
+def _with_unit(words: str, one: bool, match: Match, settings: Settings) -> str:
+    if not (unit := match["unit"]):
+        return words
+    unit = unit.replace(" ", "")
+    name = _name(_UNITS[unit], one or match["gap"] == "-" or _describes_noun(match))
+    if unit.lower() in settings.lexicon.words("en") and unit.isascii() and unit.isalpha():
+        name = unit
+    power = _POWERS.get(match["power"] or match["area"], "")
+    return f"{words} {power} {name}{_per(match)}"
+
+
+def _money(match: Match, settings: Settings) -> str:
+    conventions, name, number = settings.conventions, CURRENCIES[match["sign"]], match["number"]
+    scale = match["scale"] or _SCALES.get((match["short"] or "").lower(), "")
+    whole, _, cents = number.partition(".")
+    singular = _describes_noun(match)
+    if scale or len(cents) > 2 or not name.endswith(("dollar(s)", "pound(s)", "euro(s)")):
+        one = singular or (number == "1" and not scale)
+        return (
+            f"{numbers.amount(number, conventions.thousands_comma)} {scale} {_name(name, one)}{_per(match)}"
+        )
+    parts = []
+    count = int(cents.ljust(2, "0"))
+    if whole.strip("0") or not count:
+        words = numbers.amount(whole or "0", conventions.thousands_comma)
+        parts.append(f"{words} {_name(name, singular or whole == '1')}")
+    if count:
+        small = ("pence", "penny") if match["sign"] == "£" else ("cents", "cent")
+        parts.append(f"{numbers.cardinal(str(count))} {small[count == 1]}")
+    return conventions.before_cents.join(parts) + _per(match)
+
+
+@rule(rf"(?P<sign>{_SIGN}) ?(?:(?P<low>{_NUMBER})[-–](?P=sign)?)?(?P<number>{_NUMBER}){_SCALE}{_PER}")
+def money(match: Match, settings: Settings) -> str:
+    low = f"{numbers.amount(match['low'], settings.conventions.thousands_comma)} to " if match["low"] else ""
+    return low + _money(match, settings)
+
+
+_sign_last = rule(rf"(?P<number>{_NUMBER}){_SCALE} ?(?P<sign>{_SIGN})(?! ?\d){_PER}")(_money)
+
+
+@rule(
+    r"\+\d{1,3}(?:[ .-]\(?\d{1,4}\)?){2,5}(?!\d)|\+\d{8,}|(?:1[ -])?\(\d{3}\) ?\d{3}[ .-]\d{4}(?!\d)"
+    r"|\d{3}([ .])\d{3}\1\d{4}(?!\d)|(?=[\d-]{9})\d+(?:-\d+){2,}|\d{3}-(?!\d\d[05]0)\d{4}(?!\d)"
+)
+def telephone(match: Match, settings: Settings) -> str:
+    return ("plus " if match[0][0] == "+" else "") + numbers.digits(match[0])
+
+
+@rule(r"\d+(?:\.\d+){2,}")
+def _version(match: Match, settings: Settings) -> str:
+    return " point ".join(map(numbers.cardinal, match[0].split(".")))
+
+
+@rule(r"(\d{1,3}(?:,\d{3})+|\d+)(?i:st|nd|rd|th)(s?)(?![A-Za-z])")
+def _ordinal(match: Match, settings: Settings) -> str:
+    return numbers.ordinal(match[1], settings.conventions.thousands_comma) + match[2]
+
+
+@rule(r"""(\d)['′] ?(1[01]|\d)(?:["”″]|''|(?![\dA-Za-z]))""")
+def _height(match: Match, settings: Settings) -> str:
+    return f"{numbers.cardinal(match[1])} foot {numbers.cardinal(match[2])}"
+
+
+@rule(r"(\d+)'s(?![A-Za-z])")
+def _plural(match: Match, settings: Settings) -> str:
+    return _bare_number(match[1], match, settings) + "'s"
+
+
+@rule(
+    rf"(?:(?P<whole>\d+)[ -])?(?P<top>\d{{1,3}})/(?P<bottom>[1-9]\d{{0,3}})(?!\d|[/.,]\d)(?:ths?|rds?)?{_UNIT}"
+)
+def _fraction(match: Match, settings: Settings) -> str | None:
+    whole, top, bottom = match["whole"], match["top"], match["bottom"]
+    proper = int(top) < int(bottom)
+    if whole and not proper:
+        return None
+    if (top, bottom) in (("24", "7"), ("9", "11"), ("50", "50"), ("20", "20")):
+        words = f"{numbers.cardinal(top)} {numbers.cardinal(bottom)}"
+    elif proper or (1 < int(bottom) < int(top) < 10):
+        words = numbers.fraction(top, bottom)
+    else:
+        words = f"{numbers.cardinal(top)} {'out of' if top == bottom else 'over'} {numbers.cardinal(bottom)}"
+    if whole:
+        words = f"{numbers.cardinal(whole)} and {re.sub('^one (?!e)', 'a ', words)}"
+    return _with_unit(words, proper and not whole, match, settings)
+
+
+@rule(rf"(?P<number>{_NUMBER}){_UNIT}")
+def _measure(match: Match, settings: Settings) -> str:
+    number = match["number"]
+    if not match["unit"]:
+        return _bare_number(number, match, settings)
+    words = numbers.amount(number, settings.conventions.thousands_comma)
+    return _with_unit(words, number == "1", match, settings)
+
+
+def _bare_number(number: str, match: Match, settings: Settings) -> str:
+    if number.isdigit():
+        if len(number) == 2 and number[0] == "0":
+            return numbers.minutes(int(number))
+        if len(number) > 2 and _is_code(number, match):
+            return numbers.digits(number)
+        if len(number) == 4 and "1000" < number < "3000":
+            return numbers.in_pairs(number)
+    return numbers.amount(number, settings.conventions.thousands_comma)
+
+
+def _is_code(number: str, match: Match) -> bool:
+    if number[0] == "0" or (len(number) >= 10 and not number.endswith("000")):
+        return True
+    if number in ("911", "999", "112") and word_before(match).lower().startswith("call"):
+        return True
+    return bool(_BEFORE_CODE.search(before(match)))
+
+
+# The last of these matches at any digit.
+RULES = (telephone, _sign_last, _version, _ordinal, _height, _plural, _fraction, _measure)
