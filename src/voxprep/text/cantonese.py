@@ -12,7 +12,18 @@ from voxprep.text.resources import Resources
 from voxprep.text.words import Utterance, Word
 
 # These look simplified, but in Cantonese they are words of their own.
-_OWN_CHARACTERS = "吓晒揾咔啰系"
+_OWN_CHARACTERS = "吓晒揾咔啰系郁仆挨涌"
+# Everyday uses that ToJyutping reads otherwise. Each pattern matches the one character.
+_CORRECTIONS = [
+    (re.compile(pattern), syllable)
+    for pattern, syllable in [
+        ("(?:^|(?<=[呢嗰邊每一兩两三四五六七八九十幾]))間(?![中唔接斷隔諜])", "gaan1"),
+        ("(?<=[層買賣租供睇炒])樓(?![上下梯])", "lau2"),
+        ("(?<=[收聆旁打])聽", "ting1"),
+        ("請(?=問|勿|注意)", "cing2"),
+        ("(?<=[一二三四五六七八九十百千])分(?=之)", "fan6"),
+    ]
+]
 _JYUTPING = re.compile("[a-z]+[1-6]( [a-z]+[1-6])*")
 
 
@@ -20,7 +31,7 @@ def pronounce(text: str, extras: Resources, conventions: Conventions) -> Utteran
     """Read one line, or raise `ClipError`. Each character is a word: ToJyutping shows no longer ones."""
     written = write_out(text, "yue", conventions, extras.lexicon)
     line = simplify(written)
-    # Simplifying merges characters that sound different (隻 and 只), so the reading is taken from traditional ones.
+    # Simplifying merges characters that sound different (隻 and 只), so traditional ones are read.
     source = written if line != written else _restore(written)
 
     def read(start: int, end: int, given: Mapping[int, str]) -> list[Word]:
@@ -41,4 +52,8 @@ def _restore(simplified: str) -> str:
 def _look_up(clause: str) -> list[str]:
     import ToJyutping
 
-    return [syllable or "" for _, syllable in ToJyutping.get_jyutping_list(clause)]
+    syllables = [syllable or "" for _, syllable in ToJyutping.get_jyutping_list(clause)]
+    for pattern, syllable in _CORRECTIONS:
+        for match in pattern.finditer(clause):
+            syllables[match.start()] = syllable
+    return syllables

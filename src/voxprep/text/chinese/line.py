@@ -9,7 +9,7 @@ from functools import lru_cache
 from voxprep.errors import ClipError
 from voxprep.text.chinese.conventions import MARKS, Conventions
 from voxprep.text.chinese.normalise import ENGLISH, fold, normalise
-from voxprep.text.chinese.script import HAN, simplify
+from voxprep.text.chinese.script import HAN, comparable
 from voxprep.text.lexicon import Lexicon
 from voxprep.text.words import UnpronounceableError, Utterance, Word
 
@@ -49,7 +49,7 @@ class _Entries:
 
 
 def _key(text: str) -> str:
-    return "".join(c.lower()[0] for c in simplify(text)).replace("著", "着")
+    return "".join(c.lower()[0] for c in comparable(text))
 
 
 def _is_edge(key: str, position: int) -> bool:
@@ -74,7 +74,8 @@ def write_out(text: str, language: str, conventions: Conventions, lexicon: Lexic
         if not re.fullmatch(f"[{HAN}]+", word) and "|" not in word:
             parts += [normalise(text[end:start], conventions), word]
             end = start + len(word)
-    return "".join(parts) + normalise(text[end:], conventions)
+    parts.append(normalise(text[end:], conventions))
+    return re.sub("(?<=[A-Za-z])\0+(?=[A-Za-z])", " ", "\0".join(parts)).replace("\0", "")
 
 
 def read_line(written: str, text: str, language: str, lexicon: Lexicon, read: ClauseReader) -> Utterance:

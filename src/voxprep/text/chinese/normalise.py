@@ -17,17 +17,15 @@ _PAUSES = {
     **dict.fromkeys("。.", "."),
     **{mark: mark for mark in "!?…-"},
 }
-_GREEK = dict(
-    zip(
-        "αβγδεζηθικλμνξοπρστυφχψω",
-        "阿尔法 贝塔 伽玛 德尔塔 艾普西龙 泽塔 伊塔 西塔 约塔 卡帕 拉姆达 缪 纽 克西 奥密克戎 派 柔 西格玛 陶 "
-        "宇普西龙 斐 卡伊 普赛 欧米伽".split(),
-        strict=True,
-    )
-)
+_GREEK = {
+    "α": "阿尔法", "β": "贝塔", "γ": "伽玛", "δ": "德尔塔", "ε": "艾普西龙", "ζ": "泽塔", "η": "伊塔",
+    "θ": "西塔", "ι": "约塔", "κ": "卡帕", "λ": "拉姆达", "μ": "缪", "ν": "纽", "ξ": "克西", "ο": "奥密克戎",
+    "π": "派", "ρ": "柔", "σ": "西格玛", "τ": "陶", "υ": "宇普西龙", "φ": "斐", "χ": "卡伊", "ψ": "普赛",
+    "ω": "欧米伽",
+}  # fmt: skip
 _SIGNS = {
     "+": "加", "×": "乘", "÷": "除以", "=": "等于", "≠": "不等于", "≈": "约等于", "≤": "小于等于",
-    "≥": "大于等于", "±": "正负", "∞": "无穷大", "&": "和", "@": "艾特", "%": "百分号", "°C": "摄氏度",
+    "≥": "大于等于", "±": "正负", "∞": "无穷大", "&": "和", "@": "艾特", "°C": "摄氏度",
     "°F": "华氏度", "°": "度",
 }  # fmt: skip
 _LOOKALIKES = {
@@ -36,7 +34,7 @@ _LOOKALIKES = {
     "ß": "ss", "æ": "ae", "œ": "oe", "ø": "o", "Ø": "O", "ł": "l", "Ł": "L", "º": "°", "ʼ": "'",
 }  # fmt: skip
 _PICTURES = "™℠ℹ㊗㊙\U0001f000-\U0001faff"
-_SPOKEN_SYMBOLS = re.compile("[§‰‱\u2800-\u28ff\u2e80-\u2eff\ufffc\ufffd]")
+_SPOKEN_SYMBOLS = re.compile("[%§‰‱\u2800-\u28ff\u2e80-\u2eff\ufffc\ufffd]")
 
 
 def fold(text: str) -> str:
@@ -72,14 +70,18 @@ def _fold(character: str) -> str:
 def normalise(text: str, conventions: Conventions) -> str:
     """Write out a folded line. What may have been spoken and cannot be written out stays as it is."""
     text = write_out_numbers(text, conventions)
+    text = re.sub("([零一二两三四五六七八九十百点]+)%", r"百分之\1", text)
+    text = re.sub(
+        "(?<=[元块塊米里克次吨噸])/(?=[斤个個人次件天月年秒分克吨噸升米]|小[时時]|公[斤里]|平)", "每", text
+    )
     text = re.sub(r"(?<![A-Za-z])(?:[A-Z]\.){2,}", lambda m: m[0].replace(".", ""), text)
     text = re.sub(r"(?<=www)\.|\.(?=(?:com|cn|net|org|edu|gov|hk|tw|io)(?![A-Za-z]))", "点", text)
     text = re.sub(r"(?<![Α-ω])[Α-ω](?![Α-ω])", lambda m: _GREEK.get(m[0].lower(), m[0]), text)
     text = re.sub("={2,}|-{2,}", "—", text.replace("...", "…"))
     marks = _PAUSES | dict(conventions.marks)
     text = re.sub(f"({ENGLISH}|[{HAN}]+)|°[CF]|.", lambda m: m[1] or _other(m[0], marks), text)
-    # A space is kept only where it parts two English words.
-    text = re.sub("(?<![A-Za-z]) | (?![A-Za-z])", "", re.sub(" +", " ", text))
+    # A space is kept only where it parts two English words, which a quote or a dash alone would join.
+    text = re.sub("(?<![A-Za-z]) | (?!['-]? ?[A-Za-z])", "", re.sub(" +", " ", text))
     if conventions.first_mark_only:
         text = re.sub(f"([{MARKS}])[{MARKS}]+", r"\1", text)
     return text
@@ -87,7 +89,7 @@ def normalise(text: str, conventions: Conventions) -> str:
 
 def _other(character: str, marks: dict[str, str]) -> str:
     if character in marks:
-        return marks[character] or " "
+        return " " + marks[character]
     if character in _SIGNS:
         return _SIGNS[character]
     return " " if _is_silent(character) else character

@@ -20,7 +20,7 @@ _Rule = Callable[[_Match, Conventions], str]
 
 _START = r"(?<!\d)(?<!\d\.)"
 _NUMBER = r"\d+(?:\.\d+)?"
-_TO = " ?[-~—]{1,2} ?"
+_TO = " ?(?:--|——|[-~—]) ?"
 _MINUS = r"(?<![\dA-Za-z%°)-])-"
 _YEAR = r"(?:1\d|2[01])\d\d"
 _MONTH = r"(?:1[0-2]|0?[1-9])"
@@ -32,6 +32,8 @@ _TEMPERATURE = "(?:°[CcF]|[摄华]氏度|度)"
 _OPERATORS = {"+": "加", "-": "减", "*": "乘", "x": "乘", "×": "乘", "/": "除以", "÷": "除以"}
 _COMPARISONS = {"<": "小于", ">": "大于", "<=": "小于等于", ">=": "大于等于"}
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789负")
+_COUNTED = re.compile(rf"(?:到{_NUMBER})?[多余几]?{MEASURE}")
+_RECENT_YEAR = re.compile(r"(?:19|20)\d\d")
 _CONTEXT = 12
 
 
@@ -62,7 +64,10 @@ def _rules() -> list[tuple[re.Pattern[str], _Rule]]:
         (rf"{_START}({_YEAR})[-/](0[1-9]|1[0-2])(?![\d年/-])月?", _month),
         (rf"{_START}({_YEAR}){_TO}({_YEAR}|\d\d)(?=年|学年|财年|赛季)", _years),
         (rf"{_START}\d{{2,4}}(?=年)", _year),
-        (rf"{_START}[05-9][05](?=后)", lambda m, c: digits(m[0])),
+        (
+            rf"{_START}(?:[05-9][05](?=后)|(?:19|20)\d[1-9](?=[款届级版])|{_YEAR}(?=赛季|[学财]年))",
+            lambda m, c: digits(m[0]),
+        ),
         (rf"{_START}0([1-9])(?=[月日号点时])", lambda m, c: m[1]),
         (rf"{_START}({_CLOCK}|1?\d) ?([AaPp])\.?[Mm](?![A-Za-z])", _half_of_day),
         (rf"{_START}(?<!\d:)({_CLOCK})(?:{_TO}({_CLOCK}))?(?!:?\d)分?", _time),
@@ -77,6 +82,7 @@ def _rules() -> list[tuple[re.Pattern[str], _Rule]]:
         (r"(?<=\d) ?[*x] ?(?=\d)", lambda m, c: "乘"),
         (r"(?<=[\dA-Za-z]) ?([<>]=?) ?(?=-?\d)", lambda m, c: _COMPARISONS[m[1]]),
         (rf"(?<=\d)( ?(?:%|{_UNIT}|{MEASURE}|[月号时]))({_TO})(?=-?[¥$€£]?\d)", _range_of_units),
+        (rf"(?<=\d){_TO}(?=[¥$€£]\d)", lambda m, c: "到"),
         (rf"{_START}({_NUMBER})(?:{_TO}|到|至)({_NUMBER})([%‰])", _range_of_shares),
         (rf"{_START}(?<![A-Za-z-])({_MINUS})?({_NUMBER})( ?[-~—] ?)(-?{_NUMBER})(?![\d-])", _range),
         (rf"{_MINUS}(?={_NUMBER}(?:到-?{_NUMBER})? ?{_TEMPERATURE})", lambda m, c: c.below_zero),
@@ -84,10 +90,12 @@ def _rules() -> list[tuple[re.Pattern[str], _Rule]]:
         (r"(?<=[A-Za-z])-(?=\d)", lambda m, c: ""),
         (rf"(?<=\d)\+(?={MEASURE})", lambda m, c: "多"),
         # Amounts
+        (r"(?<=\d)(?:w(?![A-Za-z])|W(?=[+多人元块粉赞]|播放))", lambda m, c: "万"),
+        (rf"{_START}(\d+)(?:st|nd|rd|th)(?![A-Za-z])", lambda m, c: f"第{m[1]}"),
         (rf"(?<![A-Za-z])({any_of(CURRENCIES)}) ?({_NUMBER}(?:到{_NUMBER})?多?{_SCALE})({MONEY})?", _money),
         (r"(?<=\d)([¥$€£])", lambda m, c: c.units.get(m[1], CURRENCIES[m[1]])),
         (rf"{_START}(?<![A-Za-z])({_NUMBER}多?{_SCALE}) ?({_UNIT})", _unit),
-        (rf"{_START}({_NUMBER}(?:到{_NUMBER})?{_SCALE}{MEASURE}米?)/({_UNIT}|{MEASURE}|月)", _rate),
+        (rf"{_START}({_NUMBER}(?:到{_NUMBER})?{_SCALE}{MEASURE})/({_UNIT}|{MEASURE}|月)", _rate),
         (r"(?<=[\dA-Za-z)])([⁰¹²³⁴-⁹⁻]+)|(?<=\d)\^(\d+)", _power),
         (rf"{_START}({_NUMBER})([%‰])", lambda m, c: _share(m[2]) + amount(m[1], c.liang_hundreds)),
         (rf"{_START}(\d+)/(\d+)", lambda m, c: f"{amount(m[2])}分之{amount(m[1])}"),
@@ -254,14 +262,12 @@ def _power(match: _Match, conventions: Conventions) -> str:
 def _number(match: _Match, conventions: Conventions) -> str:
     """Whatever number is left, by what stands around it."""
     number, before, after = match[0], _before(match), _after(match)
-    counted = re.match(rf"(?:到{_NUMBER})?[多余几]?{MEASURE}", after)
-    if number == "2" and counted and not _is_ordinal(before, after):
+    if number == "2" and _COUNTED.match(after) and not _is_ordinal(before, after):
         return "两"
-    if "." not in number and _is_code(number, before, after, bool(counted), conventions):
+    if "." not in number and _is_code(number, before, after, conventions):
         return digits(number, conventions.one_in_codes if len(number) > 2 else "一")
-    if re.fullmatch(r"(?:19|20)\d\d", number) and conventions.bare_digits and not counted:
-        is_amount = number == "2000" or re.search(measures.AMOUNT_CUE, before)
-        return amount(number, conventions.liang_hundreds) if is_amount else digits(number)
+    if _RECENT_YEAR.fullmatch(number) and not _is_amount(number, before, after):
+        return digits(number)
     return amount(number, conventions.liang_hundreds)
 
 
@@ -270,17 +276,24 @@ def _is_ordinal(before: str, after: str) -> bool:
     return bool(named or re.match(rf"(?:到\d+)?{measures.ORDINAL_NOUN}", after))
 
 
-def _is_code(number: str, before: str, after: str, counted: bool, conventions: Conventions) -> bool:
+def _is_code(number: str, before: str, after: str, conventions: Conventions) -> bool:
     if number[0] == "0":
         return True
     if len(number) < 3:
         return False
     if re.search("[A-Z]$", before) and not number.endswith("00"):
         return True
-    if number in ("110", "119", "120") and not counted and re.search("[打叫报]了?$", before):
+    if number in ("110", "119", "120") and not _COUNTED.match(after) and re.search("[打叫报]了?$", before):
         return True
-    if counted or re.match("[多余到的]|左右|以[上下内]", after) or re.search("[第负]$", before):
+    if _is_amount(number, before, after) or _RECENT_YEAR.fullmatch(number):
         return False
-    if number.endswith("00") or re.search(measures.AMOUNT_CUE, before):
-        return False
-    return len(number) > 9 or (conventions.bare_digits and not re.fullmatch(r"(?:19|20)\d\d", number))
+    return conventions.bare_digits or len(number) > 9
+
+
+def _is_amount(number: str, before: str, after: str) -> bool:
+    return bool(
+        number.endswith("00")
+        or _COUNTED.match(after)
+        or re.match(r"[多余]|到\d|左右|以[上下内]", after)
+        or re.search(rf"{measures.AMOUNT_CUE}|(?:[第负]|\d到)$", before)
+    )

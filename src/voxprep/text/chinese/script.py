@@ -19,6 +19,11 @@ def traditional(text: str) -> str:
     return _convert(text, "s2tw")
 
 
+def comparable(text: str) -> str:
+    """One spelling for the same words in either script. Traditional text writes 着 as 著."""
+    return simplify(text).replace("著", "着")
+
+
 def _convert(text: str, direction: str) -> str:
     convert = _converter(direction).convert
     converted = convert(text)

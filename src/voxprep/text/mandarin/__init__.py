@@ -30,7 +30,13 @@ def pronounce(text: str, extras: Resources, conventions: Conventions, tones: Ton
 
     def read(start: int, end: int, given: Mapping[int, str]) -> list[Word]:
         clause = Clause.of(line[start:end], given)
-        choose_readings(clause)
+        undecided = choose_readings(clause)
+        if extras.g2pw:
+            from voxprep.text.mandarin import g2pw
+
+            # The model is shown the clause with the mark that ends it.
+            for position, reading in g2pw.load(extras.g2pw).choose(line[start : end + 1], undecided).items():
+                clause.read(position, reading)
         if all(clause.syllables):
             change_tones(clause, tones)
         return [

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from importlib import resources
 from typing import NamedTuple
 
 import rjieba
@@ -38,7 +39,7 @@ class Clause:
     @classmethod
     def of(cls, text: str, given: Mapping[int, str]) -> Clause:
         tokens, start = [], 0
-        for word, tag in rjieba.tag(text, False):
+        for word, tag in _cut(text):
             tokens.append(Token(word, tag, start))
             start += len(word)
         syllables = [given[i] if is_syllable(given.get(i, "")) else "" for i in range(len(text))]
@@ -59,6 +60,21 @@ class Clause:
         self.read(position, f"{self.syllables[position][:-1]}{tone}")
 
 
+def _cut(text: str) -> Iterator[tuple[str, str]]:
+    # Without its guesser of new words, jieba leaves 我/数 apart, where a rule can see them.
+    for word, tag in rjieba.tag(text, False):
+        if len(word) > 2 and word[-1] == "地" and tag_of(word[:-1]) in ("a", "ad", "an", "d", "z"):
+            yield from ((word[:-1], "ad"), ("地", "uv"))
+        else:
+            yield word, tag
+
+
+def tag_of(word: str) -> str:
+    """The word's part of speech, or "" if it is not one word."""
+    tagged = rjieba.tag(word, False)
+    return tagged[0][1] if len(tagged) == 1 else ""
+
+
 def is_word(text: str) -> bool:
     return bool(rjieba.has_word(text))
 
@@ -66,3 +82,9 @@ def is_word(text: str) -> bool:
 def first_part(word: str) -> int:
     """The length of the first of the two parts of a word of three characters: 展览/馆, but 纸/老虎."""
     return 2 if is_word(word[:2]) else 1
+
+
+def word_list(name: str) -> list[list[str]]:
+    """The words on each line of one of this package's lists."""
+    lines = resources.files(__package__).joinpath(name).read_text(encoding="utf-8").splitlines()
+    return [line.split() for line in lines if line and not line.startswith("#")]

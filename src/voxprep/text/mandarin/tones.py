@@ -12,9 +12,9 @@ _NUMERALS = "零〇幺一二三四五六七八九十百千万亿两"
 _YI_KEEPS_ITS_TONE = re.compile(
     f"""
       (?<=[第初十零〇幺统唯])一 | (?<=星期|礼拜|分之)一
-    | (?<=[一二三四五六七八九])一(?![百千万亿]) | 一(?=[零〇一二三四五六七八九十](?![一-鿿])|[零〇一九十])
+    | (?<=[一二三四五六七八九])一(?![百千万亿]) | 一(?=[零〇一二三四五六七八九十]) | ^一(?=是)
     | (?<=[{_NUMERALS}]点)一(?![刻点]) | 一(?=点[零一二三四五六七八九](?!十|分))   # decimals
-    | (?<=月)一(?=[日号]) | 一(?=月|号|年级|楼|等奖|比[{_NUMERALS}]|[加减乘][{_NUMERALS}])
+    | (?<=月)一(?=[日号]) | 一(?=月|号|年级|楼|等奖|审|季度|比[{_NUMERALS}]|[加减乘][{_NUMERALS}])
     | (?<=[加减乘比])一(?=等于) | (?<=[午晨])一(?=点)
     """,
     re.VERBOSE,
@@ -63,12 +63,12 @@ def _between_twins(text: str, position: int) -> bool:
     """看一看 and 去不去, but not 一步一步."""
     if not 0 < position < len(text) - 1 or text[position - 1] in _NUMERALS + "不":
         return False
-    return text[position - 1] == text[position + 1] and text[position - 2 : position - 1] != text[position]
+    return text[position - 1] == text[position + 1] and text[position - 2 : position - 1] not in ("一", "不")
 
 
 def _tone_of_bu(clause: Clause, token: Token, position: int) -> int:
     inside = len(token.text) == 3 and position == token.start + 1
-    if (inside and token.text[0] not in "并绝决从毫永也都还就才再又更很太") or _between_twins(
+    if (inside and token.text[0] not in "只并绝决从毫永也都还就才再又更很太") or _between_twins(
         clause.text, position
     ):
         return 5
@@ -85,8 +85,6 @@ def _tone_of_yi(clause: Clause, token: Token, position: int) -> int:
         return 1
     if _between_twins(text, position):
         return 5
-    if len(token.text) > 1 and not token.text.strip(_NUMERALS):
-        return 1
     return 2 if clause.tone(position + 1) == 4 or text[position + 1] == "个" else 4
 
 
