@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from voxprep import api
-from voxprep.cli import options
+from voxprep.cli import coqui_options, options
 from voxprep.cli.options import option
 from voxprep.cli.running import run_build
 
@@ -28,6 +28,9 @@ def align(
     model: Annotated[
         list[str] | None, option(_VITS, "vits=WHERE", "Align tokens with this VITS checkpoint instead.")
     ] = None,
+    config: coqui_options.Config = None,
+    phoneme_cache: coqui_options.PhonemeCache = None,
+    noise_seed: coqui_options.NoiseSeed = None,
     language: options.Language = None,
     speaker: options.Speaker = None,
     audio_dir: options.AudioDir = None,

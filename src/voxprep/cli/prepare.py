@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from voxprep import api
-from voxprep.cli import options, rvc_options
+from voxprep.cli import coqui_options, options, rvc_options
 from voxprep.cli.running import run_build
 from voxprep.targets import TARGETS
 
@@ -34,6 +34,11 @@ def prepare(
     level: rvc_options.Level = None,
     high_pass: rvc_options.HighPass = None,
     index: rvc_options.Index = None,
+    format: coqui_options.Format = None,
+    mels: coqui_options.Mels = None,
+    durations: coqui_options.Durations = None,
+    config: coqui_options.Config = None,
+    phoneme_cache: coqui_options.PhonemeCache = None,
     device: options.Device = "auto",
     workers: options.Workers = None,
     precision: options.Precision = "auto",

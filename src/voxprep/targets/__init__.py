@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 TARGETS = {
     "gpt-sovits": "gpt_sovits.target:GptSovits",
     "rvc": "rvc.target:Rvc",
+    "coqui": "coqui.target:Coqui",
+    "bert-vits2": "bert_vits2.target:BertVits2",
 }
 
 

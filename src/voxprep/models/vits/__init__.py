@@ -1,0 +1,1 @@
+"""Aligning text and speech with a VITS checkpoint."""

@@ -1,0 +1,61 @@
+"""`voxprep align` with a VITS checkpoint: a matrix of tokens by frames for each clip."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from voxprep.corpus.clip import Clip
+from voxprep.engine.report import Report
+from voxprep.engine.stages import Stage, Task
+from voxprep.engine.state import State
+from voxprep.errors import UsageError
+from voxprep.targets.coqui.checkpoint import Checkpoint, token_notes
+from voxprep.targets.target import Target, TargetOptions, encode_lines
+
+FOLDER = "alignments"
+INDEX = "alignments.jsonl"
+
+
+class VitsAlignment(Target):
+    name = "vits-alignment"
+    versions = ("1",)
+    default_version = "1"
+    roles = ("vits",)
+    own_options = ("config", "phoneme_cache", "noise_seed")
+    lists = (INDEX,)
+
+    def __init__(self, options: TargetOptions) -> None:
+        super().__init__(options)
+        if options.lexicon:
+            raise UsageError("A VITS checkpoint has its own tokenizer, so it has no use for --lexicon.")
+        self._checkpoint = Checkpoint.given(options.models["vits"], options.own)
+
+    def propose_name(self, clip: Clip, state: State) -> str:
+        return Path(clip.name).stem
+
+    def stages(self, clips: Sequence[Clip]) -> Sequence[Stage]:
+        self._tokens, self._vits = self._checkpoint.steps(clips)
+        return [self._tokens, replace(self._vits, seed=self.options.own.get("noise_seed"), folder=FOLDER)]
+
+    def write_lists(self, kept: Sequence[Task], state: State, out: Path) -> Mapping[str, bytes]:
+        symbols, settings = dict(enumerate(self._tokens.vocabulary.symbols)), self._vits.settings
+        rows = (
+            {
+                "name": task.clip.name,
+                "source": str(task.clip.source),
+                "frame_seconds": settings.hop / settings.encoder_rate,
+                "ids": task.values["tokens"]["ids"],
+                "tokens": [symbols.get(token, "") for token in task.values["tokens"]["ids"]],
+                "durations": task.values["vits"]["durations"],
+            }
+            for task in kept
+        )
+        return {INDEX: encode_lines(map(json.dumps, rows))}
+
+    def describe(self, kept: Sequence[Task], report: Report) -> None:
+        super().describe(kept, report)
+        report.seconds = sum(task.values["vits"]["seconds"] for task in kept if "vits" in task.values)
+        report.notes += token_notes(kept)

@@ -1,0 +1,67 @@
+"""The files of a Coqui training folder, and the rows of its lists."""
+
+from __future__ import annotations
+
+import csv
+import io
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+FORMATS = ("coqui", "ljspeech")
+DATASET = "voxprep"
+CONFIG = "config.json"
+TRAIN_LIST = "metadata_train.csv"
+VALIDATION_LIST = "metadata_val.csv"
+ATTENTION_LIST = "metadata_attn_mask.txt"
+PHONE_TABLE = "phones.json"
+PHONEME_CACHE = "phoneme_cache"
+# The phoneme cache spells a name in base64, and that must fit in 255 bytes with room for a tag.
+_LONGEST_NAME = 150
+
+
+class Entry(NamedTuple):
+    """`text` is what Coqui tokenises, and `transcript` what the input said."""
+
+    name: str
+    speaker: str
+    transcript: str
+    text: str
+
+
+def item_name(file_name: str) -> str:
+    return Path(file_name).stem.encode(errors="replace")[:_LONGEST_NAME].decode(errors="ignore")
+
+
+def wav(name: str) -> str:
+    return f"wavs/{name}.wav"
+
+
+def mel(name: str) -> str:
+    return f"mel/{name}.npy"
+
+
+def attention(name: str) -> str:
+    return f"attention/{name}_attn.npy"
+
+
+def key(name: str) -> str:
+    return f"{DATASET}#wavs{os.sep}{name}"
+
+
+def metadata(entries: Iterable[Entry], format: str) -> bytes:
+    if format == "ljspeech":
+        return "".join(f"{entry.name}|{entry.transcript}|{entry.text}\n" for entry in entries).encode()
+    text = io.StringIO()
+    # Coqui parses this format as CSV, where a bare quotation mark would swallow the rows after it.
+    writer = csv.writer(text, delimiter="|", lineterminator="\n")
+    writer.writerow(["audio_file", "text", "speaker_name"])
+    writer.writerows([wav(entry.name), entry.text, entry.speaker] for entry in entries)
+    return text.getvalue().encode()
+
+
+def attention_row(out: Path, name: str, format: str) -> str:
+    """Coqui looks the WAV up as a string, and on Windows its `coqui` format keeps the list's slash."""
+    path = f"{out / 'wavs'}/{name}.wav" if format == "coqui" else out / wav(name)
+    return f"{path}|{out / attention(name)}"

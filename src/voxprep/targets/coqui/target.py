@@ -1,0 +1,160 @@
+"""The Coqui target: WAVs, two lists and a config, with mels and durations if they are asked for."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from voxprep.corpus.clip import Clip
+from voxprep.engine.report import Report
+from voxprep.engine.stages import Stage, Task
+from voxprep.engine.state import State
+from voxprep.errors import OutputError, UsageError
+from voxprep.steps.align import alignment_stages, describe_alignment
+from voxprep.steps.spell_step import require_text
+from voxprep.steps.words import spell
+from voxprep.targets.coqui import layout, token_sets
+from voxprep.targets.coqui.attention_steps import PhoneAttention, VitsAttention
+from voxprep.targets.coqui.audio_steps import MelStep, TrainerLimits, WavStep
+from voxprep.targets.coqui.checkpoint import Checkpoint, token_notes
+from voxprep.targets.coqui.mel import Analysis
+from voxprep.targets.coqui.split import split
+from voxprep.targets.coqui.token_steps import CoquiTokens
+from voxprep.targets.coqui.training_config import training_config
+from voxprep.targets.target import Target, TargetOptions, encode_lines, low_rate_notes
+
+_DEFAULT_RATE = 22050
+_LOWEST_RATE, _HIGHEST_RATE = 8000, 96000
+_NO_SPEAKER = "coqui"
+_BATCH_NOTE = (
+    "In a batch of more than one clip, Coqui's loader gives clips each other's durations, with no error. "
+    f"{layout.CONFIG} therefore has a batch_size of 1. docs/coqui.md says how to lift that."
+)
+
+
+class Coqui(Target):
+    name = "coqui"
+    versions = ("0.28",)
+    default_version = "0.28"
+    roles = ("vits",)
+    own_options = ("sample_rate", "format", "mels", "durations", "config", "phoneme_cache")
+
+    def __init__(self, options: TargetOptions) -> None:
+        super().__init__(options)
+        own, vits = options.own, self.given("vits")
+        self._format = self.choose("format", own.get("format", layout.FORMATS[0]), layout.FORMATS)
+        self._rate = _rate(own["sample_rate"]) if "sample_rate" in own else None
+        self._durations = bool(own.get("durations"))
+        if vits and not self._durations:
+            raise UsageError("--model vits= serves only for durations. Add --durations.")
+        if not vits and own.keys() & {"config", "phoneme_cache"}:
+            raise UsageError("--config and --phoneme-cache go with --model vits=.")
+        self._checkpoint = Checkpoint.given(vits, own) if vits else None
+        self._built_in = self._durations and not vits
+        self.lists = (layout.TRAIN_LIST, layout.VALIDATION_LIST, layout.CONFIG)
+        self.lists += (layout.ATTENTION_LIST,) if self._durations else ()
+        self.lists += (layout.PHONE_TABLE,) if self._built_in else ()
+
+    def begin(self, out: Path) -> None:
+        if self._durations and "|" in str(out):
+            raise OutputError(f"Coqui cannot read durations from a path with a | in it. Rename {out}.")
+        if self.options.lexicon and not self._built_in:
+            raise UsageError("coqui uses --lexicon only for --durations with no checkpoint.")
+
+    def propose_name(self, clip: Clip, state: State) -> str:
+        return layout.item_name(clip.name)
+
+    def stages(self, clips: Sequence[Clip]) -> Sequence[Stage]:
+        require_text(clips, self.name, ())
+        self._analysis = Analysis(self._rate or _DEFAULT_RATE)
+        aligning: list[Stage] = []
+        if self._checkpoint:
+            aligning = self._vits_stages(self._checkpoint, clips)
+        elif self._built_in:
+            aligning = [*alignment_stages(clips, self.lexicon), PhoneAttention(self._analysis)]
+        limits = TrainerLimits(self._analysis, self._format, self._durations)
+        mels = [MelStep(self._analysis)] if self.options.own.get("mels") else []
+        return [WavStep(self._analysis.rate), limits, *aligning, *mels]
+
+    def _vits_stages(self, checkpoint: Checkpoint, clips: Sequence[Clip]) -> list[Stage]:
+        """The set takes the checkpoint's frames, unless the user names another rate."""
+        tokens, vits = checkpoint.steps(clips)
+        cache = False
+        if isinstance(tokens, CoquiTokens):
+            # The cleaner's own language is the only one in which all versions of Coqui clean alike.
+            tokens = replace(tokens, by_language=False)
+            cache = bool(tokens.config.values.get("use_phonemes"))
+        self._tokens, settings = tokens, vits.settings
+        self._analysis = Analysis(
+            self._rate or settings.encoder_rate, settings.fft_size, settings.window, settings.hop
+        )
+        frame_seconds = settings.hop / settings.encoder_rate
+        return [tokens, vits, VitsAttention(self._analysis, tokens.vocabulary, frame_seconds, cache)]
+
+    def phonemes(self, text: str, language: str) -> dict[str, Any]:
+        """The built-in aligner's phones, with a pause for punctuation: what a model of its durations reads."""
+        value = spell(text, language, self.lexicon)
+        words = [
+            [phone[0] for phone in phones] + [token_sets.PAUSE] * before_mark
+            for _, _, phones, before_mark in value["words"]
+        ]
+        phones = [phone for word in words for phone in word]
+        return {"norm_text": value["norm_text"], "phones": phones, "word2ph": list(map(len, words))}
+
+    def write_lists(self, kept: Sequence[Task], state: State, out: Path) -> Mapping[str, bytes]:
+        if self._checkpoint:
+            tokens = token_sets.checkpoint_tokens(kept, self._tokens, out)
+        else:
+            tokens = (token_sets.phones if self._built_in else token_sets.transcripts)(kept, state)
+        entries = [
+            layout.Entry(task.clip.name, self._speaker(task.clip), task.clip.text or "", text)
+            for task, text in zip(kept, tokens.texts, strict=True)
+        ]
+        training, validation = split(entries, state.table("validation"))
+        speakers = len({entry.speaker for entry in entries})
+        config = training_config(
+            out, self._format, self._analysis, tokens, speakers=speakers, durations=self._durations
+        )
+        lists = {
+            layout.TRAIN_LIST: layout.metadata(training, self._format),
+            layout.VALIDATION_LIST: layout.metadata(validation, self._format),
+            layout.CONFIG: _json(config),
+            layout.ATTENTION_LIST: encode_lines(
+                layout.attention_row(out, e.name, self._format) for e in entries
+            ),
+            layout.PHONE_TABLE: _json(tokens.phones),
+        }
+        return {name: lists[name] for name in self.lists}
+
+    def _speaker(self, clip: Clip) -> str:
+        return clip.speaker if clip.speaker and self._format == "coqui" else _NO_SPEAKER
+
+    def describe(self, kept: Sequence[Task], report: Report) -> None:
+        super().describe(kept, report)
+        if self._built_in:
+            describe_alignment(kept, report)
+        wavs = [task.values["wav"] for task in kept if "wav" in task.values]
+        report.seconds = sum(wav["samples"] for wav in wavs) / self._analysis.rate
+        report.notes += low_rate_notes([wav["source_rate"] for wav in wavs], self._analysis.rate)
+        report.notes += token_notes(kept) if self._checkpoint else []
+        if self._format == "ljspeech" and len({task.clip.speaker for task in kept}) > 1:
+            report.notes.append("The ljspeech format has one speaker. --format coqui keeps yours apart.")
+        if kept and len({self._speaker(task.clip) for task in kept}) == len(kept):
+            report.notes.append("No speaker has a clip to spare, so the validation clip is also trained on.")
+        if self._durations:
+            report.notes.append(_BATCH_NOTE)
+
+
+def _rate(given: object) -> int:
+    if not (str(given).isdecimal() and _LOWEST_RATE <= int(str(given)) <= _HIGHEST_RATE):
+        raise UsageError(
+            f"--sample-rate is a number of Hz from {_LOWEST_RATE} to {_HIGHEST_RATE}, not {given!r}."
+        )
+    return int(str(given))
+
+
+def _json(content: object) -> bytes:
+    return f"{json.dumps(content, indent=2)}\n".encode()

@@ -1,0 +1,105 @@
+"""Aligning tokens and frames with a VITS checkpoint."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from voxprep.audio.load import load
+from voxprep.corpus.clip import Clip
+from voxprep.engine.stages import Made, Step, Task
+from voxprep.errors import ClipError, ModelError
+from voxprep.models.folders import weights_file
+from voxprep.models.locate import ModelFiles
+from voxprep.models.placement import Placement
+from voxprep.models.vits.settings import VitsSettings
+from voxprep.targets.coqui.arrays import encode_array, path_matrix
+from voxprep.targets.coqui.conditioning import Voices
+
+if TYPE_CHECKING:
+    from voxprep.models.vits.network import VitsScorer
+
+# The scores and the text encoder's attention grow with the square of the length.
+_MAX_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class VitsStep(Step[tuple["VitsScorer", Voices]]):
+    """Its value has each token's `durations` and the clip's `seconds`. Matrices go in `folder`, if any."""
+
+    name = "vits"
+    reads_audio = True
+    accelerated = True
+    model: ModelFiles
+    settings: VitsSettings
+    highest_id: int
+    speaker_files: ModelFiles | None
+    voices: Voices = field(compare=False)
+    languages: Mapping[str | None, int] = field(compare=False)
+    seed: int | None = None
+    folder: str | None = None
+
+    def needs(self) -> tuple[str, ...]:
+        return ("tokens",)
+
+    def reads(self, clip: Clip, value: Any) -> Any:
+        return [self.voices.reads(clip), self.languages.get(clip.language)]
+
+    def files(self, clip: Clip) -> tuple[str, ...]:
+        return (f"{self.folder}/{clip.name}.npy",) if self.folder else ()
+
+    def cost(self, task: Task) -> float:
+        return 0.002 * len(task.values["tokens"]["ids"])
+
+    def load(self, placement: Placement, first: Task, out: Path) -> tuple[VitsScorer, Voices]:
+        from voxprep.models.vits.network import VitsScorer
+
+        path = self.model.path
+        scorer = VitsScorer(
+            weights_file(path, "a VITS model") if path.is_dir() else path, self.settings, placement
+        )
+        remedy = "Give the config that it was trained with."
+        if self.highest_id >= scorer.vocabulary_size:
+            raise ModelError(
+                f"{path} has {scorer.vocabulary_size} tokens, and its config {self.highest_id + 1}. {remedy}"
+            )
+        if (
+            bool(self.languages) != bool(scorer.languages)
+            or max(self.languages.values(), default=-1) >= scorer.languages
+        ):
+            raise ModelError(
+                f"{path} has {scorer.languages} language embeddings, which its config does not match. {remedy}"
+            )
+        return scorer, self.voices.load(scorer)
+
+    def run(
+        self, model: tuple[VitsScorer, Voices], tasks: Sequence[Task], out: Path
+    ) -> Iterator[Made | ClipError]:
+        for task in tasks:
+            try:
+                yield self._align(*model, task.clip, task.values["tokens"]["ids"])
+            except ClipError as error:
+                yield error
+
+    def _align(self, scorer: VitsScorer, voices: Voices, clip: Clip, ids: list[int]) -> Made:
+        from voxprep.aligner.monotonic import best_durations, refuse_too_few_frames
+
+        sound = load(clip.source, self.settings.rate, _MAX_SECONDS)
+        seconds = sound.length / self.settings.rate
+        if sound.samples is None:
+            raise ClipError(
+                "too-long",
+                f"The clip lasts {seconds:.0f} s, and VITS aligns at most {_MAX_SECONDS} s. Cut it, with its text.",
+            )
+        refuse_too_few_frames(len(ids), self.settings.frames(sound.length))
+        # Seeded by the clip's content, so that neither its name nor its batch matters.
+        seed = None if self.seed is None else zlib.crc32(f"{self.seed} {sound.length} {ids}".encode())
+        scores = scorer.scores(ids, sound.samples, voices.of(clip), self.languages.get(clip.language), seed)
+        durations = best_durations(scores).tolist()
+        files = {name: encode_array(path_matrix(durations, np.float32)) for name in self.files(clip)}
+        return Made({"durations": durations, "seconds": seconds}, files)
