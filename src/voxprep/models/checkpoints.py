@@ -134,7 +134,7 @@ def _read_safetensors(view: mmap.mmap) -> dict[str, torch.Tensor]:
         if count == 0:
             flat = torch.empty(0, dtype=dtype)
         elif first % dtype.itemsize:  # Early writers did not align the data.
-            flat = torch.frombuffer(bytearray(view[first:end]), dtype=dtype)
+            flat = torch.frombuffer(bytearray(memoryview(view)[first:end]), dtype=dtype)
         else:
             flat = torch.frombuffer(view, dtype=dtype, count=count, offset=first)
         tensors[name] = flat.view(entry["shape"])

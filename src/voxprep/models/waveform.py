@@ -36,7 +36,7 @@ class WaveformConvolutions:
         self._filters = weights.get(f"{prefix}.0.conv.weight", None, 1, kernels[0])[:, 0].double()
         self.channels = len(self._filters)
         self._gain = weights.get(f"{prefix}.0.layer_norm.weight", self.channels).double()
-        self._shift = weights.get(f"{prefix}.0.layer_norm.bias", self.channels).to(weights.device)
+        self._shift = weights.get(f"{prefix}.0.layer_norm.bias", self.channels).double()
         self._layers = []
         for i in range(1, len(kernels)):
             name = f"{prefix}.{i}.conv"
@@ -85,4 +85,7 @@ class WaveformConvolutions:
         covariance = products / len(windows) - torch.outer(mean, mean)
         variance = ((self._filters @ covariance) * self._filters).sum(1).clamp(min=0)
         folded = self._filters * (self._gain / (variance + _NORM_EPS).sqrt())[:, None]
-        return Linear(folded.float().to(self._device), self._shift), (mean + origin).float().to(self._device)
+        # The bias makes up for what float32 rounds off a large offset.
+        offset = (mean + origin).float()
+        bias = self._shift + folded @ (offset.double() - origin - mean)
+        return Linear(folded.float().to(self._device), bias.float().to(self._device)), offset.to(self._device)
