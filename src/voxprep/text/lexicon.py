@@ -30,7 +30,7 @@ class Lexicon:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Lexicon:
-        """Read a file of `word|language|pronunciation` lines, or raise one `InputError` for all its faults."""
+        """Read a file of `word|language|pronunciation` lines, or raise one `InputError` for all faults."""
         entries: dict[str, dict[str, Pronunciation]] = {}
         first_lines: dict[tuple[str, str], int] = {}
         problems = []
@@ -55,13 +55,15 @@ class Lexicon:
         return self.entries.get(language, {})
 
     def affecting(self, *texts: str) -> list[Entry]:
-        """The sorted `(word, language, pronunciation)` of every entry that could apply to one of the texts."""
+        """The sorted `(word, language, pronunciation)` of each entry that may apply to any of the texts."""
         found: set[Entry] = set()
         for text in set(texts):
             if self._english:
                 found.update(self._english.within(_UNIT.findall(latin.plain(text))))
             if self._others:
                 found.update(self._others.within(_fold(text)))
+            if self._chinese:
+                found.update(self._chinese.within(_either_script(text)))
         return sorted(found)
 
     def english_at(self, text: str, start: int) -> list[tuple[int, Pronunciation]]:
@@ -79,6 +81,10 @@ class Lexicon:
     @cached_property
     def _others(self) -> _Index:
         return self._index([language for language in self.entries if language != "en"], _fold)
+
+    @cached_property
+    def _chinese(self) -> _Index:
+        return self._index(["zh", "yue"], _either_script)
 
     def _index(self, languages: Sequence[str], fold: Callable[[str], str]) -> _Index:
         index = _Index()
@@ -119,6 +125,13 @@ class _Index(dict[str, tuple[Entry, ...]]):
 
 def _fold(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
+
+
+def _either_script(text: str) -> str:
+    """The form in which the Chinese front ends compare words: simplified and traditional are alike."""
+    from voxprep.text.chinese import normalise, script
+
+    return script.comparable(normalise.fold(text))
 
 
 # A # inside a word is part of it, as in C#.

@@ -55,12 +55,8 @@ def expand(context: Context) -> str | None:
         return None
     if key in _BEFORE_NAME and word[0].isupper() and _is_name(following):
         return _BEFORE_NAME[key]
-    # Digits, and not "No. One more time."
-    return (
-        _BEFORE_NUMBER.get(key)
-        if following in _NUMBER_WORDS and context.word(-1) != "." * (key == "p")
-        else None
-    )
+    # Only a number that was in digits is in lower case here: "No. One more time." holds none.
+    return _BEFORE_NUMBER.get(key) if following in _NUMBER_WORDS else None
 
 
 def _is_name(word: str) -> bool:
@@ -69,7 +65,9 @@ def _is_name(word: str) -> bool:
 
 def _is_street(context: Context, following: str) -> bool:
     previous = context.word(-1)
-    named = _is_name(previous) or previous.endswith(("first", "second", "third", "th")) and previous != "with"
+    named = _is_name(previous) or (
+        previous.endswith(("first", "second", "third", "th")) and previous != "with"
+    )
     if _is_name(following):
         return named and context.word().lower() == "st" and context.word(-2) not in ("", ".", '"')
     return named or context.word().lower() == "st"
@@ -78,7 +76,7 @@ def _is_street(context: Context, following: str) -> bool:
 def _calendar(key: str, context: Context, following: str) -> str | None:
     """Jan, Mar, Sun and Wed are also names and words, so they need a date beside them."""
     beside = [word.lower() for word in (context.word(-1), following)]
-    ordinal = beside[1] in ("first", "second", "third") or beside[1].endswith("th") and beside[1] != "with"
+    ordinal = beside[1] in ("first", "second", "third") or (beside[1].endswith("th") and beside[1] != "with")
     numbered = beside[1] in _NUMBER_WORDS or (ordinal and key in _MONTHS)
     dotted = context.word(1) == "." and (beside[0] in ("of", "on", "in") or not following[:1].isupper())
     unmistakable = key in ("feb", "apr", "aug", "sept", "oct", "nov", "dec", "tues", "thurs", "fri")

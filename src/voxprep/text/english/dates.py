@@ -7,7 +7,8 @@ import re
 from voxprep.text.english import numbers
 from voxprep.text.english.rules import Match, Settings, after, before, rule, word_before, word_set
 
-MONTHS = "January February March April May June July August September October November December".split()
+_MONTHS = "January February March April May June July August September October November December"
+MONTHS = _MONTHS.split()
 _NAMES = [*MONTHS, *(rf"{month[:3]}\.?" for month in MONTHS if month != "May"), r"Sept\.?"]
 # In lower case, "may" and "march" are verbs.
 _MONTH = "|".join(

@@ -24,7 +24,7 @@ def path() -> Path:
 
 @cache
 def entries() -> dict[str, str]:
-    """Lower-case word -> the rest of its line. Later pronunciations of a word are under `word(2)` and so on."""
+    """Lower-case word -> the rest of its line. Later pronunciations are under `word(2)` and so on."""
     lines = path().read_text(encoding="utf-8").splitlines()
     return {word: rest for word, _, rest in (line.partition(" ") for line in lines) if rest}
 

@@ -27,6 +27,7 @@ _BRITISH = (
     (r"(?<=\w)[ao]e(?=\w\w)", "e"),
 )
 _SHORTEST_STEM = 3
+_SHORTEST_HALF = 5
 _LONGEST_WORD = 40
 
 CLITIC = re.compile(rf"(?i)(.+)'(s|{'|'.join(_CLITICS)})")
@@ -37,7 +38,7 @@ def attach(stem: Phones, ending: str) -> Phones:
     last = stem[-1]
     if ending == "s":
         added = "S" if last in ("P", "T", "K", "F", "TH") else "Z"
-        added = "IH0 Z" if last in ("S", "Z", "SH", "ZH", "CH", "JH") else added
+        added = "AH0 Z" if last in ("S", "Z", "SH", "ZH", "CH", "JH") else added
     elif ending == "ed":
         added = "T" if last in ("P", "K", "F", "TH", "S", "SH", "CH") else "D"
         added = "IH0 D" if last in ("T", "D") else added
@@ -67,6 +68,18 @@ def derive(word: str, depth: int = 2) -> Phones:
         rest = word.removeprefix(prefix)
         if _SHORTEST_STEM < len(rest) < len(word) and (phones := derive(rest, depth - 1)):
             return (*sounds.split(), *phones)
+    return ()
+
+
+def compound(word: str) -> Phones:
+    """The phones of a word that is two long dictionary words, as even in length as may be, or nothing."""
+    if len(word) > _LONGEST_WORD:
+        return ()
+    for cut in sorted(
+        range(_SHORTEST_HALF, len(word) - _SHORTEST_HALF + 1), key=lambda n: abs(2 * n - len(word))
+    ):
+        if word[cut - 1] != word[cut] and (head := look_up(word[:cut])) and (tail := look_up(word[cut:])):
+            return (*head, *(phone.replace("1", "2") for phone in tail))
     return ()
 
 

@@ -64,7 +64,7 @@ class Guesser:
         return cls(np.array([""] * (_EDGE + 1) + sounds), first, *_smooth(_longest_ngrams(sequences)))
 
     def guess(self, word: str) -> Phones:
-        """The likeliest phones of a word made of `LETTERS`. They hold one primary stress if they hold a vowel."""
+        """The likeliest phones of a word made of `LETTERS`. One vowel, if any, has primary stress."""
         history, score, stresses = np.array([_EDGE], np.int64), np.zeros(1), np.zeros(1, np.int64)
         steps = []
         for letter in map(LETTERS.index, reversed(word)):

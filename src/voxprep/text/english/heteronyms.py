@@ -12,8 +12,8 @@ from voxprep.text.english.rules import table, word_set
 
 # The noun or adjective is stressed on its first syllable and the verb later; the dictionary has both.
 _USUALLY_NOUNS = word_set(
-    "addict address ally attribute combat commune compact compound concert conduct conflict conscript console "
-    "consort contest contract contrast convict decrease defect desert digest discharge discount escort "
+    "addict address ally attribute combat commune compact compound concert conduct conflict console "
+    "contest contract contrast convict decrease defect desert digest discharge discount escort "
     "exploit export extract impact implant import imprint incense incline increase insult intern object "
     "overflow overlap perfect permit pervert present progress project protest rebel record recount refill "
     "refund relay segment subject survey suspect transfer transplant transport update upgrade upset"
@@ -48,16 +48,14 @@ _METAL = word_set(
     "content contamination balloon ore dust free based lined shield crystal"
 )
 _MATERIALS = word_set("metal metals copper zinc iron tin mercury gold silver toxic heavy molten pencil")
-_FISH = word_set("fish fishing fished caught catch lake river pond trout bait grilled striped sea largemouth")
-_MUSIC = word_set(
-    "play plays played playing guitar drum drums band voice sang sings player music speaker line"
-)
+_FISH = word_set("fish fishing fished caught catch lake river pond trout bait grilled striped sea")
+_MUSIC = word_set("play plays played playing guitar drum drums band voice sang sings player music speaker")
 _BENDING = word_set("take takes took taking deep final polite stage audience ship ship's boat stern curtain")
 _ARCHERY = word_set("arrow arrows tie tied ribbon hair violin cello archer string")
 _CLOTH = word_set("wear fabric cloth shirt dress jeans sleeve coat page paper muscle ligament mend sail")
 _WEEPING = word_set("eye eyes cheek cheeks face cry cried shed wiped gas")
 _SMALL = word_set(
-    "amount amounts detail details particle particles quantity quantities trace traces difference differences "
+    "amount amounts detail details particle particles quantity trace traces difference differences "
     "change changes fraction"
 )
 _TURNS = word_set("up down around round through back")
@@ -66,8 +64,8 @@ _TURNS = word_set("up down around round through back")
 def choose(context: Context) -> Phones:
     """The pronunciation that the context calls for, or nothing if the word is no known heteronym."""
     word = context.lower(0)
-    if word in _BY_SENSE and (phones := _BY_SENSE[word](context)):
-        return tuple(phones.split())
+    if word in _BY_SENSE:
+        return tuple(_BY_SENSE[word](context).split())
     for stem, ending in ((word, ""), (word.removesuffix("s"), "s")):
         if readings := _readings(stem):
             verb = _is_verb(stem, context, inflected=bool(ending))
@@ -205,7 +203,7 @@ def _read(context: Context) -> str:
         ("'ve", "'s")
     ):
         past = True
-    elif not previous.isalpha() or earlier in grammar.DETERMINERS and context.verb_score() <= -4:
+    elif not previous.isalpha() or (earlier in grammar.DETERMINERS and context.verb_score() <= -4):
         past = context.lower(-2) == "well" or (bool(previous) and context.lower(1) == "by")
     elif (tense := _nearest(context, _PRESENT, _PAST)) is not None:
         past = bool(tense)
@@ -227,7 +225,8 @@ def _lead(context: Context) -> str:
     metal = (
         metal or (bare and following in grammar.FUNCTION_WORDS) or (not previous and following in grammar.BE)
     )
-    return "L EH1 D" if metal and not verb and previous != "the" * (following not in _METAL) else "L IY1 D"
+    in_front = previous == "the" and following not in _METAL
+    return "L EH1 D" if metal and not verb and not in_front else "L IY1 D"
 
 
 def _minute(context: Context) -> str:
@@ -256,6 +255,13 @@ def _invalid(context: Context) -> str:
     return "IH1 N V AH0 L AH0 D" if person else "IH2 N V AE1 L AH0 D"
 
 
+def _used(context: Context) -> str:
+    """The "used to" of habits has no Z; "is used to cut" has."""
+    previous, beyond = context.governors()[0], context.lower(2)
+    purpose = previous in grammar.BE and not (beyond.endswith("ing") or beyond in grammar.FUNCTION_WORDS)
+    return "Y UW1 S T" if context.lower(1) == "to" and not purpose else "Y UW1 Z D"
+
+
 _BY_SENSE: dict[str, Callable[[Context], str]] = {
     "read": _read,
     "lead": _lead,
@@ -263,6 +269,7 @@ _BY_SENSE: dict[str, Callable[[Context], str]] = {
     "content": _content,
     "polish": _polish,
     "invalid": _invalid,
+    "used": _used,
     "bass": lambda context: "B AE1 S" if _nearest(context, _MUSIC, _FISH) == 1 else "B EY1 S",
     "houses": lambda context: "HH AW1 Z IH0 Z",
     "leads": lambda context: "L IY1 D Z",

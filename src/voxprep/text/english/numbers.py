@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 
-SMALL = (
+_NAMES = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
-    "sixteen seventeen eighteen nineteen"
-).split()
-TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()
-SCALES = "thousand million billion trillion quadrillion quintillion".split()
+    "sixteen seventeen eighteen nineteen",
+    "twenty thirty forty fifty sixty seventy eighty ninety",
+    "thousand million billion trillion quadrillion quintillion",
+)
+SMALL, TENS, SCALES = map(str.split, _NAMES)
 _ORDINALS = {
     "one": "first",
     "two": "second",

@@ -145,7 +145,7 @@ def _one_piece(word: str, shouted: bool) -> list[Token]:
         ]
     if phones := _listed(key) or endings.derive(key):
         return [_part(word, phones)]
-    return [_part(word, _guess(key), guessed=True)]
+    return [_part(word, endings.compound(key) or _guess(key), guessed=True)]
 
 
 @lru_cache(maxsize=8192)

@@ -51,7 +51,8 @@ _SCALE = rf"(?: (?P<scale>(?i:hundred|{'|'.join(numbers.SCALES)}))\b|(?P<short>(
 _PER = r"(?:/(?P<per>[A-Za-z]+))?"
 # After a space, "in" is a unit only with a dot that does not end the sentence.
 _UNIT = (
-    rf"(?:(?P<gap>[ -]?)(?:(?P<area>sq|cu)\.? ?)?(?P<unit>° ?[CF]|(?!(?<=[ -])in(?!\. [a-z]))(?:{_any_of(_UNITS)}))"
+    rf"(?:(?P<gap>[ -]?)(?:(?P<area>sq|cu)\.? ?)?"
+    rf"(?P<unit>° ?[CF]|(?!(?<=[ -])in(?!\. [a-z]))(?:{_any_of(_UNITS)}))"
     rf"(?:(?<=[mt])(?P<power>[²³23]))?(?:(?<![A-Za-z\d])|(?![A-Za-z\d]|'[a-z]|\.[a-z]\.)){_PER})?"
 )
 
@@ -142,7 +143,8 @@ def _plural(match: Match, settings: Settings) -> str:
 
 
 @rule(
-    rf"(?:(?P<whole>\d+)[ -])?(?P<top>\d{{1,3}})/(?P<bottom>[1-9]\d{{0,3}})(?!\d|[/.,]\d)(?:ths?|rds?)?{_UNIT}"
+    rf"(?:(?P<whole>\d+)[ -])?(?P<top>\d{{1,3}})/(?P<bottom>[1-9]\d{{0,3}})(?!\d|[/.,]\d)"
+    rf"(?:ths?|rds?)?{_UNIT}"
 )
 def _fraction(match: Match, settings: Settings) -> str | None:
     whole, top, bottom = match["whole"], match["top"], match["bottom"]

@@ -25,7 +25,7 @@ Reader = Callable[[Match, Settings], str | None]
 
 @dataclass(frozen=True, slots=True)
 class Rule:
-    """`said` gives words and marks, or None to leave the place to later rules. A lone "A" in it is the letter."""
+    """`said` gives words and marks, or None to leave the place to later rules. Its "A" is the letter."""
 
     pattern: re.Pattern[str]
     said: Reader

@@ -19,6 +19,7 @@ _ENTRY_ENDS = re.compile(r"(?i:'(s|d|ll))?(?:(?<![A-Za-z\d])|(?<=\d)(?![.,:]?\d)
 
 _AT_LETTER = (
     symbols.address,
+    symbols.joined_initials,
     symbols.latin,
     symbols.roman,
     symbols.times,

@@ -88,6 +88,11 @@ def address(match: Match, settings: Settings) -> str:
     return " ".join(words)
 
 
+@rule(r"[A-Z]{1,2}&[A-Z](?![A-Za-z'])")
+def joined_initials(match: Match, settings: Settings) -> str:
+    return " ".join(match[0]).replace("&", "and")
+
+
 @rule(r"(?i)(e\.g|i\.e)(?:\.|(?![A-Za-z]))")
 def latin(match: Match, settings: Settings) -> str | None:
     if not settings.conventions.translate_latin:
@@ -99,12 +104,10 @@ def latin(match: Match, settings: Settings) -> str | None:
 def roman(match: Match, settings: Settings) -> str | None:
     """Roman numerals, where neither a word nor an initialism is as likely."""
     numeral, ending, previous = match[0].removesuffix("'s"), match[1] or "", word_before(match)
-    if not numeral or not before(match).endswith(
-        (f"{previous} ", f"{previous}. ")[: 1 + (previous == "Vol")]
-    ):
+    if not before(match).endswith((f"{previous} ", "Vol. ")):
         previous = ""
     value = numbers.from_roman(numeral)
-    low = bool(numeral) and set(numeral) <= set("IVX")
+    low = set(numeral) <= set("IVX")
     if numeral == "I" and not _is_numeral_one(match, previous):
         return None
     initial = len(numeral) == 1 and re.match(r"\. [A-Z]", after(match))

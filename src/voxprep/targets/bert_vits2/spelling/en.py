@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
+
 from voxprep.text import english
 from voxprep.text.resources import Resources
 from voxprep.text.spelling import Piece, Spelling
@@ -29,8 +31,23 @@ def piece(word: Word) -> Piece:
     return Piece(word.start, word.end, "en", phones, tones)
 
 
+def _bind(pieces: Iterable[Piece], text: str) -> Iterator[Piece]:
+    """The trainer deals the phones of `forty-two` or `'Come` evenly over all their tokens, marks included."""
+    held = None
+    for part in pieces:
+        leads_to_word = text[part.start].isalnum() or text[part.end : part.end + 1].isalnum()
+        if held and held.end == part.start and leads_to_word:
+            held = Piece(held.start, part.end, "en", held.phones + part.phones, held.tones + part.tones)
+            continue
+        if held:
+            yield held
+        held = part
+    if held:
+        yield held
+
+
 def spell(text: str, extras: Resources) -> Spelling:
     """Spell one line."""
     line = english.read(text, extras.lexicon, _CONVENTIONS)
-    pieces = tuple(piece(word) for word in line.words if word.pronunciation or word.text not in _SILENT_MARKS)
-    return Spelling(line.text, line.text, pieces, english.guessed_words(line))
+    pieces = (piece(word) for word in line.words if word.pronunciation or word.text not in _SILENT_MARKS)
+    return Spelling(line.text, line.text, tuple(_bind(pieces, line.text)), english.guessed_words(line))
