@@ -1,5 +1,6 @@
 import pytest
 
+import voxprep
 from tests.bert_vits2 import tiny
 from tests.models.conftest import one_thread  # noqa: F401
 from tests.tiny_models import bert_model
@@ -18,3 +19,17 @@ def models(tmp_path_factory, clap):
         "bert-ja": tiny.japanese_model(tmp_path_factory.mktemp("ja")),
         "clap": clap,
     }
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "数据 set"
+
+
+@pytest.fixture
+def prepare(models, out):
+    def run(listed, folder=out, model=None, **options):
+        options = {"workers": 1, "max_skipped": 1, **options}
+        return voxprep.prepare("bert-vits2", listed, folder, model=models | (model or {}), **options)
+
+    return run

@@ -112,7 +112,7 @@ def _log_mel(clip: Samples) -> Tensor:
     """In float64, since bands that a recording lacks lie below float32's rounding of the others."""
     frames = torch.from_numpy(np.pad(clip, _WINDOW // 2, mode="reflect")).unfold(0, _WINDOW, _HOP)
     window = torch.hann_window(_WINDOW, dtype=torch.float64)
-    spectra = (torch.fft.rfft(block * window) for block in frames.split(_BLOCK_FRAMES))
+    spectra = (torch.fft.rfft(block * window) for block in torch.split(frames, _BLOCK_FRAMES))
     power = torch.cat([(spectrum.real**2 + spectrum.imag**2) @ _filters() for spectrum in spectra])
     return (10 * power.clamp(min=1e-10).log10()).float()
 

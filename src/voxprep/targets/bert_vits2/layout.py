@@ -14,11 +14,13 @@ VALIDATION_LIST = "val.list"
 CONFIG = "configs/config.json"
 BERT = ".bert.pt"
 LANGUAGE_CODES = {"zh": "ZH", "en": "EN", "ja": "JP"}
+FIELD_END = re.compile(r"[|\r\n\ud800-\udfff]")
+"""What would end a field or a row, and bytes of a name that are no text."""
 
 _WAV = ".wav"
 _CACHES = (".spec.pt", ".mel.pt")
 # The trainer names a clip's other files by replacing every ".wav" or ".WAV" in its whole path.
-_UNUSABLE = re.compile(r"\.wav|\.WAV|[|\r\n\ud800-\udfff]")
+_UNUSABLE = re.compile(rf"\.wav|\.WAV|{FIELD_END.pattern}")
 
 
 def item_name(file_name: str) -> str:

@@ -1,0 +1,174 @@
+"""The Bert-VITS2 target: which steps a version needs, its lists and its config."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from voxprep.corpus.clip import Clip
+from voxprep.engine.report import Report
+from voxprep.engine.stages import Stage, Task
+from voxprep.engine.state import State
+from voxprep.models.locate import Layout
+from voxprep.steps.spell_step import guessed_words, require_text
+from voxprep.targets.bert_input import bert_input
+from voxprep.targets.bert_vits2 import layout, limits, split, variants
+from voxprep.targets.bert_vits2.audio import AudioStep
+from voxprep.targets.bert_vits2.bert import BERT_STEPS
+from voxprep.targets.bert_vits2.config import SPEAKERS, Config
+from voxprep.targets.bert_vits2.emotion import CLAP, ClapStep
+from voxprep.targets.bert_vits2.phonemes import PhonemeStep, with_ends
+from voxprep.targets.target import Target, encode_lines, low_rate_notes
+
+if TYPE_CHECKING:
+    from voxprep.models.tokenizer import Tokenizer
+
+_DEFAULT_SPEAKER = "speaker"
+_TOKENIZER_FILES = ("tokenizer.json", "vocab.txt", "spm.model")
+_STAND_IN_TOKEN = re.compile(r"[^\W\d_]+|\S")
+
+
+class BertVits2(Target):
+    name = "bert-vits2"
+    versions = tuple(variants.VARIANTS)
+    default_version = "2.3"
+    roles = ("bert", "bert-zh", "bert-en", "bert-ja", "clap")
+    lists = (layout.CLEANED_LIST, layout.TRAIN_LIST, layout.VALIDATION_LIST, layout.CONFIG)
+
+    @property
+    def _variant(self) -> variants.Variant:
+        return variants.VARIANTS[self.version]
+
+    def begin(self, out: Path) -> None:
+        trainer = self.options.trainer
+        self._folder = layout.listed_folder(out, trainer)
+        self._config = Config(out, trainer, self.version)
+        self.warnings += self._config.notes
+        if trainer:
+            self.warn(variants.install_warning(trainer, self.version))
+
+    def propose_name(self, clip: Clip, state: State) -> str:
+        return layout.item_name(clip.name)
+
+    def derived(self, path: str) -> Sequence[str]:
+        return layout.caches(path)
+
+    def stages(self, clips: Sequence[Clip]) -> Sequence[Stage]:
+        require_text((clip for clip in clips if not clip.given), self.name, self._variant.berts)
+        data = self._config.data
+        audio = AudioStep(data.sampling_rate, limits.longest_seconds(data))
+        stages: list[Stage] = [self._phoneme_step, audio, limits.TrainerLimits(data)]
+        languages = {clip.language for clip in clips}
+        for language, bert in self._variant.berts.items():
+            if language in languages:
+                model = self.locate(bert.spec, bert.spec.role, "bert")
+                self.warn(bert.warning(model))
+                stages.append(BERT_STEPS[language](model, bert.normalised, data.add_blank))
+        if suffix := self._variant.emotion:
+            clap = self.locate(CLAP)
+            self.warn(variants.clap_warning(clap))
+            stages.append(ClapStep(clap, suffix))
+        return stages
+
+    @cached_property
+    def _phoneme_step(self) -> PhonemeStep:
+        g2pw = variants.g2pw(self.options.trainer) if self.version == "extra-fix" else None
+        return PhonemeStep(self.lexicon, self.version, g2pw)
+
+    def phonemes(self, text: str, language: str) -> dict[str, Any]:
+        spelled = self._phoneme_step.spell(text, language)
+        if language != "en":
+            counts = spelled.phones_per_character()
+        elif self._english_tokenizer:
+            counts = bert_input(self._english_tokenizer, spelled.text, spelled.groups).phones
+        else:
+            counts = spelled.phones_per_token([m.span() for m in _STAND_IN_TOKEN.finditer(spelled.text)])
+        phones, tones = with_ends(spelled)
+        return {"norm_text": spelled.norm_text, "phones": phones, "tones": tones, "word2ph": [1, *counts, 1]}
+
+    @cached_property
+    def _english_tokenizer(self) -> Tokenizer | None:
+        """The user's or the install's, which needs no weights beside it. The hub is not asked for one."""
+        spec, trainer = self._variant.berts["en"].spec, self.options.trainer
+        installed = trainer and any((trainer / spec.in_trainer[0] / n).is_file() for n in _TOKENIZER_FILES)
+        if not (installed or self.given(spec.role, "bert")):
+            self.warn(
+                "English word2ph has one entry per run of letters and per other character. The trainer has "
+                f"one per token: give its tokenizer with --model {spec.role}=FOLDER or --trainer DIR."
+            )
+            return None
+        from voxprep.models.tokenizer import Tokenizer
+
+        files = Layout((_TOKENIZER_FILES,), ("tokenizer_config.json",))
+        return Tokenizer(self.locate(replace(spec, layout=files), spec.role, "bert").path)
+
+    def write_lists(self, kept: Sequence[Task], state: State, out: Path) -> Mapping[str, bytes]:
+        clips = [_with_speaker(task.clip) for task in kept]
+        held = split.validation_names(clips, state.table("split"))
+        speakers = state.numbers(SPEAKERS, (str(clip.speaker) for clip in clips))
+        rows = {clip.name: self._row(clip, task.values) for clip, task in zip(clips, kept, strict=True)}
+        return {
+            layout.CLEANED_LIST: encode_lines(rows.values()),
+            layout.TRAIN_LIST: encode_lines(row for name, row in rows.items() if name not in held),
+            layout.VALIDATION_LIST: encode_lines(row for name, row in rows.items() if name in held),
+            layout.CONFIG: self._config.encode(self._folder, speakers, state),
+        }
+
+    def _row(self, clip: Clip, values: Mapping[str, Any]) -> str:
+        spelled = values["phonemes"]
+        return layout.row(
+            str(self._folder / layout.wav(clip.name)),
+            str(clip.speaker),
+            str(clip.language),
+            spelled["norm_text"],
+            spelled["phones"],
+            spelled["tones"],
+            values[f"bert-{clip.language}"],
+        )
+
+    def describe(self, kept: Sequence[Task], report: Report) -> None:
+        super().describe(kept, report)
+        rate = self._config.data.sampling_rate
+        sounds = [task.values["audio"] for task in kept if "audio" in task.values]
+        report.seconds = sum(sound["samples"] for sound in sounds) / rate
+        report.guessed = guessed_words(kept)
+        report.notes += low_rate_notes([sound["source_rate"] for sound in sounds], rate)
+        report.notes += self._notes(kept)
+
+    def _notes(self, kept: Sequence[Task]) -> Iterator[str]:
+        if kept and not split.can_validate([_with_speaker(task.clip) for task in kept]):
+            yield (
+                f"{layout.VALIDATION_LIST} is empty, so training will log no samples. Holding a clip out "
+                "takes at least 2 of its speaker and 2 of its language."
+            )
+        done = [
+            task for task in kept if {"phonemes", "audio", f"bert-{task.clip.language}"} <= task.values.keys()
+        ]
+        if crowded := [task for task in done if limits.is_crowded(task, self._config.data)]:
+            yield (
+                f"{_some(crowded)} more phones and blanks than spectrogram frames, so the trainer cannot "
+                "align them. Check that each text is its recording's."
+            )
+        if self.version == "2.3" and (mixed := list(filter(_stops_generator, done))):
+            yield (
+                f"{_some(mixed)} BERT tokens that are not single characters, as English inside Chinese is. "
+                "The loader reads them, but the trainer's bert_gen.py stops on them. Do not run it."
+            )
+
+
+def _with_speaker(clip: Clip) -> Clip:
+    return clip if clip.speaker else replace(clip, speaker=_DEFAULT_SPEAKER)
+
+
+def _stops_generator(task: Task) -> bool:
+    word2ph, text = task.values[f"bert-{task.clip.language}"], task.values["phonemes"]["norm_text"]
+    return task.clip.language != "en" and len(word2ph) != len(text) + 2
+
+
+def _some(tasks: Sequence[Task]) -> str:
+    first = tasks[0].clip.name
+    return f"{first} has" if len(tasks) == 1 else f"{first} and {len(tasks) - 1} more have"
