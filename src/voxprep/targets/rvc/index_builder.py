@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import sys
 from collections.abc import Sequence
-from typing import Any
 
 import faiss
 import numpy as np
@@ -30,14 +29,14 @@ def read_rows(paths: Sequence[str], counts: Sequence[int], most: int) -> NDArray
 
 def build(
     paths: Sequence[str], counts: Sequence[int], most_rows: int, centres: int, lists: int, threads: int
-) -> Any:
+) -> faiss.Index:
     faiss.omp_set_num_threads(threads)
     rows = read_rows(paths, counts, most_rows)
     width = rows.shape[1]
     if sum(counts) > most_rows:
         kmeans = faiss.Kmeans(width, centres, niter=_CLUSTERING_ROUNDS, seed=_SEED, min_points_per_centroid=1)
         kmeans.train(rows)
-        rows = kmeans.centroids
+        rows = np.asarray(kmeans.centroids)
     index = faiss.index_factory(width, f"IVF{lists},Flat")
     index.train(rows)
     index.add(rows)
@@ -45,4 +44,4 @@ def build(
 
 
 if __name__ == "__main__":
-    sys.stdout.buffer.write(faiss.serialize_index(build(**json.load(sys.stdin.buffer))))
+    sys.stdout.buffer.write(faiss.serialize_index(build(**json.load(sys.stdin.buffer))).data)

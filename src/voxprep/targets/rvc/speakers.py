@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 
+from voxprep.corpus.files import STATE_FOLDER
 from voxprep.engine.state import State
 from voxprep.errors import InputError
 
@@ -43,5 +44,5 @@ def ids_note(ids: Mapping[str, int]) -> str | None:
     if set(ids.values()) <= {0}:
         return None
     named = [f"{ids[speaker]} {speaker or '(unnamed)'}" for speaker in sorted(ids, key=ids.__getitem__)]
-    more = f" and {len(named) - _SHOWN} more in .voxprep/speakers.jsonl" if len(named) > _SHOWN else ""
+    more = f" and {len(named) - _SHOWN} more in {STATE_FOLDER}/speakers.jsonl" if len(named) > _SHOWN else ""
     return f"Speaker ids: {', '.join(named[:_SHOWN])}{more}."

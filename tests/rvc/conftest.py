@@ -1,0 +1,28 @@
+import pytest
+
+from tests.rvc.support import Project, rmvpe_checkpoint
+from tests.tiny_models import speech_model
+from voxprep.engine import machine
+
+
+@pytest.fixture(autouse=True)
+def one_thread(monkeypatch):
+    """Threads only slow such small models down."""
+    monkeypatch.setattr(machine, "cores", lambda: 1)
+
+
+@pytest.fixture(scope="session")
+def speech(tmp_path_factory):
+    return speech_model(
+        tmp_path_factory.mktemp("rvc") / "hubert_base", layers=10, projection=8, normalize=True
+    )
+
+
+@pytest.fixture(scope="session")
+def rmvpe(tmp_path_factory):
+    return rmvpe_checkpoint(tmp_path_factory.mktemp("rvc") / "rmvpe.pt")
+
+
+@pytest.fixture
+def project(tmp_path, speech):
+    return Project(tmp_path, speech)
