@@ -31,7 +31,7 @@ def show_report(report: Report) -> None:
         work = "" if report.computed else " Nothing needs computing."
         say(f"Dry run: nothing was changed.{work} Clips kept at most: {report.kept}{tail}.", "bold")
         if report.removed:
-            say(f"{count(report.removed, 'stale file')} would be removed.")
+            say(f"Up to {count(report.removed, 'stale file')} would be removed.")
     elif report.kept:
         removed = f", removed {count(report.removed, 'stale file')}" if report.removed else ""
         kept = f"{count(report.kept, 'clip')} ({_duration(report.seconds)})"

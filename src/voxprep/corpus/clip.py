@@ -72,6 +72,8 @@ class Corpus:
     clips: list[Clip] = field(default_factory=list)
     skipped: list[Skip] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    is_folder: bool = False
+    """Whether every recording under `root` is input, so that outputs there would be read back."""
 
 
 @dataclass(frozen=True, slots=True)

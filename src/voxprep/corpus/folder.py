@@ -16,7 +16,7 @@ def is_recording(path: Path) -> bool:
 
 def read_folder(folder: Path, hints: Hints) -> Corpus:
     """Each top-level subfolder is a speaker, unless `hints.speaker` names one for all."""
-    corpus = Corpus("folder of recordings", folder)
+    corpus = Corpus("folder of recordings", folder, is_folder=True)
     others: Counter[str] = Counter()
     # One order on every system: macOS stores names decomposed, and Windows sorts without case.
     for file in sorted(walk(folder), key=lambda f: [unicodedata.normalize("NFC", part) for part in f.parts]):

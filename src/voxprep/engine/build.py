@@ -62,6 +62,11 @@ class Build:
         report.skipped += self.corpus.skipped
         report.notes += self.corpus.notes
         self._refuse_hopeless(report)
+        if self.corpus.is_folder and self.out.resolve() == self.corpus.root.resolve():
+            raise OutputError(
+                f"{self.out} is the input folder. Choose another for the set, or one inside it."
+            )
+        self.recipe.begin(self.out)
         stages = self.recipe.stages(self.corpus.clips)
         try:
             with nullcontext() if self.policy.dry_run else _locked(self.out):
@@ -119,7 +124,6 @@ class Build:
         wanted = {file for item in spared for result in item.results.values() for file in result.files}
         wanted.update(self.recipe.lists if kept else ())
         if self.policy.dry_run:
-            wanted.update(_foreseeable_files(stages, [item.clip for item in kept], through_splits=True))
             report.removed = len(ownership.stale(wanted))
             return
         if kept:
@@ -169,10 +173,8 @@ class Build:
             )
 
 
-def _foreseeable_files(
-    stages: Sequence[Stage], clips: Sequence[Clip], *, through_splits: bool = False
-) -> Iterator[str]:
-    for stage in takewhile(lambda stage: through_splits or not isinstance(stage, Split), stages):
+def _foreseeable_files(stages: Sequence[Stage], clips: Sequence[Clip]) -> Iterator[str]:
+    for stage in takewhile(lambda stage: not isinstance(stage, Split), stages):
         if isinstance(stage, Step):
             yield from (file for clip in clips if stage.applies(clip) for file in stage.files(clip))
 

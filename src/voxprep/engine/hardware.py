@@ -49,7 +49,8 @@ class Hardware:
         count = max(min(count, units), 1)
         devices = [gpus[i % len(gpus)] if gpus else "cpu" for i in range(count)]
         half = _HALF[self._precision]
-        return [Placement(d, half and d.startswith("cuda"), max(cores // count, 1)) for d in devices]
+        threads = max(min(cores // count, machine.thread_limit() or cores), 1)
+        return [Placement(device, half and device.startswith("cuda"), threads) for device in devices]
 
     def _find_gpus(self) -> list[str]:
         if self._gpus is None:

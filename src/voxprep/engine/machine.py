@@ -36,6 +36,12 @@ def cores() -> int:
     return min(counts)
 
 
+def thread_limit() -> int | None:
+    """The threads for each process, if the user or a scheduler has limited them."""
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    return int(limit) if limit.isdecimal() else None
+
+
 def free_memory() -> int:
     return min([int(psutil.virtual_memory().available), *_cgroup("memory.max")])
 

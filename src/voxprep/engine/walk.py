@@ -68,8 +68,7 @@ class Walk:
             if objection := self.planner.objection(step, name, fingerprint, item):
                 why[objection] += 1
                 todo[name] = item
-                same = name in stored and stored[name].fingerprint == fingerprint
-                item.results[step.name] = Result(fingerprint, stored[name].value if same else UNKNOWN)
+                item.results[step.name] = self._to_come(step, name, fingerprint)
             else:
                 item.results[step.name] = stored[name]
         self._count(step, why, len(self.used[step.name]) - len(todo))
@@ -86,6 +85,15 @@ class Walk:
             else:
                 kept.append(item)
         return kept
+
+    def _to_come(self, stage: Stage, name: str, fingerprint: str) -> Result:
+        """As much as is known of a result before it is computed, which is all that a dry run has."""
+        stored = self.ledger.results[stage.name].get(name)
+        if stored is None:
+            return Result(fingerprint, UNKNOWN)
+        return Result(
+            fingerprint, stored.value if stored.fingerprint == fingerprint else UNKNOWN, stored.files
+        )
 
     def _compute(self, step: Step[Any], todo: dict[str, Item]) -> None:
         # Forgotten first, so that after a kill no old entry vouches for a new file.
@@ -120,7 +128,7 @@ class Walk:
             return result
         if not all(item.knows_enough_for(step) for item in items):
             self._count(step, Counter(["an earlier step changed"]), 0)
-            return Result(value=UNKNOWN)
+            return self._to_come(step, WHOLE_SET, "")
         tasks = step.choose([item.task(step) for item in items])
         chosen = {task.clip.name for task in tasks}
         fingerprint = self.planner.set_fingerprint(step, [item for item in items if item.clip.name in chosen])
@@ -132,7 +140,7 @@ class Walk:
             return self.ledger.results[step.name][WHOLE_SET]
         self._count(step, Counter([objection]), 0)
         if self.report.dry_run:
-            return Result(fingerprint, UNKNOWN)
+            return self._to_come(step, WHOLE_SET, fingerprint)
         files = step.files(tasks, tag)
         if not step.lasting:
             self.ownership.claim(files)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +40,7 @@ class ModelSpec:
     layout: Layout | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class ModelFiles:
     """A model on this machine. The content of `files` is what a fingerprint knows of it."""
 
@@ -47,7 +48,10 @@ class ModelFiles:
     path: Path
     files: tuple[Path, ...]
     origin: str
-    size: int
+
+    @cached_property
+    def size(self) -> int:
+        return sum(file.stat().st_size for file in self.files)
 
     def config(self, name: str = "config.json") -> dict[str, Any]:
         """A JSON file of a model folder; empty if there is none."""
@@ -92,11 +96,11 @@ def _on_disk(spec: ModelSpec, path: Path, origin: str) -> ModelFiles:
     if spec.layout and path.name in _NETWORK[1] and (path.parent / "config.json").is_file():
         path = path.parent
     if path.is_file():
-        return _found(spec, path, [path], origin)
+        return ModelFiles(spec.role, path, (path,), origin)
     if spec.layout is None:
         names = [Path(place).name for place in (spec.hub, *spec.in_trainer)]
         if found := next((path / name for name in names if (path / name).is_file()), None):
-            return _found(spec, found, [found], str(found))
+            return ModelFiles(spec.role, found, (found,), str(found))
         raise ModelNotFoundError(
             f"The {spec.role} model is one file, such as {names[0]}, and {path} is a folder without it. "
             f"Give the file: --model {spec.role}=FILE."
@@ -107,11 +111,7 @@ def _on_disk(spec: ModelSpec, path: Path, origin: str) -> ModelFiles:
         )
     groups = [[path / name for name in group if (path / name).is_file()] for group in spec.layout.required]
     optional = [path / name for name in spec.layout.optional if (path / name).is_file()]
-    return _found(spec, path, [*(group[0] for group in groups), *optional], origin)
-
-
-def _found(spec: ModelSpec, path: Path, files: list[Path], origin: str) -> ModelFiles:
-    return ModelFiles(spec.role, path, tuple(files), origin, sum(file.stat().st_size for file in files))
+    return ModelFiles(spec.role, path, (*(group[0] for group in groups), *optional), origin)
 
 
 def _from_hub(spec: ModelSpec, address: str, tried: str) -> ModelFiles:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from voxprep.models.locate import AUDIO_MODEL, TEXT_MODEL, Layout, ModelFiles, ModelSpec
+from voxprep.targets.gpt_sovits.spelling.g2pw import find_g2pw
 
 
 def _spec(role: str, path: str, layout: Layout | None = None) -> ModelSpec:
@@ -45,4 +46,6 @@ def bert_warning(model: ModelFiles) -> str | None:
 
 
 def g2pw(trainer: Path | None) -> ModelFiles | None:
-    return None
+    """The install's polyphone model, if it has one. Its files are in the order of `G2pwFiles`."""
+    files = find_g2pw(trainer) if trainer else None
+    return ModelFiles("polyphone", files.model, files, str(files.model)) if files else None

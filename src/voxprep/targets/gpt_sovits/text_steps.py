@@ -16,7 +16,7 @@ from voxprep.steps.spell_step import SpellStep
 from voxprep.targets.bert_input import BertInput, bert_input
 from voxprep.targets.gpt_sovits import layout, spelling
 from voxprep.targets.tensors import encode_tensor
-from voxprep.text.resources import Resources
+from voxprep.text.resources import G2pwFiles, Resources
 from voxprep.text.spelling import Spelling
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ class PhonemeStep(SpellStep):
     g2pw: ModelFiles | None
 
     def spell(self, text: str, language: str) -> dict[str, Any]:
-        resources = Resources(self.lexicon, self.g2pw.path if self.g2pw else None)
+        resources = Resources(self.lexicon, G2pwFiles(*self.g2pw.files) if self.g2pw else None)
         spelled = spelling.spell(text, language, self.version, resources)
         return {
             "norm_text": spelled.norm_text,

@@ -1,0 +1,127 @@
+import os
+import random
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+from tests.engine.test_build import contents
+from tests.engine.toy import Shout, Toy, build, put
+from voxprep.engine import machine
+from voxprep.engine.hardware import Hardware
+from voxprep.errors import UsageError, VoxprepError
+from voxprep.models.placement import Placement
+
+
+def test_the_pool_gives_what_one_process_gives(tmp_path):
+    source = put(tmp_path / "in", bad="bad", bug="bug", **{f"n{i}": f"w{i} x" for i in range(120)})
+    alone = build(source, tmp_path / "alone", Toy(split=True))
+    pooled = build(source, tmp_path / "pooled", Toy(split=True), workers=2)
+    assert contents(tmp_path / "pooled") == contents(tmp_path / "alone")
+    assert pooled.skipped == alone.skipped
+    assert alone.notes == [str(os.getpid())]
+    assert len(pooled.notes) == 2
+    assert not any(psutil.pid_exists(int(pid)) for pid in pooled.notes)
+
+
+def test_a_clip_that_kills_its_worker_is_isolated(tmp_path):
+    report = build(put(tmp_path / "in", a="one", b="fatal", c="three"), tmp_path / "out", workers=2)
+    assert (report.kept, [Path(skip.source).name for skip in report.skipped]) == (2, ["b.wav"])
+    assert "worker process died" in report.skipped[0].message
+
+
+def test_a_killed_run_leaves_no_worker_and_its_rerun_equals_a_fresh_one(tmp_path):
+    source, out = put(tmp_path / "in", **{f"n{i}": "old" for i in range(80)}), tmp_path / "out"
+    toy = Toy(pause=0.005)
+    build(source, out, toy)
+    # A script with no main guard, as users write them.
+    script = (
+        "from pathlib import Path\nfrom tests.engine.toy import *\n"
+        f"build(Path({str(source)!r}), Path({str(out)!r}), {toy!r}, workers=2)"
+    )
+    chance = random.Random(0)
+    for turn, watched in enumerate(["copies", "shouts"]):
+        put(source, **{f"n{i}": f"new{turn}" for i in range(80)})
+        (source / f"n{chance.randrange(80)}.wav").unlink()
+        with subprocess.Popen([sys.executable, "-c", script], cwd=Path(__file__).parents[2]) as driver:
+            while (
+                driver.poll() is None and f"new{turn}" not in (out / watched / "n1.wav").read_text().lower()
+            ):
+                time.sleep(0.001)
+            workers = psutil.Process(driver.pid).children() if driver.returncode is None else []
+            driver.kill()
+        _, alive = psutil.wait_procs(workers, timeout=5)
+        assert all(worker.status() == psutil.STATUS_ZOMBIE for worker in alive)
+        assert all((out / "shouts" / name).exists() for name in contents(out)["list.txt"].split())
+        # Going back must not pass off the new files as the old ones.
+        put(source, **{path.stem: "old" for path in source.iterdir()})
+        build(source, out, toy)
+        build(source, tmp_path / f"fresh{turn}", toy)
+        assert contents(out) == contents(tmp_path / f"fresh{turn}")
+
+
+class Network(Shout):
+    accelerated = True
+
+
+@pytest.fixture
+def computer(monkeypatch):
+    def have(cores=8, gigabytes=64, cuda=0, nvidia=False, mps=False):
+        monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+        monkeypatch.setattr(machine, "cores", lambda: cores)
+        monkeypatch.setattr(machine, "free_memory", lambda: gigabytes << 30)
+        monkeypatch.setattr(machine, "cuda_devices", lambda: cuda)
+        monkeypatch.setattr(machine, "torch_is_cpu_build", lambda: not cuda)
+        monkeypatch.setattr(machine, "has_nvidia_gpu", lambda: nvidia or bool(cuda))
+        monkeypatch.setattr(machine, "has_mps", lambda: mps)
+
+    return have
+
+
+def place(hardware, cost=1000, units=100, stage=Network):
+    return hardware.placements(stage("!"), cost, units, pool_started=False)
+
+
+def test_the_pool_suits_the_job_and_the_memory(computer):
+    computer()
+    assert place(Hardware()) == [Placement("cpu", False, 1)] * 8
+    assert place(Hardware(), cost=2) == place(Hardware(), units=1) == [Placement("cpu", False, 8)]
+    computer(gigabytes=3)
+    assert place(Hardware()) == [Placement("cpu", False, 4)] * 2
+
+
+def test_each_gpu_gets_a_worker_in_half_precision(computer):
+    computer(cuda=2)
+    assert place(Hardware()) == [Placement("cuda:0", True, 4), Placement("cuda:1", True, 4)]
+    assert place(Hardware("cuda:1", precision="float32")) == [Placement("cuda:1", False, 8)]
+    assert {placement.device for placement in place(Hardware(), stage=Shout)} == {"cpu"}
+    with pytest.raises(VoxprepError, match="sees 2 CUDA devices"):
+        place(Hardware("cuda:2"))
+    computer(mps=True)
+    assert place(Hardware()) == [Placement("mps", False, 8)]
+
+
+def test_a_gpu_that_a_cpu_build_leaves_unused_is_pointed_out(computer):
+    computer(nvidia=True)
+    hardware = Hardware()
+    assert place(hardware)[0].device == "cpu"
+    (note,) = hardware.notes
+    assert "CPU build" in note
+    assert "pytorch.org" in note
+    with pytest.raises(VoxprepError, match="CPU build"):
+        Hardware("cuda")
+
+
+def test_the_kind_of_torch_build_is_told_without_importing_it():
+    import torch
+
+    assert machine.torch_is_cpu_build() == (torch.version.cuda is None and torch.version.hip is None)
+
+
+@pytest.mark.parametrize("options", [{"device": "gpu"}, {"workers": 0}, {"precision": "int3"}])
+def test_nonsense_is_wrong_usage(options):
+    with pytest.raises(UsageError):
+        Hardware(**options)
