@@ -114,7 +114,7 @@ class Text2SemanticDataset(Dataset[dict[str, Any]]):
             "phoneme_ids_len": len(phones),
             "semantic_ids": tokens,
             "semantic_ids_len": len(tokens),
-            "bert_feature": _load_bert(self._bert_folder / f"{self._index.name(row)}.pt", len(phones)),
+            "bert_feature": _load_bert(Path(f"{self._bert_folder}/{self._index.name(row)}.pt"), len(phones)),
         }
 
     def get_sample_length(self, idx: int) -> float:
@@ -144,7 +144,7 @@ class Text2SemanticDataset(Dataset[dict[str, Any]]):
     def dropped(self) -> list[Dropped]:
         """The name and reason of each row that was left out, apart from those beyond `max_sample`."""
         reasons = list(_REASONS)
-        rows = np.flatnonzero(self._verdicts > 0)
+        rows = np.flatnonzero(self._verdicts > 0).tolist()
         return [Dropped(self._index.name(row), reasons[self._verdicts[row] - 1]) for row in rows]
 
     @property
