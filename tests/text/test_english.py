@@ -43,6 +43,7 @@ def cases(block):
     1,250 or 1,500 = one thousand two hundred fifty or fifteen hundred
     the 1st, 12th, 40th and 103rd = the first, twelfth, fortieth and one hundred and third
     .5 and -7 = point five and negative seven
+    100s of them, 1000s of us = hundreds of them, thousands of us
     pages 4-9 = pages four to nine
     2½ cups, 1/8 left, open 24/7 = two and a half cups, one eighth left, open twenty-four seven
     June 2, 1999 = June second, nineteen ninety-nine

@@ -70,7 +70,7 @@ def morning(match: Match, settings: Settings) -> str | None:
     return "A M" if re.search(r"(?<!\d)\d\d?(?:[:.]\d\d)* ?$", before(match)) else None
 
 
-@rule(r"([12]\d\d0|[1-9]0)'?[sS](?![A-Za-z])")
+@rule(r"(?!1000'?s of)([12]\d\d0|[1-9]0)'?[sS](?![A-Za-z])")
 def _decade(match: Match, settings: Settings) -> str | None:
     if len(match[1]) == 4:
         return numbers.plural(numbers.in_pairs(match[1]))

@@ -14,9 +14,9 @@ from voxprep.text.english.rules import table, word_set
 _USUALLY_NOUNS = word_set(
     "addict address ally attribute combat commune compact compound concert conduct conflict console "
     "contest contract contrast convict decrease defect desert digest discharge discount escort "
-    "exploit export extract impact implant import imprint incense incline increase insult intern object "
-    "overflow overlap perfect permit pervert present progress project protest rebel record recount refill "
-    "refund relay segment subject survey suspect transfer transplant transport update upgrade upset"
+    "exploit extract impact implant import imprint incense incline increase insult object "
+    "overflow perfect permit pervert present progress project protest rebel record refill "
+    "refund segment subject survey suspect transfer transport update upset"
 )
 _USUALLY_VERBS = word_set("combine compress construct converse convert insert produce recall refuse reject")
 # The verb ends in a full "ate" and the noun or adjective in a reduced one.
@@ -30,6 +30,8 @@ _OTHERS = table(
     "misuse M IH0 S Y UW1 S/M IH0 S Y UW1 Z, reuse R IY0 Y UW1 S/R IY0 Y UW1 Z, house HH AW1 S/HH AW1 Z, "
     "diffuse D IH0 F Y UW1 S/D IH0 F Y UW1 Z, resume R EH1 Z AH0 M EY2/R IH0 Z UW1 M, sow S AW1/S OW1, "
     "live L AY1 V/L IH1 V, close K L OW1 S/K L OW1 Z, wind W IH1 N D/W AY1 N D, tear T IH1 R/T EH1 R, "
+    "upgrade AH1 P G R EY2 D/AH0 P G R EY1 D, recount R IY1 K AW2 N T/R IH0 K AW1 N T, "
+    "transplant T R AE1 N S P L AE2 N T/T R AE0 N S P L AE1 N T, "
     "bow B OW1/B AW1, dove D AH1 V/D OW1 V, wound W UW1 N D/W AW1 N D"
 )
 _LEANING = dict.fromkeys(_USUALLY_VERBS | word_set("use excuse reuse resume sow live close tear"), 1.0) | {
@@ -55,8 +57,8 @@ _ARCHERY = word_set("arrow arrows tie tied ribbon hair violin cello archer strin
 _CLOTH = word_set("wear fabric cloth shirt dress jeans sleeve coat page paper muscle ligament mend sail")
 _WEEPING = word_set("eye eyes cheek cheeks face cry cried shed wiped gas")
 _SMALL = word_set(
-    "amount amounts detail details particle particles quantity trace traces difference differences "
-    "change changes fraction"
+    "amount amounts detail details particle particles quantity trace traces difference "
+    "differences quantities change changes fraction"
 )
 _TURNS = word_set("up down around round through back")
 

@@ -137,6 +137,11 @@ def _height(match: Match, settings: Settings) -> str:
     return f"{numbers.cardinal(match[1])} foot {numbers.cardinal(match[2])}"
 
 
+@rule(r"(10|100|1,?000|1,?000,?000)'?s(?= of\b)")
+def _many(match: Match, settings: Settings) -> str:
+    return numbers.cardinal(match[1]).removeprefix("one ") + "s"
+
+
 @rule(r"(\d+)'s(?![A-Za-z])")
 def _plural(match: Match, settings: Settings) -> str:
     return _bare_number(match[1], match, settings) + "'s"
@@ -191,4 +196,4 @@ def _is_code(number: str, match: Match) -> bool:
 
 
 # The last of these matches at any digit.
-RULES = (telephone, _sign_last, _version, _ordinal, _height, _plural, _fraction, _measure)
+RULES = (telephone, _sign_last, _version, _ordinal, _height, _many, _plural, _fraction, _measure)

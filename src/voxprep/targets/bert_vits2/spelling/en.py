@@ -24,7 +24,8 @@ _CONSONANT_TONE = 3
 def piece(word: Word) -> Piece:
     """An English word or mark."""
     if not word.pronunciation:
-        return Piece(word.start, word.end, "en", (word.text,), (0,))
+        marks = () if word.text in _SILENT_MARKS else (word.text,)
+        return Piece(word.start, word.end, "en", marks, (0,) * len(marks))
     # The table's lower-case v is Mandarin's ü.
     phones = tuple(phone if phone == "V" else phone.rstrip("012").lower() for phone in word.pronunciation)
     tones = tuple(int(p[-1]) + 1 if p[-1].isdigit() else _CONSONANT_TONE for p in word.pronunciation)
@@ -36,7 +37,7 @@ def _bind(pieces: Iterable[Piece], text: str) -> Iterator[Piece]:
     held = None
     for part in pieces:
         leads_to_word = text[part.start].isalnum() or text[part.end : part.end + 1].isalnum()
-        if held and held.end == part.start and leads_to_word:
+        if held and held.end == part.start and (leads_to_word or not part.phones):
             held = Piece(held.start, part.end, "en", held.phones + part.phones, held.tones + part.tones)
             continue
         if held:
@@ -49,5 +50,5 @@ def _bind(pieces: Iterable[Piece], text: str) -> Iterator[Piece]:
 def spell(text: str, extras: Resources) -> Spelling:
     """Spell one line."""
     line = english.read(text, extras.lexicon, _CONVENTIONS)
-    pieces = (piece(word) for word in line.words if word.pronunciation or word.text not in _SILENT_MARKS)
-    return Spelling(line.text, line.text, tuple(_bind(pieces, line.text)), english.guessed_words(line))
+    pieces = tuple(part for part in _bind(map(piece, line.words), line.text) if part.phones)
+    return Spelling(line.text, line.text, pieces, english.guessed_words(line))
