@@ -11,7 +11,7 @@ from rich.table import Column, Table
 
 from voxprep.cli.output import say
 from voxprep.corpus.clip import Skip
-from voxprep.engine.report import Report
+from voxprep.engine.report import Report, Suspect
 
 _SHOWN = 10
 
@@ -23,6 +23,7 @@ def show_report(report: Report) -> None:
     hidden = show_skips(report.skipped, _SHOWN)
     if hidden:
         say(f"{count(hidden, 'more skip')} not shown. With --json, all are listed.")
+    _show_suspects(report.suspects)
     _show_counts("Guessed pronunciations (--lexicon corrects them)", report.guessed)
     _show_counts("Characters with no reading", report.unpronounceable)
     show_notes(report.notes)
@@ -63,6 +64,16 @@ def show_skips(skipped: Sequence[Skip], most_per_reason: int | None = None) -> i
             say(f"  {place}: {skip.message}")
         hidden += number - len(shown)
     return hidden
+
+
+def _show_suspects(suspects: Sequence[Suspect]) -> None:
+    if suspects:
+        say(f"Transcripts that may not match their audio (kept, the worst first): {len(suspects)}", "yellow")
+    for suspect in suspects[:_SHOWN]:
+        place = f"line {suspect.line}, {suspect.source}" if suspect.line else suspect.source
+        say(f"  {place}: fit {suspect.fit:.2f}, worst at {suspect.word!r} ({suspect.start:.2f} s)")
+    if len(suspects) > _SHOWN:
+        say(f"  {len(suspects) - _SHOWN} more not shown. With --json, all are listed.")
 
 
 def show_notes(notes: Sequence[str]) -> None:

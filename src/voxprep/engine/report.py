@@ -10,6 +10,19 @@ from voxprep.corpus.clip import Skip
 from voxprep.errors import VoxprepError
 
 
+@dataclass(frozen=True, slots=True)
+class Suspect:
+    """A kept clip whose transcript fits its audio badly. `word` fits worst, from `start` to `end` seconds."""
+
+    name: str
+    source: str
+    line: int | None
+    fit: float
+    word: str
+    start: float
+    end: float
+
+
 @dataclass(slots=True)
 class Report:
     """`computed` and `reused` count clips per step; `why` splits `computed` by cause.
@@ -31,6 +44,7 @@ class Report:
     models: dict[str, str] = field(default_factory=dict)
     guessed: dict[str, int] = field(default_factory=dict)
     unpronounceable: dict[str, int] = field(default_factory=dict)
+    suspects: list[Suspect] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     def causes(self) -> dict[str, int]:

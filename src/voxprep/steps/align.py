@@ -6,22 +6,35 @@ A target adds `alignment_stages(clips, lexicon)` to its stages. Its own later st
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from voxprep.corpus.clip import Clip
 from voxprep.corpus.languages import LANGUAGES
-from voxprep.engine.report import Report
+from voxprep.engine.report import Report, Suspect
 from voxprep.engine.stages import Stage, Task
+from voxprep.steps.aligner_steps import SAMPLE_SECONDS, Alignable, AlignStep, FitAligner, LengthStep
+from voxprep.steps.spell_step import guessed_words, require_text
 from voxprep.steps.timings import Timings
+from voxprep.steps.words import WordStep
 from voxprep.text.lexicon import Lexicon
 
-ALIGNMENT = tuple(f"align-{language}" for language in LANGUAGES)
+ALIGNMENT = tuple(AlignStep(language).name for language in LANGUAGES)
 """The steps whose values are timings. One of them applies to each clip."""
+_TRUSTED_SECONDS = 120
+_OUTGROWN = 3
 
 
 def alignment_stages(clips: Sequence[Clip], lexicon: Lexicon) -> list[Stage]:
-    """Pronounce and measure the clips, then fit an aligner for each language and align with it."""
-    raise NotImplementedError
+    """Pronounce and measure the clips, then fit an aligner for each language and align with it.
+
+    Each language has stages of its own, so that a new one recomputes nothing of the others.
+    """
+    require_text(clips, "The aligner", LANGUAGES)
+    stages: list[Stage] = [WordStep(lexicon), LengthStep(), Alignable()]
+    for language in sorted({clip.language or "" for clip in clips}):
+        stages += [FitAligner(language), AlignStep(language)]
+    return stages
 
 
 def timings_of(task: Task) -> Timings:
@@ -30,4 +43,33 @@ def timings_of(task: Task) -> Timings:
 
 def describe_alignment(kept: Sequence[Task], report: Report) -> None:
     """Add the suspect transcripts, the guessed words, the models and any warning about them."""
-    raise NotImplementedError
+    report.guessed = guessed_words(kept)
+    for language, step in zip(LANGUAGES, ALIGNMENT, strict=True):
+        # In a dry run, what is yet to be computed has no value.
+        if not (aligned := [task for task in kept if step in task.values]):
+            continue
+        report.suspects += [_suspect(task) for task in aligned if task.values[step]["suspect"]]
+        fitted = FitAligner(language).name
+        report.models[fitted] = str(Path(report.out, aligned[0].values[fitted][0]))
+        seconds = sum(task.values[LengthStep.name]["seconds"] for task in aligned)
+        report.notes += _warnings(language, timings_of(aligned[0]).trained_seconds, seconds)
+    report.suspects.sort(key=lambda suspect: suspect.fit)
+
+
+def _suspect(task: Task) -> Suspect:
+    clip, timings = task.clip, timings_of(task)
+    word = timings.worst_word
+    return Suspect(clip.name, str(clip.source), clip.line, timings.fit, word.label, word.start, word.end)
+
+
+def _warnings(language: str, trained: float, seconds: float) -> Iterator[str]:
+    if trained < _TRUSTED_SECONDS:
+        yield (
+            f"The {language} aligner was trained on only {trained:.0f} s of audio, too little to trust its "
+            f"timings or its suspects. Give it at least {_TRUSTED_SECONDS // 60} minutes, and run with --refit."
+        )
+    elif min(seconds, SAMPLE_SECONDS) > _OUTGROWN * trained:
+        yield (
+            f"The {language} aligner was trained on {trained / 60:.0f} minutes of audio, and the corpus now has "
+            f"{seconds / 60:.0f}. With --refit it learns from more, and every clip is aligned again."
+        )

@@ -1,0 +1,103 @@
+"""Training an aligner. Nothing in it is random."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import compress
+
+import numpy as np
+
+from voxprep.aligner.chain import PAUSE, Chain, Indexes, State, chain_of, pauses_on
+from voxprep.aligner.features import HOP, RATE, Features, Floats
+from voxprep.aligner.fit import SEARCH_SCALE, match, suspect_below
+from voxprep.aligner.flat_start import flat_start
+from voxprep.aligner.mixtures import grown_mixtures
+from voxprep.aligner.model import Aligner
+from voxprep.aligner.sounds import SpokenWord
+from voxprep.aligner.transforms import Voice, discriminant
+from voxprep.aligner.trellis import best_path
+
+# The most Gaussians a state may have in each round.
+_ROUNDS = (1, 2, 4, 8)
+# With fewer clips, a low fit says too little to leave one out.
+_FEWEST_TO_SIFT = 8
+# How long a word takes to die away, and how far ahead of itself it shows in the features.
+_FADE_FRAMES, _ONSET_FRAMES = 6, 1
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    features: Features
+    words: Sequence[SpokenWord]
+    speaker: str
+
+
+def train(examples: Sequence[Example]) -> Aligner:
+    """Each example must have frames enough for its words."""
+    mixtures = flat_start([e.features for e in examples], [chain_of(e.words) for e in examples])
+    if len(examples) >= _FEWEST_TO_SIFT:
+        # A model that learnt from a wrong transcript would go on to vouch for it.
+        fits = [match(mixtures, e.features.cepstra, e.words).fit for e in examples]
+        limit = min(suspect_below(fits), float(np.median(fits)))
+        examples = list(compress(examples, (fit >= limit for fit in fits)))
+    frames = [example.features.cepstra for example in examples]
+    chains = [chain_of(example.words) for example in examples]
+    for most in _ROUNDS:
+        paths = [
+            best_path(c, SEARCH_SCALE * mixtures.scores(f, c.states))
+            for f, c in zip(frames, chains, strict=True)
+        ]
+        chains = [chain_of(e.words, pauses_on(c, p)) for e, c, p in zip(examples, chains, paths, strict=True)]
+        states, labels = _labels(chains, paths)
+        projection, average, voices, frames = _transforms(examples, _without_context(states)[labels])
+        mixtures = grown_mixtures(_by_state(np.vstack(frames), states, labels), most)
+    fits = [match(mixtures, f, e.words).fit for f, e in zip(frames, examples, strict=True)]
+    return Aligner(projection, mixtures, average, voices, suspect_below(fits), len(labels) * HOP / RATE)
+
+
+def _labels(chains: Sequence[Chain], paths: Sequence[Indexes]) -> tuple[list[State], Indexes]:
+    """All states, and the index of one for each frame of the examples, end to end."""
+    numbers: dict[State, int] = {}
+    labels = [
+        np.array([numbers.setdefault(state, len(numbers)) for state in chain.states])[chain.state[path]]
+        for chain, path in zip(chains, paths, strict=True)
+    ]
+    return list(numbers), np.concatenate(labels)
+
+
+def _by_state(frames: Floats, states: Sequence[State], labels: Indexes) -> dict[State, Floats]:
+    """The ends of pauses are left out. A pause that learnt from them would come to eat into the words."""
+    paused = labels == states.index(PAUSE)
+    near_speech = np.convolve(~paused, np.ones(_ONSET_FRAMES + 1 + _FADE_FRAMES))[_ONSET_FRAMES:][
+        : len(paused)
+    ]
+    used = ~paused | (near_speech == 0)
+    return {states[label]: frames[used & (labels == label)] for label in np.unique(labels[used])}
+
+
+def _without_context(states: Sequence[State]) -> Indexes:
+    numbers: dict[tuple[str, int], int] = {}
+    return np.array([numbers.setdefault((state.sound, state.part), len(numbers)) for state in states])
+
+
+def _transforms(
+    examples: Sequence[Example], labels: Indexes
+) -> tuple[Floats, Voice, dict[str, Voice], list[Floats]]:
+    """The projection, the average voice, each speaker's, and each example's frames after both."""
+    cepstra = np.vstack([example.features.cepstra for example in examples])
+    projection = discriminant(cepstra, labels).astype(np.float32)
+    projected = cepstra @ projection
+    centres = np.empty(projected.shape)
+    for label in np.unique(labels):
+        centres[labels == label] = projected[labels == label].mean(axis=0)
+    average = Voice.of(projected, centres)
+    speakers = list(dict.fromkeys(example.speaker for example in examples))
+    lengths = [len(example.features.cepstra) for example in examples]
+    spoken_by = np.repeat([speakers.index(example.speaker) for example in examples], lengths)
+    voices = {}
+    for number, speaker in enumerate(speakers):
+        own = spoken_by == number
+        voices[speaker] = average.adapted(projected[own], centres[own])
+        projected[own] = voices[speaker].normalise(projected[own])
+    return projection, average, voices, np.split(projected, np.cumsum(lengths)[:-1])

@@ -1,0 +1,205 @@
+"""Measuring clips, fitting an aligner and aligning with it. Numba is imported only to do the work."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
+
+from voxprep.aligner import features
+from voxprep.aligner.chain import fewest_frames
+from voxprep.audio.decode import Samples, open_stream
+from voxprep.audio.load import load, refuse_silence
+from voxprep.corpus.clip import Clip
+from voxprep.corpus.files import STATE_FOLDER
+from voxprep.engine.stages import Limit, Made, PlainStep, SetStep, Step, Task
+from voxprep.errors import ClipError
+from voxprep.models.placement import Placement
+from voxprep.steps.timings import PAUSE, Interval, TimedWord, Timings
+from voxprep.steps.words import WordStep, spoken_words
+
+if TYPE_CHECKING:
+    from voxprep.aligner.decode import Alignment
+    from voxprep.aligner.model import Aligner
+
+MAX_SECONDS = 300
+SAMPLE_SECONDS = 1200
+# Training finds its feet more surely in clips up to this length, so they are taken first.
+_EASY_SECONDS = 30
+
+
+def _seconds(task: Task) -> float:
+    return float(task.values[LengthStep.name]["seconds"])
+
+
+def _features(clip: Clip) -> features.Features:
+    return features.extract(cast("Samples", load(clip.source, features.RATE).samples))
+
+
+@dataclass(frozen=True)
+class LengthStep(PlainStep):
+    """Its value is the recording's length, in seconds and in samples at its own rate."""
+
+    name = "length"
+    reads_audio = True
+
+    def make(self, task: Task, out: Path) -> Made:
+        samples, peak = 0, 0.0
+        with open_stream(task.clip.source) as stream:
+            for block in stream.blocks:
+                samples, peak = samples + len(block), max(peak, float(abs(block).max(initial=0)))
+        refuse_silence(samples, peak)
+        return Made({"seconds": samples / stream.rate, "samples": samples, "rate": stream.rate})
+
+
+@dataclass(frozen=True)
+class Alignable(Limit):
+    name = "alignable"
+
+    def needs(self) -> tuple[str, ...]:
+        return (WordStep.name, LengthStep.name)
+
+    def check(self, task: Task) -> None:
+        seconds, words = _seconds(task), spoken_words(task.values[WordStep.name])
+        if seconds > MAX_SECONDS:
+            raise ClipError(
+                "too-long",
+                f"It lasts {seconds:.0f} s, and the aligner takes up to {MAX_SECONDS} s. "
+                "Cut the recording and its transcript into shorter clips.",
+            )
+        # One frame more, since resampling may round the length down.
+        if seconds < (needed := (fewest_frames(words) + 1) * features.HOP / features.RATE):
+            raise ClipError(
+                "too-short",
+                f"It lasts {seconds:.2f} s, and its {sum(len(word.phones) for word in words)} phones need at "
+                f"least {needed:.2f} s. Check that the transcript is this recording's.",
+            )
+
+
+@dataclass(frozen=True)
+class FitAligner(SetStep):
+    lasting = True
+    language: str
+
+    @property
+    def name(self) -> str:  # type: ignore[override]
+        return f"aligner-{self.language}"
+
+    def needs(self) -> tuple[str, ...]:
+        return (WordStep.name, LengthStep.name)
+
+    def memory_bytes(self) -> int:
+        return 1000 << 20
+
+    def choose(self, tasks: Sequence[Task]) -> Sequence[Task]:
+        """A sample that is spread over the corpus and does not depend on the list's order."""
+        shuffled = sorted(
+            (task for task in tasks if task.clip.language == self.language),
+            key=lambda task: (
+                _seconds(task) > _EASY_SECONDS,
+                hashlib.sha256(task.clip.name.encode()).digest(),
+            ),
+        )
+        return shuffled[: sum(total <= SAMPLE_SECONDS for total in accumulate(map(_seconds, shuffled)))]
+
+    def files(self, tasks: Sequence[Task], tag: str) -> tuple[str, ...]:
+        return (f"{STATE_FOLDER}/{self.name}-{tag}.npz",)
+
+    def run(self, tasks: Sequence[Task], tag: str, placement: Placement, out: Path) -> Mapping[str, bytes]:
+        if not tasks:
+            return {}
+        from threadpoolctl import threadpool_limits
+
+        from voxprep.aligner.train import Example, train
+
+        # More threads gain nothing on matrices this small, and would make the sums depend on their number.
+        with threadpool_limits(1):
+            examples = [
+                Example(
+                    _features(task.clip), spoken_words(task.values[WordStep.name]), task.clip.speaker or ""
+                )
+                for task in tasks
+            ]
+            return {self.files(tasks, tag)[0]: train(examples).to_bytes()}
+
+
+@dataclass(frozen=True)
+class AlignStep(Step["Aligner"]):
+    """Its value is `Timings`."""
+
+    reads_audio = True
+    language: str
+
+    @property
+    def name(self) -> str:  # type: ignore[override]
+        return f"align-{self.language}"
+
+    def needs(self) -> tuple[str, ...]:
+        return (WordStep.name, LengthStep.name, FitAligner(self.language).name)
+
+    def applies(self, clip: Clip) -> bool:
+        return clip.language == self.language
+
+    def reads(self, clip: Clip, value: Any) -> Any:
+        return clip.speaker
+
+    def cost(self, task: Task) -> float:
+        return 0.005 * _seconds(task)
+
+    def load(self, placement: Placement, first: Task, out: Path) -> Aligner:
+        from voxprep.aligner.model import Aligner
+
+        return Aligner.load(out / first.values[FitAligner(self.language).name][0])
+
+    def run(self, model: Aligner, tasks: Sequence[Task], out: Path) -> list[Made]:
+        from threadpoolctl import threadpool_limits
+
+        with threadpool_limits(1):
+            return [Made(_timings(model, task).to_value()) for task in tasks]
+
+
+def _timings(aligner: Aligner, task: Task) -> Timings:
+    from voxprep.aligner.decode import align
+
+    spelled = task.values[WordStep.name]
+    found = align(aligner, _features(task.clip), spoken_words(spelled), task.clip.speaker or "")
+    words: list[TimedWord] = []
+    phones: list[Interval] = []
+    for word, intervals in _entries(spelled, found, _seconds(task)):
+        words.append(word)
+        phones += intervals
+    suspect = found.fit < aligner.suspect_below
+    return Timings(
+        spelled["norm_text"], tuple(words), tuple(phones), round(found.fit, 3), suspect, aligner.seconds
+    )
+
+
+def _entries(
+    spelled: Mapping[str, Any], found: Alignment, seconds: float
+) -> Iterator[tuple[TimedWord, list[Interval]]]:
+    """Each word or pause with its phones, from 0 to `seconds`."""
+    times = found.spans.round(3)
+    # What is left over after the last whole frame is no pause.
+    if seconds - times[-1, 1] < 1.5 * features.HOP / features.RATE:
+        times[-1, 1] = seconds
+    spans, now, read = iter(times.tolist()), 0.0, 0
+    for (start, end, phones, _), fit in zip(spelled["words"], found.word_fits, strict=True):
+        intervals = [
+            Interval(phone[0], *span) for phone, span in zip(phones, islice(spans, len(phones)), strict=True)
+        ]
+        if intervals[0].start > now:
+            yield _pause(now, intervals[0].start, read)
+        now, read = intervals[-1].end, end
+        yield (
+            TimedWord(spelled["norm_text"][start:end], intervals[0].start, now, start, end, round(fit, 2)),
+            intervals,
+        )
+    if seconds > now:
+        yield _pause(now, seconds, read)
+
+
+def _pause(start: float, end: float, place: int) -> tuple[TimedWord, list[Interval]]:
+    return TimedWord(PAUSE, start, end, place, place, 0.0), [Interval(PAUSE, start, end)]

@@ -1,0 +1,71 @@
+"""A clip's words and phones, for the aligner."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from voxprep.aligner.sounds import Phone, SpokenWord
+from voxprep.engine.stages import Made, Task
+from voxprep.steps.spell_step import SpellStep
+from voxprep.text.lexicon import Lexicon
+from voxprep.text.resources import Resources
+from voxprep.text.words import Utterance
+
+
+@dataclass(frozen=True)
+class WordStep(SpellStep):
+    """Each of its `words` is `[start, end, phones, before_mark]`, with a span of `norm_text`."""
+
+    def make(self, task: Task, out: Path) -> Made:
+        return Made(spell(task.clip.text or "", task.clip.language or "", self.lexicon))
+
+
+def spell(text: str, language: str, lexicon: Lexicon) -> dict[str, Any]:
+    from voxprep.aligner.inventory import phones_of
+
+    utterance = _pronounce(text, language, lexicon)
+    words: list[list[Any]] = []
+    for word in utterance.words:
+        if phones := phones_of(word):
+            words.append([word.start, word.end, [[phone.label, *phone.sounds] for phone in phones], False])
+        elif words:
+            words[-1][-1] = True
+    guessed = [word.text for word in utterance.words if word.guessed]
+    return {"norm_text": utterance.text, "words": words, "guessed": guessed}
+
+
+def spoken_words(value: Mapping[str, Any]) -> list[SpokenWord]:
+    """The words of a `WordStep` value, as the aligner takes them."""
+    return [
+        SpokenWord(tuple(Phone(label, tuple(sounds)) for label, *sounds in phones), before_mark)
+        for _, _, phones, before_mark in value["words"]
+    ]
+
+
+def _pronounce(text: str, language: str, lexicon: Lexicon) -> Utterance:
+    """Each front end is imported only for a corpus that needs it."""
+    if language == "en":
+        from voxprep.text import english
+
+        return english.read(text, lexicon)
+    if language == "ja":
+        from voxprep.text import japanese
+
+        return japanese.pronounce(text, lexicon)
+    if language == "ko":
+        from voxprep.text import korean
+
+        return korean.pronounce(text, lexicon)
+    from voxprep.text.chinese.conventions import Conventions
+
+    if language == "yue":
+        from voxprep.text import cantonese
+
+        return cantonese.pronounce(text, Resources(lexicon), Conventions())
+    from voxprep.text import mandarin
+    from voxprep.text.mandarin.tones import ToneConventions
+
+    return mandarin.pronounce(text, Resources(lexicon), Conventions(), ToneConventions())

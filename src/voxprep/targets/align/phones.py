@@ -1,0 +1,118 @@
+"""`voxprep align` with the built-in aligner: a TextGrid and frame durations for each clip."""
+
+from __future__ import annotations
+
+import json
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from voxprep.corpus.clip import Clip
+from voxprep.engine.report import Report
+from voxprep.engine.stages import Made, PlainStep, Stage, Task
+from voxprep.engine.state import State
+from voxprep.errors import UsageError
+from voxprep.steps.align import ALIGNMENT, alignment_stages, describe_alignment, timings_of
+from voxprep.steps.aligner_steps import LengthStep
+from voxprep.steps.timings import frame_durations
+from voxprep.targets.coqui.arrays import encode_array
+from voxprep.targets.target import Target, TargetOptions, encode_lines
+
+INDEX = "timings.jsonl"
+
+
+@dataclass(frozen=True)
+class DurationStep(PlainStep):
+    """The frames of each interval of the phones tier. They sum to the length of a centred spectrogram."""
+
+    name = "durations"
+    rate: int
+    hop: int
+
+    def needs(self) -> tuple[str, ...]:
+        return (LengthStep.name, *ALIGNMENT)
+
+    def files(self, clip: Clip) -> tuple[str, ...]:
+        return (f"durations/{clip.name}.npy",)
+
+    def cost(self, task: Task) -> float:
+        return 0.001
+
+    def make(self, task: Task, out: Path) -> Made:
+        length = task.values[LengthStep.name]
+        samples = -(-length["samples"] * self.rate // length["rate"])
+        ends = [phone.end for phone in timings_of(task).phones]
+        durations = frame_durations(ends, samples // self.hop + 1, self.rate, self.hop)
+        return Made(None, {self.files(task.clip)[0]: encode_array(np.array(durations, np.int64))})
+
+
+@dataclass(frozen=True)
+class TextGridStep(PlainStep):
+    name = "textgrids"
+
+    def needs(self) -> tuple[str, ...]:
+        return ALIGNMENT
+
+    def files(self, clip: Clip) -> tuple[str, ...]:
+        return (f"textgrids/{clip.name}.TextGrid",)
+
+    def cost(self, task: Task) -> float:
+        return 0.003
+
+    def make(self, task: Task, out: Path) -> Made:
+        from praatio.textgrid import IntervalTier, Textgrid
+
+        timings, grid = timings_of(task), Textgrid()
+        for name, tier in (("words", timings.words), ("phones", timings.phones)):
+            grid.addTier(IntervalTier(name, [(i.start, i.end, i.label) for i in tier], 0, timings.seconds))
+        # praatio writes only to a path, and only the engine writes in the output folder.
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "clip.TextGrid")
+            grid.save(str(path), "long_textgrid", includeBlankSpaces=True)
+            return Made(None, {self.files(task.clip)[0]: path.read_text(encoding="utf-8").encode()})
+
+
+class PhoneAlignment(Target):
+    name = "alignment"
+    versions = ("1",)
+    default_version = "1"
+    roles = ("vits",)
+    own_options = ("sample_rate", "hop_length")
+    lists = (INDEX,)
+
+    def __init__(self, options: TargetOptions) -> None:
+        super().__init__(options)
+        self._durations = DurationStep(self._number("sample_rate", 22050), self._number("hop_length", 256))
+
+    def _number(self, option: str, default: int) -> int:
+        value = self.options.own.get(option, default)
+        if not isinstance(value, int) or value < 1:
+            raise UsageError(f"--{option.replace('_', '-')} is a whole number above 0, not {value!r}.")
+        return value
+
+    def propose_name(self, clip: Clip, state: State) -> str:
+        return Path(clip.name).stem
+
+    def stages(self, clips: Sequence[Clip]) -> Sequence[Stage]:
+        return [*alignment_stages(clips, self.lexicon), self._durations, TextGridStep()]
+
+    def write_lists(self, kept: Sequence[Task], state: State, out: Path) -> Mapping[str, bytes]:
+        return {INDEX: encode_lines(json.dumps(_row(task)) for task in kept)}
+
+    def describe(self, kept: Sequence[Task], report: Report) -> None:
+        super().describe(kept, report)
+        report.seconds = sum(task.values.get(LengthStep.name, {}).get("seconds", 0) for task in kept)
+        describe_alignment(kept, report)
+
+
+def _row(task: Task) -> dict[str, object]:
+    timings = timings_of(task)
+    return task.clip.to_dict() | {
+        "phones": [phone.label for phone in timings.phones],
+        "fit": timings.fit,
+        "suspect": timings.suspect,
+        "worst_word": timings.worst_word.label,
+    }
