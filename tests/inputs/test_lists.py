@@ -1,3 +1,7 @@
+import json
+import os
+import subprocess
+import sys
 import unicodedata
 
 import pytest
@@ -55,6 +59,7 @@ SAVED = {
     "spaces": "\n".join(" | ".join(row) + " " for row in ROWS).encode(),
     "backslashes": "\n".join(LINES).replace("/", "\\").encode(),
     "pasted paths": "\n".join("|".join([f'\u202a"{row[0]}"', *row[1:]]) for row in ROWS).encode(),
+    "colour codes": "\n".join(f"{line}\x1b[0m" for line in LINES).encode(),
     "header": "\n".join(["path|speaker|language|text", *LINES]).encode(),
     "quoted lines": "\n".join(map(quoted, LINES)).encode(),
     "quoted fields": "\n".join("|".join(map(quoted, row)) for row in ROWS).encode(),
@@ -118,6 +123,17 @@ def test_a_bad_line_is_skipped_with_its_number_and_cause(root, line, reason, sai
     (skip,) = result["skipped"]
     assert (skip["line"], skip["reason"]) == (3, reason)
     assert said in skip["message"]
+
+
+def test_a_cell_with_a_line_break_is_not_kept_in_half(root):
+    result = read(root, [*LINES[:2], 'wavs/c.wav|s|en|"The first half', 'and the second."'])
+    assert (summary(result), [skip["line"] for skip in result["skipped"]]) == (CLEAN[:2], [3, 4])
+
+
+def test_chinese_names_are_found_in_the_c_locale(root):
+    environment = {**os.environ, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    command = [sys.executable, "-m", "voxprep", "clips", write_list(root / "a.list", LINES), "--json"]
+    assert summary(json.loads(subprocess.check_output(command, env=environment))) == CLEAN
 
 
 def test_options_supply_only_what_the_list_leaves_out(root):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import os
 import sys
 from importlib.metadata import version
 from typing import Annotated
@@ -41,6 +42,13 @@ def _voxprep(
 
 
 def main() -> None:
+    if sys.getfilesystemencoding() == "ascii":
+        # In the C locale, Python could name no Chinese file.
+        os.execve(
+            sys.executable,
+            [sys.executable, "-X", "utf8", *sys.orig_argv[1:]],
+            os.environ | {"PYTHONUTF8": "1"},
+        )
     # Whatever the locale, and even for a file name that is not valid Unicode.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import pairwise
 from pathlib import Path
 
 from voxprep.corpus import transcript
@@ -24,8 +25,9 @@ def read_pipe_list(path: Path, hints: Hints) -> Corpus:
     finder = Finder(path.parent, hints.audio_dir, (clean_path(fields[0]) for _, fields in rows))
     corpus = Corpus(f"{FORM} list", finder.root)
     first: dict[Path, Clip] = {}
-    for line, fields in rows:
+    for (line, fields), (_, following) in pairwise([*rows, (0, [])]):
         try:
+            _refuse_wrapped(fields, following)
             clip = _clip(path, line, fields, finder, hints)
             _refuse_repeat(clip, first.setdefault(clip.source, clip))
             corpus.clips.append(clip)
@@ -87,6 +89,13 @@ def _malformed(fields: list[str]) -> ClipError:
         remedy = "Add what is missing."
     found = f"{len(fields)} field{'s' * (len(fields) != 1)}"
     return ClipError("malformed-line", f"Found {found}, expected 4: {FORM}. {remedy}")
+
+
+def _refuse_wrapped(fields: list[str], following: list[str]) -> None:
+    """A cell with a line break shows by its quotes. Its first half must not pass for the whole."""
+    opens = len(fields) == 4 and fields[3].startswith('"') and fields[3].count('"') % 2
+    if opens and len(following) == 1 and following[0].endswith('"'):
+        raise ClipError("malformed-line", "The text goes on in the next line. Join the two.")
 
 
 def _refuse_repeat(clip: Clip, first: Clip) -> None:

@@ -7,7 +7,7 @@ import unicodedata
 
 from voxprep.errors import ClipError
 
-_INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
+_INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]|\x1b\\[[0-9;]*m")
 # Any white space but the ideographic one, which is part of the text in Chinese and Japanese.
 _SPACES = re.compile(r"(?:[^\S\u3000]|[\x00-\x1f\x7f])+")
 _SOUND_TAGS = re.compile(r"(\s*(\[[^\]]*\]|<[^>]*>))+")
