@@ -11,9 +11,10 @@ import soundfile
 import torch
 import transformers
 
+from tests.models.test_hubert import fairseq_names
 from tests.rvc.support import save
 from tests.sets import relative_error, voice
-from tests.tiny_models import bert_model, speech_model
+from tests.tiny_models import bert_model, speech_model, write_checkpoint
 from voxprep.corpus.clip import Clip
 from voxprep.engine.stages import Task
 from voxprep.errors import ClipError, ModelError, VoxprepError
@@ -68,6 +69,17 @@ def test_input_is_scaled_only_if_the_model_asks(project, tmp_path):
     project.prepare(model={"speech": plain}, level=False)
     wave = soundfile.read(project.out / "1_16k_wavs/a_0.wav", dtype="float32")[0]
     assert relative_error(np.load(project.rows()[0][1]), reference(plain, wave, "v2", False)) < 2e-4
+
+
+def test_a_fairseq_checkpoint_gives_the_same_features(project, tmp_path):
+    folder = speech_model(tmp_path / "folder")
+    state = fairseq_names(safetensors.torch.load((folder / "model.safetensors").read_bytes()))
+    settings = {"model": {"encoder_attention_heads": 2}, "task": {"normalize": True}}
+    path = write_checkpoint(tmp_path / "hubert_base.pt", {"model": state, "cfg": settings})
+    project.add("a.wav")
+    project.prepare(model={"speech": path}, layout="rvc-legacy")
+    wave = soundfile.read(project.out / "1_16k_wavs/a_0.wav", dtype="float32")[0]
+    assert relative_error(np.load(project.rows()[0][1]), reference(folder, wave, "v2", True)) < 2e-4
 
 
 def test_the_mute_clip(project):
