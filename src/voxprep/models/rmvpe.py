@@ -8,6 +8,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import torch
@@ -40,14 +41,14 @@ class Rmvpe:
 
     def __init__(self, path: Path, placement: Placement, *, reflect: bool = False) -> None:
         self._network: Guarded[Tensor] = Guarded(_Network, Weights.read(path, _EXPECTED), placement)
-        self._padding = "reflect" if reflect else "constant"
+        self._padding: Literal["reflect", "constant"] = "reflect" if reflect else "constant"
 
     def salience(self, wave: Samples) -> NDArray[np.float32]:
         """[samples // 160 + 1, 360] for a 16 kHz clip."""
         if len(wave) <= _FFT // 2:
             raise ClipError("too-short", "The pitch model needs more than 32 ms of audio. Use a longer clip.")
         mel = _log_mel(wave)
-        padded = np.pad(mel, ((0, -len(mel) % 2**_LEVELS), (0, 0)), self._padding)  # type: ignore[call-overload]
+        padded = np.pad(mel, ((0, -len(mel) % 2**_LEVELS), (0, 0)), self._padding)
         return self._network([torch.from_numpy(padded)])[0][: len(mel)].numpy()
 
     def track(self, wave: Samples) -> Hertz:
