@@ -35,6 +35,7 @@ def plain_environment(monkeypatch):
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r", "\n\n"])
 def test_items_are_the_rows(tmp_path, monkeypatch, newline):
     monkeypatch.setattr(text2semantic, "_BLOCK_BYTES", 1000)
+    monkeypatch.setattr(text2semantic, "_CACHED_ROWS", 50)
     rows = {**clips(120), "all": (list(range(len(SYMBOLS))), list(range(1024)))}
     dataset = load(write(tmp_path / "数据", rows, newline=newline))
     assert list(content(dataset).items()) == list(rows.items())
@@ -159,7 +160,8 @@ def test_collate(tmp_path):
     assert batch.pop("ids") == [0, 3]
     expected = torch.zeros(2, 768, 3)
     expected[0, :, :2] = feature
-    torch.testing.assert_close(batch.pop("bert_feature"), expected, rtol=0, atol=0)
+    assert batch["bert_feature"].dtype == torch.float32
+    assert torch.equal(batch.pop("bert_feature"), expected)
     assert {value.dtype for value in batch.values()} == {torch.int64}
     assert {key: value.tolist() for key, value in batch.items()} == {
         "phoneme_ids": [[1, 2, 0], [6, 7, 8]],

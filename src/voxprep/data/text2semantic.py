@@ -35,6 +35,7 @@ _CODEBOOK_SIZE = 1024
 _BERT_WIDTH = 1024
 _MIN_ITEMS = 100
 _TOKENS_PER_PHONE = 2.5
+_CACHED_ROWS = 1 << 13  # Filtering this many rows at a time stays in the processor's cache.
 
 # In the order in which they are tried. A row's verdict is its reason's place here, from 1; 0 keeps it.
 _REASONS = {
@@ -88,7 +89,7 @@ class Text2SemanticDataset(Dataset[dict[str, Any]]):
         self._bert_folder = self._lists.text.with_name("3-bert")
         self._index = _Index(self._lists)
 
-        counts = np.bincount(self._verdicts[self._verdicts >= 0], minlength=len(_REASONS) + 1)
+        counts = [np.count_nonzero(self._verdicts == code) for code in range(len(_REASONS) + 1)]
         causes = "".join(
             f"\n  {count} {reason}: {advice}."
             for count, (reason, advice) in zip(counts[1:], _REASONS.items())
@@ -173,6 +174,15 @@ class Text2SemanticDataset(Dataset[dict[str, Any]]):
     def _verdicts(self) -> NDArray[np.int8]:
         """Why each row of the index is left out: see `_REASONS`. It is -1 beyond `max_sample`."""
         table = self._index.table
+        verdicts = np.empty(len(table), np.int8)
+        for start in range(0, len(table), _CACHED_ROWS):
+            verdicts[start : start + _CACHED_ROWS] = self._judge(table[start : start + _CACHED_ROWS])
+        if self.max_sample is not None:
+            listed = np.isin(table["kind"], (_PAIRED, _TOKENS_ONLY))
+            verdicts[np.flatnonzero(listed)[self.max_sample :]] = -1
+        return verdicts
+
+    def _judge(self, table: NDArray[Any]) -> NDArray[Any]:
         kind, tokens, phones = (table[field].copy() for field in ("kind", "tokens", "phones"))
         rate = phones / (np.maximum(tokens, 1) / self.hz)
         limit = self.max_sec * self.hz
@@ -186,11 +196,7 @@ class Text2SemanticDataset(Dataset[dict[str, Any]]):
             "text-too-long": phones > limit / _TOKENS_PER_PHONE,
             "phone-rate": (rate < self.min_ps_ratio) | (rate > self.max_ps_ratio),
         }
-        codes = list(np.arange(1, len(_REASONS) + 1, dtype=np.int8))
-        verdicts = np.select([faults[reason] for reason in _REASONS], codes).astype(np.int8)
-        if self.max_sample is not None:
-            verdicts[np.flatnonzero((kind == _PAIRED) | (kind == _TOKENS_ONLY))[self.max_sample :]] = -1
-        return verdicts
+        return np.select([faults[reason] for reason in _REASONS], list(range(1, len(_REASONS) + 1)))
 
     @cached_property
     def _rows(self) -> NDArray[np.intp]:
@@ -450,25 +456,21 @@ def _join(
     texts: NDArray[Any], text_keys: NDArray[Any], tokens: NDArray[Any], token_keys: NDArray[Any]
 ) -> NDArray[Any]:
     """Give each token row the last text row of its name, and append the text rows that none took."""
-    keys, from_end = np.unique(text_keys[::-1], return_index=True)
-    last = len(texts) - 1 - from_end
-    _, which = np.unique(np.concatenate([keys, token_keys]), return_inverse=True)
-    text_of_key = np.full(len(which), -1)
-    text_of_key[which[: len(keys)]] = last
-    partner = text_of_key[which[len(keys) :]]
+    keys, which = np.unique(np.concatenate([text_keys, token_keys]), return_inverse=True)
+    last = np.full(len(keys), -1)
+    np.maximum.at(last, which[: len(texts)], np.arange(len(texts)))
+    partner = last[which[len(texts) :]]
     paired = (partner >= 0) & (tokens["kind"] == _TOKENS_ONLY)
     tokens["kind"][paired] = _PAIRED
     for field in ("phones_at", "phones", "top_phone"):
         tokens[field][paired] = texts[field][partner[paired]]
-    lonely = np.zeros(len(texts), bool)
-    lonely[last] = True
-    lonely[partner[partner >= 0]] = False
-    return np.concatenate([tokens, texts[lonely]])
+    last[which[len(texts) :]] = -1
+    return np.concatenate([tokens, texts[np.sort(last[last >= 0])]])
 
 
 # The lists are parsed a block at a time, with no Python loop over phones or tokens.
 
-_BLOCK_BYTES = 1 << 18
+_BLOCK_BYTES = 1 << 17
 _Rows = tuple[NDArray[Any], NDArray[Any]]
 
 
