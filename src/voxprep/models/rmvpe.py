@@ -49,7 +49,8 @@ class Rmvpe:
             raise ClipError("too-short", "The pitch model needs more than 32 ms of audio. Use a longer clip.")
         mel = _log_mel(wave)
         padded = np.pad(mel, ((0, -len(mel) % 2**_LEVELS), (0, 0)), self._padding)
-        return self._network([torch.from_numpy(padded)])[0][: len(mel)].numpy()
+        salience: Tensor = self._network([torch.from_numpy(padded)])[0][: len(mel)]
+        return salience.numpy()
 
     def track(self, wave: Samples) -> Hertz:
         salience = self.salience(wave)
