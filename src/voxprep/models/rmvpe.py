@@ -49,8 +49,7 @@ class Rmvpe:
             raise ClipError("too-short", "The pitch model needs more than 32 ms of audio. Use a longer clip.")
         mel = _log_mel(wave)
         padded = np.pad(mel, ((0, -len(mel) % 2**_LEVELS), (0, 0)), self._padding)
-        salience: Tensor = self._network([torch.from_numpy(padded)])[0][: len(mel)]
-        return salience.numpy()
+        return self._network([torch.from_numpy(padded)])[0][: len(mel)].numpy()
 
     def track(self, wave: Samples) -> Hertz:
         salience = self.salience(wave)
@@ -73,7 +72,7 @@ def decode(salience: NDArray[np.float32]) -> Hertz:
 
 def _log_mel(wave: Samples) -> NDArray[np.float32]:
     samples = torch.from_numpy(np.array(wave, dtype=np.float32))
-    spectrum = samples.stft(_FFT, HOP, window=torch.hann_window(_FFT), return_complex=True).abs()
+    spectrum: Tensor = samples.stft(_FFT, HOP, window=torch.hann_window(_FFT), return_complex=True).abs()
     return (spectrum.T @ _mel_filters()).clamp_(min=_MEL_FLOOR).log_().contiguous().numpy()
 
 
