@@ -7,6 +7,7 @@ import pytest
 import sentencepiece
 
 from tests.sets import cli, cli_json
+from tests.text.test_mandarin_g2pw import make_install
 
 
 def phonemes(text, language, *options):
@@ -56,6 +57,21 @@ def test_japanese_extra_follows_pitch_through_the_phrase():
         "_ d e N w a g a , _",
         [0, 0, 0, 1, 1, 1, 1, 1, 0, 0],
     )
+
+
+def test_extra_fix_takes_polyphones_from_the_installs_model(tmp_path):
+    files = make_install(tmp_path, per_character=True)
+    files.model.parent.rename(tmp_path / "g2pW")
+    (tmp_path / "bert").mkdir()
+    files.vocabulary.parent.rename(tmp_path / "bert/Erlangshen-MegatronBert-1.3B-Chinese")
+    for version, initial in [("extra-fix", "ch"), ("zh-clap", "zh")]:
+        assert (
+            phonemes("没长草", "zh", f"--version={version}", f"--trainer={tmp_path}")["phones"][3] == initial
+        )
+    (tmp_path / "g2pW/config.py").unlink()
+    result = cli("phonemes", "长", "--target=bert-vits2", "--version=extra-fix", f"--trainer={tmp_path}")
+    assert result.exit_code == 1
+    assert "G2PW" in result.output
 
 
 def test_a_language_that_the_version_lacks():

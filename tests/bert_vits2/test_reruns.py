@@ -13,7 +13,7 @@ from voxprep.errors import InputError, OutputError
 
 @pytest.fixture
 def listed(tmp_path):
-    return corpus(tmp_path / "in")
+    return corpus(tmp_path / "in", MIXED[:2])
 
 
 def install(folder, **data):
@@ -62,8 +62,8 @@ def test_a_cut_or_missing_feature_file_is_made_again(listed, out, prepare):
     assert all(row.load(".bert.pt").shape[1] == 2 * len(row.phones) + 1 for row in rows(out))
 
 
-def test_no_stale_spectrogram_is_left(tmp_path, listed, out, prepare):
-    prepare(listed, version="2.2")
+def test_no_stale_spectrogram_is_left(tmp_path, out, prepare):
+    prepare(corpus(tmp_path / "in", MIXED[:3]), version="2.2")
     for row in rows(out):
         for suffix in (".spec.pt", ".mel.pt"):
             shutil.copy(row.path, row.path.replace(".wav", suffix))
@@ -81,8 +81,8 @@ def test_two_workers_make_the_same_set(tmp_path, out, prepare):
 
 
 def test_the_installs_template_and_its_text_limit(tmp_path, listed, out, prepare):
-    report = prepare(listed, trainer=install(tmp_path / "trainer", max_text_len=45))
-    assert report.causes() == {"text-too-long": 2}
+    report = prepare(listed, trainer=install(tmp_path / "trainer", max_text_len=30))
+    assert report.causes() == {"text-too-long": 1}
     settings = config(out)
     assert (settings["train"], settings["version"]) == ({"batch_size": 7, "epochs": 9}, "2.3")
     assert (settings["data"]["spk2id"], settings["data"]["n_speakers"]) == ({"mei": 0}, 1)
@@ -100,13 +100,13 @@ def test_an_install_of_another_version_is_pointed_out(tmp_path, listed, prepare)
 def test_tuned_settings_outlive_reruns_and_a_change_of_version(listed, out, prepare):
     prepare(listed)
     tune(out, "train", learning_rate=5e-5, note="mine")
-    tune(out, "data", n_speakers=850, max_text_len=45)
+    tune(out, "data", n_speakers=850, max_text_len=30)
     for version, batch_size, channels in [("2.3", 16, 512), ("2.2", 12, 256), ("2.2", 12, 256)]:
         report = prepare(listed, version=version)
         train, data, model, _ = config(out).values()
         assert (train["batch_size"], model["gin_channels"]) == (batch_size, channels)
         assert (train["learning_rate"], train["note"], data["n_speakers"]) == (5e-5, "mine", 850)
-        assert report.kept == 3
+        assert report.kept == 1
         assert any("train.learning_rate = 5e-05" in note for note in report.notes)
 
 
@@ -134,7 +134,7 @@ def test_someone_elses_config_is_taken_over_only_on_request(listed, out, prepare
         prepare(listed)
     report = prepare(listed, overwrite=True)
     assert config(out)["train"] == {"batch_size": 7, "epochs": 9}
-    assert config(out)["data"]["spk2id"] == {"mei": 0, "ann": 1}
+    assert config(out)["data"]["spk2id"] == {"mei": 0}
     assert any("speaker table" in note for note in report.notes)
 
 

@@ -81,13 +81,14 @@ def clap_warning(model: ModelFiles) -> str | None:
 
 
 def install_warning(trainer: Path, version: str) -> str | None:
-    """An install's own `version` is often wrong, so it is known by the files and languages that it names."""
+    """An install's own `version` is often wrong, so it is known by the files and languages it names."""
     loader, cleaner = trainer / "data_utils.py", trainer / "text" / "cleaner.py"
     if not (loader.is_file() and cleaner.is_file()):
         return None
     source = loader.read_bytes() + cleaner.read_bytes()
     emotion = next((s for s in (".emo.npy", ".emo.pt") if f'"{s}"'.encode() in source), None)
     languages = {language for language, code in LANGUAGE_CODES.items() if f'"{code}":'.encode() in source}
+    languages = languages or {"zh"}  # ZH-Clap has no table of languages.
     likely = [name for name, v in VARIANTS.items() if (v.emotion, set(v.berts)) == (emotion, languages)]
     if not likely or version in likely:
         return None
@@ -114,4 +115,4 @@ def g2pw(trainer: Path | None) -> ModelFiles | None:
             f"The G2PW model needs {missing}, which is missing. Restore it, or move {files.model} away to "
             "choose polyphones by dictionary."
         )
-    return ModelFiles("g2pw", folder, tuple(files), str(folder), files.model.stat().st_size)
+    return ModelFiles("g2pw", folder, tuple(files), str(folder))
