@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -109,10 +109,10 @@ def _read(path: Path) -> Settings:
     for section in ("train", "data", "model"):
         if not isinstance(settings, dict) or not isinstance(settings.get(section), dict):
             raise InputError(f"{path} is not a Bert-VITS2 config: it has no {section!r} section. {remedy}")
-    for field in fields(DataSettings):
-        value: Any = settings["data"].get(field.name, field.default)
-        if type(value) is not type(field.default) or (field.name in _POSITIVE and value < 1):
-            raise InputError(f"{path} gives data.{field.name} as {json.dumps(value)}. {remedy}")
+    for name, default in asdict(DataSettings()).items():
+        value = settings["data"].get(name, default)
+        if type(value) is not type(default) or (name in _POSITIVE and value < 1):
+            raise InputError(f"{path} gives data.{name} as {json.dumps(value)}. {remedy}")
     return dict(settings)
 
 
