@@ -36,7 +36,7 @@ def best_durations(scores: NDArray[np.float32]) -> NDArray[np.int64]:
 
 
 @compiled
-def _search(scores: NDArray[np.float32]) -> tuple[NDArray[np.int64], np.float32]:
+def _search(scores: NDArray[np.float32]) -> tuple[NDArray[np.int64], float]:
     frames, tokens = scores.shape
     entered = np.zeros((frames, tokens), np.bool_)
     # Sums are float32 and a tie stays on its token, as in VITS itself. Token i is at i + 1.
@@ -55,4 +55,4 @@ def _search(scores: NDArray[np.float32]) -> tuple[NDArray[np.int64], np.float32]
         durations[token] += 1
         if entered[frame, token]:
             token -= 1
-    return durations, before[tokens]
+    return durations, float(before[tokens])

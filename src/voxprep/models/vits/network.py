@@ -34,8 +34,8 @@ class VitsScorer:
     def __init__(self, path: Path, settings: VitsSettings, placement: Placement) -> None:
         self._settings = settings
         self._weights = weights = read_weights(path).on(placement.device, torch.float32)
-        text = text_sizes(weights) | {"hidden_act": settings.activation}
-        text["layer_norm_eps"] = settings.norm_epsilon
+        text = text_sizes(weights)
+        text.update(hidden_act=settings.activation, layer_norm_eps=settings.norm_epsilon)
         posterior = wavenet_sizes(weights, "posterior_encoder")
         posterior["wavenet_dilation_rate"] = settings.posterior_dilation
         flow = wavenet_sizes(weights, "flow.flows.0") | {"wavenet_dilation_rate": settings.flow_dilation}

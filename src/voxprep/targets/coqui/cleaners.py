@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 from voxprep.targets.coqui import numbers
 
+# The order shows where two are written with no space between them.
 _ABBREVIATIONS = {
-    **{"capt": "captain", "co": "company", "col": "colonel", "dr": "doctor", "drs": "doctors"},
-    **{"esq": "esquire", "ft": "fort", "gen": "general", "hon": "honorable", "jr": "junior"},
-    **{"lt": "lieutenant", "ltd": "limited", "maj": "major", "mr": "mister", "mrs": "misess"},
-    **{"rev": "reverend", "sgt": "sergeant", "st": "saint"},
+    **{"mrs": "misess", "mr": "mister", "dr": "doctor", "st": "saint", "co": "company", "jr": "junior"},
+    **{"maj": "major", "gen": "general", "drs": "doctors", "rev": "reverend", "lt": "lieutenant"},
+    **{"hon": "honorable", "sgt": "sergeant", "capt": "captain", "esq": "esquire", "ltd": "limited"},
+    **{"col": "colonel", "ft": "fort"},
 }
-_ABBREVIATION = re.compile(rf"\b((?a:{'|'.join(_ABBREVIATIONS)}))\.", re.IGNORECASE)
 _SYMBOLS = {";": ",", ":": ",", "-": " ", **dict.fromkeys('<>()[]"', "")}
 _OWN_SYMBOLS = {
     "ca": {"&": " i ", "-": "", "'": ""},
@@ -40,7 +40,8 @@ class Cleaner(NamedTuple):
         for step in self.first:
             text = step(text)
         if self.abbreviations and language == "en":
-            text = _ABBREVIATION.sub(lambda match: _ABBREVIATIONS[match[1].lower()], text)
+            for short, word in _ABBREVIATIONS.items():
+                text = re.sub(rf"\b{short}\.", word, text, flags=re.IGNORECASE)
         if self.symbols:
             text = text.translate(str.maketrans(_SYMBOLS | _OWN_SYMBOLS.get(language, {})))
         return " ".join(text.split()) if self.spaces else text

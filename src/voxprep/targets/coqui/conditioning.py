@@ -58,6 +58,8 @@ class SpeakerIds(Voices):
         return [clip.speaker, self.ids.get(clip.speaker or "")]
 
     def load(self, model: VitsScorer) -> Voices:
+        if not model.speaker_size:  # Coqui ignores the switch when it knows of no speaker.
+            return Voices()
         ids = _ids(self.files.path) if self.files else self.ids
         if len(ids) != model.speakers:
             raise ModelError(
@@ -158,7 +160,7 @@ def _files(config: CoquiConfig, key: str, role: str, *usual: str) -> ModelFiles 
         found = [file for name in usual if (file := config.file.parent / name).is_file()][:1]
     if not found:
         return None
-    return ModelFiles(role, found[0], tuple(found), str(found[0]), sum(f.stat().st_size for f in found))
+    return ModelFiles(role, found[0], tuple(found), str(found[0]))
 
 
 def _table(file: Path) -> Mapping[str, Any]:

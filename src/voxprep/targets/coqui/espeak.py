@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import os
 import re
+import sys
 from functools import cache, lru_cache
 from importlib.metadata import PackageNotFoundError, version
 
@@ -12,7 +13,10 @@ from voxprep.errors import MissingExtraError, ModelError, VoxprepError
 
 _MARKS = re.compile(r'((?:\s*[;:,.!?¡¿—…"«»“”]+\s*)+)')
 _VOICES = {"en": "en-us", "zh-cn": "cmn"}
-_SYNCHRONOUS, _DONT_EXIT, _UTF8, _IPA = 2, 0x8000, 1, 2
+_SYNCHRONOUS, _DONT_EXIT, _IPA, _BY_CHARACTER = 2, 0x8000, 2, 1
+_FLAGS = 0x1101  # UTF-8, phonemes in [[ ]] and a closing pause, as the espeak-ng program has them
+_PhonemeCallback = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_char_p)
+_DISCARD_SOUND = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_int, ctypes.c_void_p)(lambda *_: 0)
 
 
 class _Voice(ctypes.Structure):
@@ -40,19 +44,23 @@ def phonemize(text: str, voice: str) -> str:
     library = _library()
     _choose(_VOICES.get(voice, voice))
     pieces = _MARKS.split(text.strip())
-    pieces[::2] = [_read(library, piece) for piece in pieces[::2]]
+    pieces[::2] = [piece and _read(library, piece) for piece in pieces[::2]]
     return "".join(pieces)
 
 
 def _read(library: ctypes.CDLL, text: str) -> str:
-    encoded = text.encode()
-    position = ctypes.c_char_p(encoded)
-    clauses = []
-    while position.value:
-        clause = library.espeak_TextToPhonemes(ctypes.byref(position), _UTF8, _IPA) or b""
-        # A switch of language shows as "(en)".
-        clauses.append(re.sub(r"\(.+?\)|_", "", clause.decode()).strip())
-    return "".join(clauses)
+    """The text is spoken and the sound discarded, since only then does espeak-ng settle stress and tone."""
+    clauses: list[bytes] = []
+
+    def collect(clause: bytes) -> int:
+        clauses.append(clause)
+        return 0
+
+    callback, encoded = _PhonemeCallback(collect), text.encode()
+    library.espeak_SetPhonemeCallback(callback)
+    library.espeak_Synth(encoded, ctypes.c_size_t(len(encoded) + 1), 0, _BY_CHARACTER, 0, _FLAGS, None, None)
+    # A switch of language shows as "(en)".
+    return "".join(re.sub(r"\(.+?\)|_", "", clause.decode()).strip() for clause in clauses)
 
 
 @lru_cache(maxsize=1)
@@ -70,8 +78,12 @@ def _library() -> ctypes.CDLL:
     import espeakng_loader
 
     library = ctypes.CDLL(espeakng_loader.get_library_path())
-    library.espeak_TextToPhonemes.restype = ctypes.c_char_p
     data = espeakng_loader.get_data_path()
     if library.espeak_Initialize(_SYNCHRONOUS, 0, os.fsencode(data), _DONT_EXIT) <= 0:
         raise VoxprepError(f"espeak-ng cannot read {data}. Install voxprep under a short ASCII path.")
+    library.espeak_SetSynthCallback(_DISCARD_SOUND)
+    # The callback gets IPA only while a copy goes to a C stream, which would otherwise be stderr.
+    runtime = ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None)
+    runtime.fopen.restype = ctypes.c_void_p
+    library.espeak_SetPhonemeTrace(_IPA, ctypes.c_void_p(runtime.fopen(os.devnull.encode(), b"w")))
     return library

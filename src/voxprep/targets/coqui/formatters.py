@@ -157,7 +157,8 @@ def _items(
     name = str(dataset.get("formatter") or dataset.get("name") or "").lower()
     if name not in FORMATTERS:
         raise InputError(
-            f"{config.file} names the formatter {name!r}, which is unknown. voxprep has {', '.join(FORMATTERS)}."
+            f"{config.file} names the formatter {name!r}, which is unknown. "
+            f"voxprep has {', '.join(FORMATTERS)}."
         )
     if root is None:
         raise InputError(f"{config.file} names the dataset {dataset['path']}, and there is no such folder.")

@@ -84,7 +84,7 @@ class Coqui(Target):
         tokens, vits = checkpoint.steps(clips)
         cache = False
         if isinstance(tokens, CoquiTokens):
-            # The cleaner's own language is the only one in which all versions of Coqui clean alike.
+            # Only in the cleaner's own language do all versions of Coqui clean alike.
             tokens = replace(tokens, by_language=False)
             cache = bool(tokens.config.values.get("use_phonemes"))
         self._tokens, settings = tokens, vits.settings
@@ -95,7 +95,7 @@ class Coqui(Target):
         return [tokens, vits, VitsAttention(self._analysis, tokens.vocabulary, frame_seconds, cache)]
 
     def phonemes(self, text: str, language: str) -> dict[str, Any]:
-        """The built-in aligner's phones, with a pause for punctuation: what a model of its durations reads."""
+        """What a model trained on the built-in aligner's durations reads. Punctuation is a pause."""
         value = spell(text, language, self.lexicon)
         words = [
             [phone[0] for phone in phones] + [token_sets.PAUSE] * before_mark

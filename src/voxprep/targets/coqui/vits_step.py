@@ -73,7 +73,7 @@ class VitsStep(Step[tuple["VitsScorer", Voices]]):
             or max(self.languages.values(), default=-1) >= scorer.languages
         ):
             raise ModelError(
-                f"{path} has {scorer.languages} language embeddings, which its config does not match. {remedy}"
+                f"{path} has {scorer.languages} language embeddings, unlike its config. {remedy}"
             )
         return scorer, self.voices.load(scorer)
 
@@ -94,7 +94,8 @@ class VitsStep(Step[tuple["VitsScorer", Voices]]):
         if sound.samples is None:
             raise ClipError(
                 "too-long",
-                f"The clip lasts {seconds:.0f} s, and VITS aligns at most {_MAX_SECONDS} s. Cut it, with its text.",
+                f"The clip lasts {seconds:.0f} s, and VITS aligns at most {_MAX_SECONDS} s. "
+                "Cut it, with its text.",
             )
         refuse_too_few_frames(len(ids), self.settings.frames(sound.length))
         # Seeded by the clip's content, so that neither its name nor its batch matters.
