@@ -41,7 +41,8 @@ class Guarded(Generic[Item]):
 
 
 def _run(network: Network[Item], items: Sequence[Item]) -> list[Tensor]:
-    with torch.inference_mode():
+    # Not inference_mode, under which DirectML fails.
+    with torch.no_grad():
         results = network(items)
-    # Copied outside inference mode, so that callers get ordinary tensors and no view of a batch.
+    # Copied, so that callers get no view of a batch.
     return [result.to("cpu", torch.float32, copy=True) for result in results]
