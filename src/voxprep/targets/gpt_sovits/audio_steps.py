@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, ClassVar, cast
 
 from voxprep.audio.decode import Samples
 from voxprep.audio.load import load
@@ -21,9 +21,6 @@ if TYPE_CHECKING:
     from voxprep.models.eres2net import SpeakerEncoder
     from voxprep.models.hubert import SpeechEncoder
 
-# Neither loader reads a longer clip, so there is no call to hold one in memory.
-_MAX_SECONDS = 54
-
 
 def seconds(task: Task) -> float:
     return float(task.values["audio"]["samples"] / layout.RATE)
@@ -35,12 +32,14 @@ class AudioStep(PlainStep):
 
     name = "audio"
     reads_audio = True
+    # Neither loader reads a longer clip, so there is no call to hold one in memory.
+    max_seconds: ClassVar[float] = 54
 
     def files(self, clip: Clip) -> tuple[str, ...]:
         return (layout.wav(clip.name),)
 
     def make(self, task: Task, out: Path) -> Made:
-        sound = load(task.clip.source, layout.RATE, _MAX_SECONDS)
+        sound = load(task.clip.source, layout.RATE, self.max_seconds)
         value = {"samples": sound.length, "source_rate": sound.source_rate}
         if sound.samples is None:
             return Made(value)
