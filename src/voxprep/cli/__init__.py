@@ -10,6 +10,7 @@ from typing import Annotated
 
 import typer
 
+from voxprep.cli import compat
 from voxprep.cli.align import align
 from voxprep.cli.clips import clips
 from voxprep.cli.demo import demo
@@ -24,6 +25,7 @@ app = typer.Typer(
 )
 for command in (demo, prepare, align, clips, phonemes):
     app.command()(command)
+app.command(context_settings=compat.SETTINGS)(compat.compat)
 
 
 def _show_version(wanted: bool) -> None:

@@ -1,0 +1,86 @@
+"""How the web UI calls its scripts: with environment variables, which are never evaluated here."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from voxprep.compat.gpt_sovits.listing import Line, read_list
+from voxprep.compat.job import Job
+from voxprep.compat.parts import Part, SharedHardware
+from voxprep.compat.weights import installed_model
+from voxprep.corpus.clip import Clip
+from voxprep.corpus.files import absolute
+from voxprep.engine.atomic import write_file
+from voxprep.errors import UsageError
+from voxprep.models.locate import ModelFiles, ModelSpec
+from voxprep.targets.gpt_sovits import pretrained
+
+_TRUTHS = {"true": True, "1": True, "false": False, "0": False}
+
+
+def _variable(name: str) -> str:
+    if value := os.environ.get(name):
+        return value
+    raise UsageError(f"The environment variable {name} is not set. GPT-SoVITS's web UI sets it; see --help.")
+
+
+def model(spec: ModelSpec, variable: str) -> ModelFiles:
+    return installed_model(spec, _variable(variable))
+
+
+def version() -> str:
+    """As in the trainer, a version that is not known spells as v2 does."""
+    given = os.environ.get("version", "")  # noqa: SIM112 (the trainer's name)
+    return given if given in pretrained.CODEBOOKS else "v2"
+
+
+@dataclass(frozen=True)
+class Call:
+    script: str
+    out: Path
+    part: Part
+
+    @classmethod
+    def read(cls, script: str, argv: list[str], description: str) -> Call:
+        argparse.ArgumentParser(
+            f"voxprep compat {script}",
+            description=description,
+            epilog="It takes no arguments. It also reads the environment variables inp_text (the list), "
+            "opt_dir, i_part, all_parts, is_half and _CUDA_VISIBLE_DEVICES.",
+        ).parse_known_args(argv)
+        if (devices := os.environ.get("_CUDA_VISIBLE_DEVICES")) is not None:
+            os.environ["CUDA_VISIBLE_DEVICES"] = devices
+        part = Part.parse(_variable("i_part"), _variable("all_parts"))
+        return cls(script, absolute(Path(_variable("opt_dir"))), part)
+
+    @property
+    def list_file(self) -> Path:
+        return absolute(Path(_variable("inp_text")))
+
+    def job(self, *outputs: Callable[[str], str]) -> Job:
+        """`outputs` give the files that the script makes from a clip's name."""
+        half = os.environ.get("is_half", "True")  # noqa: SIM112
+        if half.strip().lower() not in _TRUTHS:
+            raise UsageError(f"The environment variable is_half is True or False, not {half!r}.")
+        hardware = SharedHardware(self.part.count, half=_TRUTHS[half.strip().lower()])
+        title = f"{self.script}, {self.part}"
+        return Job(title, self.out, hardware, lambda clip: [output(clip.name) for output in outputs])
+
+    def clips(self, job: Job, lines: list[Line | None] | None = None) -> list[Clip]:
+        """This part's usable lines. The others are reported."""
+        clips = []
+        for line in filter(None, self.part.share(lines or read_list(self.list_file))):
+            if line.fault:
+                job.skip(line.clip, line.fault, clean=line.owns_name)
+            else:
+                clips.append(line.clip)
+        return clips
+
+    def write_part(self, merged: str, rows: Iterable[str], end: str) -> None:
+        """Write this part of a list. The web UI fails on a missing one, so scripts first write it empty."""
+        name = Path(merged).with_stem(f"{Path(merged).stem}-{self.part.index}").name
+        write_file(self.out, name, ("\n".join(rows) + end).encode())

@@ -1,0 +1,46 @@
+"""Stands in for 2-get-sv.py."""
+
+from __future__ import annotations
+
+import wave
+from dataclasses import replace
+from pathlib import Path
+
+from voxprep.audio.wav import PCM16_HEADER_BYTES
+from voxprep.compat.gpt_sovits.call import Call, model
+from voxprep.engine.stages import Task
+from voxprep.errors import ClipError
+from voxprep.targets.gpt_sovits import layout, pretrained
+from voxprep.targets.gpt_sovits.audio_steps import SpeakerStep
+
+_HELP = "Write 7-sv_cn/ from 5-wav32k/, by the variable sv_path."
+
+
+def main(argv: list[str]) -> int:
+    call = Call.read("gpt-sovits-sv", argv, _HELP)
+    job = call.job(layout.speaker)
+    step = SpeakerStep(model(pretrained.SPEAKER, "sv_path"))
+    tasks = []
+    for clip in call.clips(job):
+        wav = call.out / layout.wav(clip.name)
+        try:
+            tasks.append(Task(replace(clip, source=wav), {"audio": {"samples": _samples(wav)}}))
+        except ClipError as error:
+            job.skip(clip, error)
+    job.make_folders(layout.SPEAKER_FOLDER)
+    return job.finish(job.run(step, tasks))
+
+
+def _samples(path: Path) -> int:
+    """The length of a WAV as the HuBERT script writes them, which is all that the step reads."""
+    remedy = "Run the HuBERT step, and see what it says of this clip."
+    try:
+        with path.open("rb") as file, wave.open(file) as sound:
+            form, samples = sound.getparams()[:3], sound.getnframes()
+        if form == (1, 2, layout.RATE) and path.stat().st_size == PCM16_HEADER_BYTES + 2 * samples:
+            return samples
+    except OSError as error:
+        raise ClipError("no-audio", f"{path} cannot be read: {error.strerror}. {remedy}") from None
+    except (wave.Error, EOFError):
+        pass
+    raise ClipError("corrupt-audio", f"{path} is not a whole, plain 16-bit mono WAV at 32 kHz. {remedy}")

@@ -1,0 +1,62 @@
+"""Stands in for 1-get-text.py."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+
+from voxprep.compat.gpt_sovits.call import Call, model, version
+from voxprep.compat.job import Job
+from voxprep.corpus import transcript
+from voxprep.corpus.clip import Clip
+from voxprep.corpus.languages import ACCEPTED, language_of
+from voxprep.engine.stages import Task
+from voxprep.errors import ClipError
+from voxprep.targets.gpt_sovits import layout, pretrained
+from voxprep.targets.gpt_sovits.text_steps import BertStep, PhonemeStep
+from voxprep.text.lexicon import Lexicon
+
+_HELP = "Write a part of 2-name2text.txt, and 3-bert/, by the variables version and bert_pretrained_dir."
+
+
+def main(argv: list[str]) -> int:
+    call = Call.read("gpt-sovits-text", argv, _HELP)
+    call.write_part(layout.TEXT_LIST, [], "\n")
+    job = call.job(layout.bert)
+    job.make_folders(layout.BERT_FOLDER)
+    tasks = []
+    for clip in call.clips(job):
+        try:
+            tasks.append(Task(_with_usable_text(clip), {}))
+        except ClipError as error:
+            job.skip(clip, error)
+    v1 = version() == "v1"
+    step = PhonemeStep(Lexicon(), "v1" if v1 else "v2", None if v1 else pretrained.g2pw(Path.cwd()))
+    kept = _with_bert(job, job.run(step, tasks, reads_source=False))
+    call.write_part(layout.TEXT_LIST, map(_row, kept), "\n")
+    return job.finish(kept)
+
+
+def _with_usable_text(clip: Clip) -> Clip:
+    language, text = language_of(clip.language or ""), transcript.tidy(clip.text or "")
+    if language is None:
+        raise ClipError("unknown-language", f"Unknown language {clip.language!r}. The codes are {ACCEPTED}.")
+    transcript.refuse_unusable(text, language)
+    return replace(clip, language=language, text=text)
+
+
+def _with_bert(job: Job, tasks: list[Task]) -> list[Task]:
+    """The tasks that have the features that their language needs, and no others."""
+    mandarin = [task for task in tasks if task.clip.language == "zh"]
+    kept = [task for task in tasks if task.clip.language != "zh"]
+    job.remove(layout.bert(task.clip.name) for task in kept)
+    if mandarin:
+        bert = model(pretrained.BERT, "bert_pretrained_dir")
+        job.note(pretrained.bert_warning(bert))
+        kept += job.run(BertStep(bert), mandarin, reads_source=False)
+    return sorted(kept, key=lambda task: task.clip.line or 0)
+
+
+def _row(task: Task) -> str:
+    spelled = task.values["phonemes"]
+    return layout.text_row(task.clip.name, spelled["phones"], spelled["word2ph"], spelled["norm_text"])
