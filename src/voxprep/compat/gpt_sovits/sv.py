@@ -38,7 +38,7 @@ def _samples(path: Path) -> int:
         with path.open("rb") as file, wave.open(file) as sound:
             form, samples = sound.getparams()[:3], sound.getnframes()
         if form == (1, 2, layout.RATE) and path.stat().st_size == PCM16_HEADER_BYTES + 2 * samples:
-            return samples
+            return int(samples)
     except OSError as error:
         raise ClipError("no-audio", f"{path} cannot be read: {error.strerror}. {remedy}") from None
     except (wave.Error, EOFError):
