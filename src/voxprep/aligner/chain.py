@@ -9,15 +9,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from voxprep.aligner.sounds import FAMILY, SILENCE, Phone, SpokenWord
+from voxprep.aligner.sounds import FAMILY, SILENCE, Phone, SpokenWord, runs_into
 
 Indexes = NDArray[np.int64]
 Doubles = NDArray[np.float64]
 
 IMPOSSIBLE = -1e30
-# One frame each. A shorter gap between words is the closure of a stop, not a pause.
-_PAUSE_STATES, _EDGE_STATES = 5, 2
-_PAUSE_COST, _MARKED_PAUSE_COST = -3.0, 0.0
+# A pause lasts at least a frame for each of its links.
+_PAUSE_STATES, _EDGE_STATES = 3, 2
+_PAUSE_COST, _MARKED_PAUSE_COST = -2.0, 0.0
 # For leaving out the middle of a phone, as fast speech does.
 _HURRY_COST = -4.0
 
@@ -105,9 +105,12 @@ def _states(phone: Phone, neighbours: Iterator[tuple[str, str]]) -> Iterator[tup
     """Each state, with the log weight of reaching it past the one before."""
     for sound in phone.sounds:
         before, after = next(neighbours)
-        yield State(sound, 0, before), IMPOSSIBLE
-        yield State(sound, 1), IMPOSSIBLE
-        yield State(sound, 2, after), _HURRY_COST if len(phone.sounds) == 1 else 0.0
+        middle, family = State(sound, 1), FAMILY[sound]
+        start = middle if runs_into(before, family) else State(sound, 0, before)
+        end = middle if runs_into(family, after) else State(sound, 2, after)
+        yield start, IMPOSSIBLE
+        yield middle, IMPOSSIBLE
+        yield end, _HURRY_COST if len(phone.sounds) == 1 else 0.0
 
 
 def _neighbours(words: Sequence[SpokenWord], pauses: Sequence[bool] | None) -> Iterator[tuple[str, str]]:

@@ -10,12 +10,15 @@ import numpy as np
 from voxprep.aligner.chain import Chain, Doubles, chain_of, pauses_on
 from voxprep.aligner.features import HOP, RATE, Features, Floats
 from voxprep.aligner.fit import SEARCH_SCALE, match
+from voxprep.aligner.flat_start import cue_scores
 from voxprep.aligner.model import Aligner
 from voxprep.aligner.sounds import SpokenWord
 from voxprep.aligner.trellis import best_path, mean_lengths
 
-_BOUNDARY_SCALE = np.float32(0.1)
+_BOUNDARY_SCALE = np.float32(0.07)
 _BOUNDARY_BAND = 32
+# The cues hold for any voice and room, which the model may not.
+_STRANGER_CUE_WEIGHT = np.float32(1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,19 +32,27 @@ class Alignment:
 
 def align(aligner: Aligner, features: Features, words: Sequence[SpokenWord], speaker: str) -> Alignment:
     """There must be frames enough for the words."""
-    mixtures, voice = aligner.mixtures, aligner.voices.get(speaker, aligner.average)
-    projected = features.cepstra @ aligner.projection
-    frames = voice.normalise(projected)
-    # Judged before adapting to the clip, which would bend the sound towards a wrong transcript.
+    mixtures, frames = aligner.mixtures, _normalised(aligner, features, words, speaker)
     first = match(mixtures, frames, words)
-    if speaker not in aligner.voices:
-        centres = mixtures.centres(first.chain.states)[first.chain.state[first.path]]
-        frames = voice.adapted(projected, centres).normalise(projected)
     chain = chain_of(words, pauses_on(first.chain, first.path))
     edges = _edges(chain, mixtures.scores(frames, chain.states))
     spoken = np.unique(chain.segment[~chain.is_pause])
     spans = np.column_stack([edges[spoken], edges[spoken + 1]])
     return Alignment(spans * HOP / RATE, _word_fits(first.shortfall, spans, words), first.fit)
+
+
+def _normalised(aligner: Aligner, features: Features, words: Sequence[SpokenWord], speaker: str) -> Floats:
+    """A speaker who was not heard in training is learnt from this one clip, by a first alignment."""
+    if speaker in aligner.voices:
+        projected = features.given(aligner.colours[speaker]).cepstra @ aligner.projection
+        return aligner.voices[speaker].normalise(projected)
+    projected, chain = features.cepstra @ aligner.projection, chain_of(words)
+    scores = aligner.mixtures.scores(aligner.average.normalise(projected), chain.states)
+    path = best_path(
+        chain, SEARCH_SCALE * scores + _STRANGER_CUE_WEIGHT * cue_scores(features.cues, chain.states)
+    )
+    centres = aligner.mixtures.centres(chain.states)[chain.state[path]]
+    return aligner.average.adapted(projected, centres).normalise(projected)
 
 
 def _edges(chain: Chain, scores: Floats) -> Doubles:

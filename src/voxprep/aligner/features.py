@@ -20,14 +20,28 @@ _BLOCK_FRAMES = 2000
 # Of the clip's loud frames. It makes digital silence look like a quiet room.
 _FLOOR = 1e-9
 _REACH = 2
+_COLOUR_PRIOR_FRAMES = 300
 _NEARBY_FRAMES, _LEAST_SPAN = 60, 0.6
 
 
 class Features(NamedTuple):
-    """One row a frame. `cepstra` holds their slopes and curvatures too."""
+    """One row a frame. `cepstra` holds their slopes and curvatures too.
+
+    `colour` is the mean of the `spoken` frames of speech, which was taken off the cepstra.
+    """
 
     cepstra: Floats
     cues: Floats
+    colour: Floats
+    spoken: int
+
+    def given(self, usual_colour: Floats) -> Features:
+        """Lean on the speaker's usual colour. A short clip's own says more of its words than of the voice."""
+        offset = (self.colour - usual_colour) * _COLOUR_PRIOR_FRAMES / (self.spoken + _COLOUR_PRIOR_FRAMES)
+        cepstra = self.cepstra.copy()
+        # The first is the gain, which may differ from clip to clip.
+        cepstra[:, 1:_CEPSTRA] += offset[1:]
+        return self._replace(cepstra=cepstra)
 
 
 def extract(samples: Floats) -> Features:
@@ -38,10 +52,11 @@ def extract(samples: Floats) -> Features:
     cepstra = levels[:, :_BANDS] @ _cosines()
     # Pauses are left out of the mean, since their share differs from clip to clip.
     quiet, high = np.percentile(cepstra[:, 0], [5, 95])
-    cepstra -= cepstra[cepstra[:, 0] >= quiet + 0.3 * (high - quiet)].mean(axis=0)
+    speech = cepstra[cepstra[:, 0] >= quiet + 0.3 * (high - quiet)]
+    colour = speech.mean(axis=0)
     slopes = _slopes(cepstra)
-    stacked = np.hstack([cepstra, slopes, _slopes(slopes)]).astype(np.float32)
-    return Features(stacked, _cues(levels[:, _BANDS:]))
+    stacked = np.hstack([cepstra - colour, slopes, _slopes(slopes)]).astype(np.float32)
+    return Features(stacked, _cues(levels[:, _BANDS:]), colour, len(speech))
 
 
 def _cues(levels: Floats) -> Floats:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from voxprep.aligner.chain import Chain, Indexes, chain_of
+from voxprep.aligner.chain import PAUSE, Chain, Indexes, chain_of
 from voxprep.aligner.features import Floats
 from voxprep.aligner.mixtures import Mixtures
 from voxprep.aligner.sounds import SpokenWord
@@ -21,8 +21,8 @@ from voxprep.aligner.trellis import best_path
 
 # Neighbouring frames overlap and are far from independent, so their likelihoods are scaled down.
 SEARCH_SCALE = np.float32(0.3)
-_DECOYS = 3
-_SUSPECT_SHARE = 0.55
+# Near its ends a clip may hold a click, a gasp or a scrap of the next, which is no fault of the transcript.
+_EDGE_FRAMES, _EDGE_NOISE_COST = 50, 6.0
 
 
 class Match(NamedTuple):
@@ -40,6 +40,8 @@ def match(mixtures: Mixtures, frames: Floats, words: Sequence[SpokenWord]) -> Ma
     columns = {state: column for column, state in enumerate(states)}
     scores = mixtures.scores(frames, states)
     scores -= scores.max(axis=1, keepdims=True)
+    for edge in (scores[:_EDGE_FRAMES], scores[-_EDGE_FRAMES:]):
+        edge[:, columns[PAUSE]] = np.maximum(edge[:, columns[PAUSE]], -_EDGE_NOISE_COST)
 
     def follow(chain: Chain) -> tuple[Indexes, Floats]:
         own = scores.take([columns[state] for state in chain.states], axis=1)
@@ -51,15 +53,10 @@ def match(mixtures: Mixtures, frames: Floats, words: Sequence[SpokenWord]) -> Ma
     return Match(chain, path, shortfall, float(1 - shortfall.sum() / max(decoy, 1e-3)))
 
 
-def suspect_below(fits: Sequence[float]) -> float:
-    """The fit under which a transcript is suspect, from those of a corpus that is mostly right."""
-    return _SUSPECT_SHARE * float(np.median(fits))
-
-
 def _decoys(words: Sequence[SpokenWord]) -> Iterator[list[SpokenWord]]:
-    """The phones rotated through the words, which keeps the rhythm of the language."""
+    """The phones backwards and rotated, which keeps the rhythm of the language."""
     phones = [phone for word in words for phone in word.phones]
-    for number in range(1, _DECOYS + 1):
-        turn = max(len(phones) * number // (_DECOYS + 1), 1)
-        turned = iter(phones[turn:] + phones[:turn])
+    third = len(phones) // 3
+    for order, turn in ((phones[::-1], 0), (phones, third), (phones[::-1], 2 * third)):
+        turned = iter(order[turn:] + order[:turn])
         yield [word._replace(phones=tuple(islice(turned, len(word.phones)))) for word in words]

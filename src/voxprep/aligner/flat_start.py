@@ -36,8 +36,8 @@ def _round(
     features: Sequence[Features], chains: Sequence[Chain], model: Mixtures | None, weight: float, band: int
 ) -> Mixtures:
     sums: dict[State, Doubles] = defaultdict(lambda: np.zeros(1))
-    for (cepstra, cues), chain in zip(features, chains, strict=True):
-        scores = _cue_scores(cues, chain.states) * np.float32(_CUE_WEIGHT if model else _FIRST_CUE_WEIGHT)
+    for (cepstra, cues, *_), chain in zip(features, chains, strict=True):
+        scores = cue_scores(cues, chain.states) * np.float32(_CUE_WEIGHT if model else _FIRST_CUE_WEIGHT)
         if model:
             scores += np.float32(weight) * model.scores(cepstra, chain.states)
         shares = occupancy(chain, scores, best_path(chain, scores), band)
@@ -46,7 +46,7 @@ def _round(
     return single_gaussians(sums)
 
 
-def _cue_scores(cues: Floats, states: Sequence[State]) -> Floats:
+def cue_scores(cues: Floats, states: Sequence[State]) -> Floats:
     """Gaussian log likelihoods, less a term that all states of a frame share."""
     expected = np.array([CUES[FAMILY[state.sound]][state.part] for state in states])
     weighted = expected @ (np.eye(3) - _LOUDNESS_DISCOUNT / 3) / _CUE_SPREAD**2

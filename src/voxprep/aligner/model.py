@@ -23,12 +23,13 @@ FORMAT = 1
 
 @dataclass(frozen=True)
 class Aligner:
-    """`voices` are the speakers heard in training, and `average` stands for any other."""
+    """`voices` and `colours` are those of the speakers heard in training. `average` stands for any other."""
 
     projection: Floats
     mixtures: Mixtures
     average: Voice
     voices: Mapping[str, Voice]
+    colours: Mapping[str, Floats]
     suspect_below: float
     seconds: float
 
@@ -44,6 +45,7 @@ class Aligner:
         arrays: dict[str, Any] = {
             "about": np.array(json.dumps(about)),
             "projection": self.projection,
+            "colours": np.array([self.colours[speaker] for speaker in self.voices]),
             "sizes": np.array([len(mixture.weights) for mixture in mixtures], np.int64),
             **{name: np.concatenate([getattr(m, name) for m in mixtures]) for name in Mixture._fields},
             **{name: np.array([getattr(voice, name) for voice in voices]) for name in Voice._fields},
@@ -71,7 +73,12 @@ class Aligner:
         parts = (np.split(arrays[name], np.cumsum(arrays["sizes"])[:-1]) for name in Mixture._fields)
         table = {State(*state): Mixture(*rows) for state, *rows in zip(about["states"], *parts, strict=True)}
         average, *voices = map(Voice, *(arrays[name] for name in Voice._fields))
-        speakers = dict(zip(about["speakers"], voices, strict=True))
         return cls(
-            arrays["projection"], Mixtures(table), average, speakers, about["suspect_below"], about["seconds"]
+            arrays["projection"],
+            Mixtures(table),
+            average,
+            dict(zip(about["speakers"], voices, strict=True)),
+            dict(zip(about["speakers"], arrays["colours"], strict=True)),
+            about["suspect_below"],
+            about["seconds"],
         )

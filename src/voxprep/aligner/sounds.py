@@ -27,6 +27,7 @@ _MEMBERS = {
     "breath": "h x",
 }
 FAMILY = {sound: family for family, sounds in _MEMBERS.items() for sound in sounds.split()}
+_STOPS = ("stop", "voiced stop", "closure")
 
 _VOWEL, _QUIET, _HISS = (0.9, 0.85, 0.5), (0.25, 0.2, 0.15), (0.3, 0.5, 0.9)
 CUES = {
@@ -48,6 +49,13 @@ CUES = {
 }
 """Rough levels of voicing, formants and hiss at the start, middle and end of a sound: 0 is the clip's
 quietest and 1 its loudest."""
+
+
+def runs_into(family: str, following: str) -> bool:
+    """Whether two sounds are held as one, with no release or onset between them, as in "black cat"."""
+    if family in _STOPS:
+        return following in (*_STOPS, "affricate")
+    return family == following and family in ("sibilant", "nasal")
 
 
 class Phone(NamedTuple):

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 
 import numpy as np
 
 from voxprep.aligner.chain import PAUSE, Chain, Indexes, State, chain_of, pauses_on
 from voxprep.aligner.features import HOP, RATE, Features, Floats
-from voxprep.aligner.fit import SEARCH_SCALE, match, suspect_below
+from voxprep.aligner.fit import SEARCH_SCALE, match
 from voxprep.aligner.flat_start import flat_start
 from voxprep.aligner.mixtures import grown_mixtures
 from voxprep.aligner.model import Aligner
@@ -22,8 +22,10 @@ from voxprep.aligner.trellis import best_path
 _ROUNDS = (1, 2, 4, 8)
 # With fewer clips, a low fit says too little to leave one out.
 _FEWEST_TO_SIFT = 8
+# Shares of the median fit. To leave a right clip out of training costs less than to call it suspect.
+_SIFTED_SHARE, _SUSPECT_SHARE = 0.55, 0.4
 # How long a word takes to die away, and how far ahead of itself it shows in the features.
-_FADE_FRAMES, _ONSET_FRAMES = 6, 1
+_FADE_FRAMES, _ONSET_FRAMES = 5, 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,11 +37,14 @@ class Example:
 
 def train(examples: Sequence[Example]) -> Aligner:
     """Each example must have frames enough for its words."""
+    colours = _colours(examples)
+    examples = [replace(e, features=e.features.given(colours[e.speaker])) for e in examples]
     mixtures = flat_start([e.features for e in examples], [chain_of(e.words) for e in examples])
     if len(examples) >= _FEWEST_TO_SIFT:
         # A model that learnt from a wrong transcript would go on to vouch for it.
         fits = [match(mixtures, e.features.cepstra, e.words).fit for e in examples]
-        limit = min(suspect_below(fits), float(np.median(fits)))
+        median = float(np.median(fits))
+        limit = min(_SIFTED_SHARE * median, median)
         examples = list(compress(examples, (fit >= limit for fit in fits)))
     frames = [example.features.cepstra for example in examples]
     chains = [chain_of(example.words) for example in examples]
@@ -53,7 +58,19 @@ def train(examples: Sequence[Example]) -> Aligner:
         projection, average, voices, frames = _transforms(examples, _without_context(states)[labels])
         mixtures = grown_mixtures(_by_state(np.vstack(frames), states, labels), most)
     fits = [match(mixtures, f, e.words).fit for f, e in zip(frames, examples, strict=True)]
-    return Aligner(projection, mixtures, average, voices, suspect_below(fits), len(labels) * HOP / RATE)
+    limit, seconds = _SUSPECT_SHARE * float(np.median(fits)), len(labels) * HOP / RATE
+    colours = {speaker: colours[speaker] for speaker in voices}
+    return Aligner(projection, mixtures, average, voices, colours, limit, seconds)
+
+
+def _colours(examples: Sequence[Example]) -> dict[str, Floats]:
+    heard: dict[str, list[Features]] = {}
+    for example in examples:
+        heard.setdefault(example.speaker, []).append(example.features)
+    return {
+        speaker: np.average([f.colour for f in clips], 0, [f.spoken for f in clips]).astype(np.float32)
+        for speaker, clips in heard.items()
+    }
 
 
 def _labels(chains: Sequence[Chain], paths: Sequence[Indexes]) -> tuple[list[State], Indexes]:

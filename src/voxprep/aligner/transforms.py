@@ -9,15 +9,14 @@ import numpy as np
 from voxprep.aligner.chain import Doubles, Indexes
 from voxprep.aligner.features import Floats
 
-_KEPT = 39
 _VOICE_PRIOR_FRAMES = 500
 _ROTATION_ROUNDS = 10
 
 
 def discriminant(frames: Floats, labels: Indexes) -> Doubles:
-    """A projection, `[features, kept]`, after which frames vary about their state's mean by 1 on each axis.
+    """A matrix after which frames vary about their state's mean by 1 on each axis.
 
-    It keeps the directions that best separate the states (linear discriminant analysis), and turns them
+    It finds the directions that separate the states (linear discriminant analysis), and turns them
     to suit diagonal Gaussians (a semi-tied covariance).
     """
     width = frames.shape[1]
@@ -30,9 +29,8 @@ def discriminant(frames: Floats, labels: Indexes) -> Doubles:
     whiten = np.linalg.inv(np.linalg.cholesky(within)).T
     means = np.array([group.mean(axis=0) for group in groups]) - frames.mean(axis=0)
     _, directions = np.linalg.eigh(whiten.T @ (means.T * counts) @ means @ whiten)
-    projection = whiten @ directions[:, ::-1][:, :_KEPT]
-    kept = projection.shape[1]
-    covariances = (projection.T @ scatters @ projection + kept * np.eye(kept)) / (counts + kept)[
+    projection = whiten @ directions[:, ::-1]
+    covariances = (projection.T @ scatters @ projection + width * np.eye(width)) / (counts + width)[
         :, None, None
     ]
     return np.asarray(projection @ _rotation(covariances, counts).T)

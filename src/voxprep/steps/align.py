@@ -66,10 +66,10 @@ def _warnings(language: str, trained: float, seconds: float) -> Iterator[str]:
     if trained < _TRUSTED_SECONDS:
         yield (
             f"The {language} aligner was trained on only {trained:.0f} s of audio, too little to trust its "
-            f"timings or its suspects. Give it at least {_TRUSTED_SECONDS // 60} minutes, and run with --refit."
+            f"timings or its suspects. Give it {_TRUSTED_SECONDS // 60} minutes or more, and use --refit."
         )
     elif min(seconds, SAMPLE_SECONDS) > _OUTGROWN * trained:
         yield (
-            f"The {language} aligner was trained on {trained / 60:.0f} minutes of audio, and the corpus now has "
-            f"{seconds / 60:.0f}. With --refit it learns from more, and every clip is aligned again."
+            f"The {language} aligner was trained on {trained / 60:.0f} minutes of audio, and the corpus "
+            f"now has {seconds / 60:.0f}. With --refit it learns from more, and every clip is aligned again."
         )

@@ -18,8 +18,8 @@ from voxprep.errors import UsageError
 from voxprep.steps.align import ALIGNMENT, alignment_stages, describe_alignment, timings_of
 from voxprep.steps.aligner_steps import LengthStep
 from voxprep.steps.timings import frame_durations
-from voxprep.targets.coqui.arrays import encode_array
 from voxprep.targets.target import Target, TargetOptions, encode_lines
+from voxprep.targets.tensors import encode_array
 
 INDEX = "timings.jsonl"
 
