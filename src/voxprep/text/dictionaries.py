@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
 from functools import cache
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 
 # Any line may hold English words.
 _PACKAGES = {"zh": ("pypinyin", "rjieba", "opencc"), "yue": ("ToJyutping", "opencc")}
+# pyopenjtalk-plus asks these for the readings of some kanji. Stock pyopenjtalk does without them.
+_SUDACHI = ("SudachiPy", "sudachidict-core")
 
 
 @cache
@@ -17,4 +21,9 @@ def dictionary_versions(language: str) -> tuple[str, ...]:
         from voxprep.text import japanese
 
         versions.append(japanese.require())
+        for package in _SUDACHI:
+            with contextlib.suppress(PackageNotFoundError):
+                versions.append(f"{package} {version(package)}")
+        if folder := os.environ.get("OPEN_JTALK_DICT_DIR"):
+            versions.append(folder)
     return tuple(versions)

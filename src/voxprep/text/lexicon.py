@@ -57,41 +57,50 @@ class Lexicon:
     def affecting(self, *texts: str) -> list[Entry]:
         """The sorted `(word, language, pronunciation)` of each entry that may apply to any of the texts."""
         found: set[Entry] = set()
-        for text in set(texts):
-            if self._english:
-                found.update(self._english.within(_UNIT.findall(latin.plain(text))))
-            if self._others:
-                found.update(self._others.within(_fold(text)))
-            if self._chinese:
-                found.update(self._chinese.within(_either_script(text)))
+        for language, index in self._indexes.items():
+            for text in set(texts):
+                for form in _forms(text, language):
+                    found.update(index.within(form))
         return sorted(found)
+
+    def split(self, text: str, language: str) -> Iterator[tuple[str, Pronunciation]]:
+        """A folded Japanese or Korean text in parts, each with the pronunciation of its entry, if it is one.
+
+        The longest entry wins, from the left. None begins or ends inside a Latin word or a number.
+        """
+        done = start = 0
+        while (index := self._indexes.get(language)) and start < len(text):
+            leading = index.leading(text[at] for at in range(start, len(text)))
+            found = [pair for pair in leading if is_edge(text, start) and is_edge(text, start + pair[0])]
+            if found:
+                size, entry = found[-1]
+                yield text[done:start], ()
+                yield text[start : start + size], tuple(entry[2].split())
+                done = start + size
+            start = max(done, start + 1)
+        yield text[done:], ()
 
     def english_at(self, text: str, start: int) -> list[tuple[int, Pronunciation]]:
         """The end and phones of each English entry that begins at `start` of a plain text, longest first."""
-        if not self._english:
+        if not (index := self._indexes.get("en")):
             return []
         units = (match[0] for match in _UNIT.finditer(text, start))
-        found = [(start + size, tuple(entry[2].split())) for size, entry in self._english.leading(units)]
+        found = [(start + size, tuple(entry[2].split())) for size, entry in index.leading(units)]
         return found[::-1]
 
     @cached_property
-    def _english(self) -> _Index:
-        return self._index(["en"], latin.plain)
+    def _indexes(self) -> dict[str, _Index]:
+        indexes: dict[str, _Index] = {}
+        for language, words in self.entries.items():
+            for word, pronunciation in sorted(words.items()):
+                key = _fold(word, language).casefold()
+                indexes.setdefault(language, _Index()).add(key, (word, language, " ".join(pronunciation)))
+        return indexes
 
-    @cached_property
-    def _others(self) -> _Index:
-        return self._index([language for language in self.entries if language != "en"], _fold)
 
-    @cached_property
-    def _chinese(self) -> _Index:
-        return self._index(["zh", "yue"], _either_script)
-
-    def _index(self, languages: Sequence[str], fold: Callable[[str], str]) -> _Index:
-        index = _Index()
-        for language in languages:
-            for word, pronunciation in self.words(language).items():
-                index.add(fold(word).casefold(), (word, language, " ".join(pronunciation)))
-        return index
+def is_edge(text: str, position: int) -> bool:
+    """Whether an entry may begin or end here, which is not inside a Latin word or a number."""
+    return not re.fullmatch("[A-Za-z]{2}|[0-9]{2}", text[max(position - 1, 0) : position + 1])
 
 
 class _Index(dict[str, tuple[Entry, ...]]):
@@ -123,15 +132,28 @@ class _Index(dict[str, tuple[Entry, ...]]):
                 text, end = text + units[end].casefold(), end + 1
 
 
-def _fold(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold()
+def _fold(text: str, language: str) -> str:
+    """The form in which the language's front end compares words."""
+    if language == "en":
+        return latin.plain(text)
+    if language in ("zh", "yue"):
+        from voxprep.text.chinese import normalise, script
+
+        return script.comparable(normalise.fold(text))
+    if language == "ja":
+        from voxprep.text.japanese.normalise import fold
+    else:
+        from voxprep.text.korean.normalise import fold
+    return fold(text)
 
 
-def _either_script(text: str) -> str:
-    """The form in which the Chinese front ends compare words: simplified and traditional are alike."""
-    from voxprep.text.chinese import normalise, script
-
-    return script.comparable(normalise.fold(text))
+def _forms(text: str, language: str) -> list[Sequence[str]]:
+    """The text as the units of which the language's entries are made."""
+    if language != "en":
+        return [_fold(text, language)]
+    # In another language's line, English words may be joined where something invisible parted them.
+    forms = {text, re.sub(r"(?<=[A-Za-z])[^ -~\w]+(?=[A-Za-z])", "", text)}
+    return [_UNIT.findall(latin.plain(form)) for form in forms]
 
 
 # A # inside a word is part of it, as in C#.

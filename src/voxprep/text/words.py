@@ -39,6 +39,18 @@ class Utterance:
     text: str
     words: tuple[Word, ...]
 
+    @property
+    def guessed(self) -> tuple[str, ...]:
+        return tuple(word.text for word in self.words if word.guessed)
+
+
+def spoken_line(text: str, words: Iterable[Word]) -> Utterance:
+    """The utterance, or `ClipError` if it has only marks."""
+    line = Utterance(text, tuple(words))
+    if not any(word.pronunciation for word in line.words):
+        raise ClipError("empty-text", "The text holds no word. Write what is said, or remove the line.")
+    return line
+
 
 class UnpronounceableError(ClipError):
     """The text holds characters that may have been spoken and that have no known reading."""

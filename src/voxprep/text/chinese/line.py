@@ -6,12 +6,11 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 
-from voxprep.errors import ClipError
 from voxprep.text.chinese.conventions import MARKS, Conventions
 from voxprep.text.chinese.normalise import ENGLISH, fold, normalise
 from voxprep.text.chinese.script import HAN, comparable
-from voxprep.text.lexicon import Lexicon
-from voxprep.text.words import UnpronounceableError, Utterance, Word
+from voxprep.text.lexicon import Lexicon, is_edge
+from voxprep.text.words import UnpronounceableError, Utterance, Word, spoken_line
 
 ClauseReader = Callable[[int, int, Mapping[int, str]], list[Word]]
 """Reads `[start, end)` of the line, given the user's syllables by position in that clause.
@@ -43,18 +42,13 @@ class _Entries:
         for length in self._lengths:
             end = start + length
             syllables = self._exact.get(text[start:end]) or self._syllables.get(key[start:end], ())
-            if end <= len(text) and len(syllables) == length and _is_edge(key, start) and _is_edge(key, end):
+            if end <= len(text) and len(syllables) == length and is_edge(key, start) and is_edge(key, end):
                 return syllables
         return ()
 
 
 def _key(text: str) -> str:
     return "".join(c.lower()[0] for c in comparable(text))
-
-
-def _is_edge(key: str, position: int) -> bool:
-    """An entry may not begin or end inside an English word or a number."""
-    return not re.fullmatch("[a-z]{2}|[0-9]{2}", key[max(position - 1, 0) : position + 1])
 
 
 @lru_cache(maxsize=8)
@@ -105,6 +99,4 @@ def read_line(written: str, text: str, language: str, lexicon: Lexicon, read: Cl
             unknown += run[0]
     if unknown:
         raise UnpronounceableError(unknown)
-    if not any(word.pronunciation for word in words):
-        raise ClipError("empty-text", "The text holds no word to pronounce. Write out what is said.")
-    return Utterance(text, tuple(words))
+    return spoken_line(text, words)

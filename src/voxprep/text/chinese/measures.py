@@ -2,36 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
-
-def _table(pairs: str) -> dict[str, str]:
-    """`a,b=name` gives both signs the name."""
-    entries = (pair.split("=") for pair in pairs.split())
-    return {sign: name for signs, name in entries for sign in signs.split(",")}
-
-
-def any_of(words: Iterable[str]) -> str:
-    """A pattern for the longest of the words that fits."""
-    return "(?:" + "|".join(sorted(words, key=len, reverse=True)).replace("$", r"\$") + ")"
-
+from voxprep.text.notation import names
 
 # A lone capital is mostly a name (5G, 4K, 3M), and so is left to be read as a letter.
-UNITS = _table(
+UNITS = names(
     """
-    km,KM,Km=公里 m=米 dm=分米 cm,CM=厘米 mm,MM=毫米 μm=微米 nm=纳米
-    km²,km2=平方公里 m²,m2=平方米 cm²,cm2=平方厘米 mm²,mm2=平方毫米 m³,m3=立方米 cm³,cm3=立方厘米
-    kg,KG,Kg=千克 g=克 mg=毫克 μg=微克 t=吨 lb,lbs=磅 oz=盎司 L,l=升 ml,mL,ML=毫升
-    h=小时 min=分钟 s=秒 ms=毫秒 °C,°c=摄氏度 °F=华氏度 °=度 dB,db=分贝
-    Hz,hz=赫兹 kHz,KHz,khz=千赫 MHz=兆赫 GHz=吉赫 V=伏 kV=千伏 mA=毫安 mAh=毫安时 Ω=欧姆
-    W=瓦 kW,kw,KW=千瓦 kWh,kwh=千瓦时 Pa=帕 kPa=千帕 hPa=百帕 MPa=兆帕 kcal=千卡 kJ=千焦
+    km,KM,Km:公里 m:米 dm:分米 cm,CM:厘米 mm,MM:毫米 μm:微米 nm:纳米
+    km²,km2:平方公里 m²,m2:平方米 cm²,cm2:平方厘米 mm²,mm2:平方毫米 m³,m3:立方米 cm³,cm3:立方厘米
+    kg,KG,Kg:千克 g:克 mg:毫克 μg:微克 t:吨 lb,lbs:磅 oz:盎司 L,l:升 ml,mL,ML:毫升
+    h:小时 min:分钟 s:秒 ms:毫秒 °C,°c:摄氏度 °F:华氏度 °:度 dB,db:分贝
+    Hz,hz:赫兹 kHz,KHz,khz:千赫 MHz:兆赫 GHz:吉赫 V:伏 kV:千伏 mA:毫安 mAh:毫安时 Ω:欧姆
+    W:瓦 kW,kw,KW:千瓦 kWh,kwh:千瓦时 Pa:帕 kPa:千帕 hPa:百帕 MPa:兆帕 kcal:千卡 kJ:千焦
     """
 )
 
-CURRENCIES = _table(
+CURRENCIES = names(
     """
-    ¥,RMB,CNY=元 $,US$,USD=美元 HK$,HKD=港元 NT$=新台币 €,EUR=欧元 £,GBP=英镑 JPY,JP¥=日元
-    ₩=韩元 ₽=卢布 ₹=卢比 ฿=泰铢
+    ¥,RMB,CNY:元 $,US$,USD:美元 HK$,HKD:港元 NT$:新台币 €,EUR:欧元 £,GBP:英镑 JPY,JP¥:日元
+    ₩:韩元 ₽:卢布 ₹:卢比 ฿:泰铢
     """
 )
 

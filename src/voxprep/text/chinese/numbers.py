@@ -11,9 +11,10 @@ from functools import cache
 
 from voxprep.text.chinese import measures
 from voxprep.text.chinese.conventions import Conventions
-from voxprep.text.chinese.measures import CURRENCIES, MEASURE, MONEY, UNITS, any_of
+from voxprep.text.chinese.measures import CURRENCIES, MEASURE, MONEY, UNITS
 from voxprep.text.chinese.numerals import amount, digits
 from voxprep.text.chinese.script import HAN, simplify
+from voxprep.text.notation import any_of, whole_money
 
 _Match = re.Match[str]
 _Rule = Callable[[_Match, Conventions], str]
@@ -41,6 +42,7 @@ def write_out_numbers(text: str, conventions: Conventions) -> str:
     """Replace every digit, and the signs that belong to it, with characters."""
     if not re.search("[0-9⁰¹²³⁴-⁹]", text):
         return text
+    text = whole_money(text)
     simple = simplify(text)
     for pattern, rule in _rules():
         parts, end = [], 0

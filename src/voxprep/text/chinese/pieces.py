@@ -23,5 +23,4 @@ def spell_by_syllable(
             pieces.append(english(word))
         else:
             pieces += [syllable(spoken, i) for i, spoken in enumerate(word.pronunciation, word.start)]
-    guessed = tuple(word.text for word in utterance.words if word.guessed)
-    return Spelling(utterance.text, utterance.text, tuple(pieces), guessed)
+    return Spelling(utterance.text, utterance.text, tuple(pieces), utterance.guessed)

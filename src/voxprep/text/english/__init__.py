@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 
-from voxprep.errors import ClipError
 from voxprep.text import latin
 from voxprep.text.english import layout, scanner
 from voxprep.text.english.conventions import Conventions
@@ -14,7 +13,7 @@ from voxprep.text.english.scanner import Token
 from voxprep.text.lexicon import Lexicon
 from voxprep.text.words import UnpronounceableError, Utterance, Word
 
-__all__ = ["Conventions", "guessed_words", "pronounce_run", "read"]
+__all__ = ["Conventions", "pronounce_run", "read"]
 
 _DEFAULTS = Conventions()
 _LETTERS = r"(?:[^\W\d_][\u0300-\u036f]*)+"
@@ -25,13 +24,7 @@ def read(text: str, lexicon: Lexicon, conventions: Conventions = _DEFAULTS) -> U
     """Normalise and pronounce one line, or raise `ClipError`."""
     settings = Settings(conventions, lexicon)
     tokens = scanner.scan(text, settings)
-    if not any(token.is_word for token in tokens):
-        raise ClipError("empty-text", "The text holds no word. Write out what is said, or remove the line.")
     return layout.lay_out(pronounce(tokens, settings, text.isupper()), settings)
-
-
-def guessed_words(utterance: Utterance) -> tuple[str, ...]:
-    return tuple(word.text for word in utterance.words if word.guessed)
 
 
 def pronounce_run(text: str, offset: int, lexicon: Lexicon) -> list[Word]:

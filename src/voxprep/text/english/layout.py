@@ -9,7 +9,7 @@ from voxprep.text.english import dictionary
 from voxprep.text.english.conventions import Conventions
 from voxprep.text.english.rules import Settings
 from voxprep.text.english.scanner import Token
-from voxprep.text.words import Utterance, Word
+from voxprep.text.words import Utterance, Word, spoken_line
 
 _RUNS = frozenset(".,?!-…")
 _SPACE_AFTER = frozenset(".,?!;")
@@ -33,7 +33,7 @@ def lay_out(pronounced: Iterable[Sequence[Token]], settings: Settings) -> Uttera
         texts.append(token.text)
         words.append(Word(token.text, end, end + len(token.text), "en", token.phones, token.guessed))
         end, previous = end + len(token.text), token
-    return Utterance("".join(texts), tuple(words))
+    return spoken_line("".join(texts), words)
 
 
 def join(parts: Sequence[Token]) -> Token:

@@ -6,6 +6,7 @@ import re
 
 from voxprep.text.english import numbers
 from voxprep.text.english.rules import Match, Settings, after, before, rule, table, word_before, word_set
+from voxprep.text.notation import any_of
 
 _NUMBER = r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|(?<![\w.])\.\d+"
 
@@ -42,17 +43,13 @@ _BEFORE_CODE = re.compile(r"(?i)\b(?:pin|zip|code|passcode|extension|ext|dial|di
 _NOT_NOUNS = word_set("a an and at each for from in is of on or per that the to was")
 
 
-def _any_of(names: dict[str, str]) -> str:
-    return "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
-
-
-_SIGN = _any_of(CURRENCIES)
-_SCALE = rf"(?: (?P<scale>(?i:hundred|{'|'.join(numbers.SCALES)}))\b|(?P<short>(?i:{_any_of(_SCALES)}))\b)?"
+_SIGN = any_of(CURRENCIES)
+_SCALE = rf"(?: (?P<scale>(?i:hundred|{'|'.join(numbers.SCALES)}))\b|(?P<short>(?i:{any_of(_SCALES)}))\b)?"
 _PER = r"(?:/(?P<per>[A-Za-z]+))?"
 # After a space, "in" is a unit only with a dot that does not end the sentence.
 _UNIT = (
     rf"(?:(?P<gap>[ -]?)(?:(?P<area>sq|cu)\.? ?)?"
-    rf"(?P<unit>° ?[CF]|(?!(?<=[ -])in(?!\. [a-z]))(?:{_any_of(_UNITS)}))"
+    rf"(?P<unit>° ?[CF]|(?!(?<=[ -])in(?!\. [a-z]))(?:{any_of(_UNITS)}))"
     rf"(?:(?<=[mt])(?P<power>[²³23]))?(?:(?<![A-Za-z\d])|(?![A-Za-z\d]|'[a-z]|\.[a-z]\.)){_PER})?"
 )
 

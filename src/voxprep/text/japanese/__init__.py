@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from voxprep.errors import ClipError
 from voxprep.text.japanese import accent, reader
 from voxprep.text.japanese.kana import PHONES_OF, moras
 from voxprep.text.japanese.openjtalk import Morpheme, require
 from voxprep.text.lexicon import Lexicon
-from voxprep.text.words import UnpronounceableError, Utterance, Word
+from voxprep.text.words import UnpronounceableError, Utterance, Word, spoken_line
 
 __all__ = ["JapaneseWord", "pronounce", "require"]
 
@@ -29,10 +28,8 @@ def pronounce(text: str, lexicon: Lexicon) -> Utterance:
     morphemes = reader.read(text, lexicon)
     if unread := "".join(m.text for m in morphemes if not m.kana and m.part != reader.MARK):
         raise UnpronounceableError(unread)
-    words = tuple(word for word in _words(morphemes) if not word.text.isspace())
-    if not any(word.pronunciation for word in words):
-        raise ClipError("empty-text", "The text holds no word. Write what is said, or remove the line.")
-    return Utterance("".join(morpheme.text for morpheme in morphemes), words)
+    words = (word for word in _words(morphemes) if not word.text.isspace())
+    return spoken_line("".join(morpheme.text for morpheme in morphemes), words)
 
 
 def _words(morphemes: Sequence[Morpheme]) -> Iterator[Word]:

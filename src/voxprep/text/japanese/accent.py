@@ -40,6 +40,26 @@ def restore_boundaries(morphemes: Sequence[Morpheme]) -> None:
             if part[0].text in ("こと", "事"):
                 part[0].nucleus = 2
             combine(part)
+        for part in (first, *rest):
+            _restore_nucleus(part)
+
+
+def _restore_nucleus(phrase: Sequence[Morpheme]) -> None:
+    """Mark the fall where stock OpenJTalk does, in the forms on which the two libraries always differ."""
+    head, length = phrase[0], 0
+    for before, word in pairwise(phrase):
+        length += before.length
+        if word.inflection.startswith("特殊・タイ") and head.nucleus:
+            head.nucleus = length + 1
+        elif head.nucleus == length - 1 > 0 and _falls_at_joint(before, word):
+            head.nucleus = length
+
+
+def _falls_at_joint(before: Morpheme, word: Morpheme) -> bool:
+    """食べ|た and 誕生|日, where pyopenjtalk-plus has the fall one mora earlier."""
+    if before.part == "動詞":
+        return before.inflection.startswith("一段") and before.inflection.endswith("連用形")
+    return before.kana.endswith(("ー", "ン", "ッ")) and word.joining == "C3"
 
 
 def _begins_phrase(before: Morpheme, word: Morpheme) -> bool:

@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Callable
+
+from voxprep.text.notation import Rewriter, any_of, names, whole_money
 
 DIGIT_BY_DIGIT = "\ue000"
 """Stands before digits that are read one at a time."""
@@ -24,9 +25,8 @@ _CURRENCIES = {
     "₹": "ルピー",
     "¢": "セント",
 }
-_UNITS = dict(
-    entry.split(":")
-    for entry in """
+_UNITS = names(
+    """
     nm:ナノメートル μm:マイクロメートル mm:ミリメートル cm:センチメートル m:メートル km:キロメートル
     μg:マイクログラム mg:ミリグラム g:グラム kg:キログラム Kg:キログラム t:トン ha:ヘクタール
     ml:ミリリットル mL:ミリリットル dl:デシリットル dL:デシリットル l:リットル L:リットル cc:シーシー
@@ -34,19 +34,18 @@ _UNITS = dict(
     KB:キロバイト kB:キロバイト MB:メガバイト GB:ギガバイト TB:テラバイト Mbps:メガビーピーエス
     Gbps:ギガビーピーエス W:ワット kW:キロワット kWh:キロワット時 V:ボルト mA:ミリアンペア Ω:オーム
     mAh:ミリアンペアアワー cal:カロリー kcal:キロカロリー Pa:パスカル hPa:ヘクトパスカル
-    """.split()  # noqa: SIM905
+    """
 )
-_UNIT = "|".join(sorted(_UNITS, key=len, reverse=True))
+_UNIT = any_of(_UNITS)
 _SIGNS = {
     **_CURRENCIES,
-    **dict(
-        entry.split(":")
-        for entry in """
+    **names(
+        """
         %:パーセント ‰:パーミル &:アンド @:アット +:プラス ±:プラスマイナス =:イコール ≠:ノットイコール
         ≒:ニアリーイコール ÷:わる ×:バツ 〇:マル √:ルート ∞:無限大 〒:郵便番号 〆:締 α:アルファ β:ベータ
         γ:ガンマ δ:デルタ Δ:デルタ ε:イプシロン θ:シータ λ:ラムダ μ:マイクロ π:パイ σ:シグマ Σ:シグマ
         φ:ファイ ω:オメガ Ω:オメガ
-        """.split()  # noqa: SIM905
+        """
     ),
 }
 _KANJI_DIGITS = str.maketrans("〇一二三四五六七八九", "0123456789")
@@ -114,7 +113,7 @@ def _slash(match: re.Match[str]) -> str:
 
 
 _START, _END = r"(?<![0-9.])", r"(?![0-9])"
-_RULES: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
+_REWRITE = Rewriter(
     (r"(?<=[0-9])．(?=[0-9])", "."),
     (r"(?<=[0-9])[○◯]|[○◯](?=[○◯×✕])|(?<=[○◯×])[○◯]", "〇"),
     (r"(?<=〇)✕", "×"),
@@ -159,11 +158,8 @@ _RULES: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (rf"(?<![0-9.{DIGIT_BY_DIGIT}])(?:0[0-9]+|[0-9]{{17,}})", _code),
     (f"[{re.escape(''.join(_SIGNS))}]", lambda m: _SIGNS[m[0]]),
 )
-_COMPILED = [(re.compile(pattern), replacement) for pattern, replacement in _RULES]
 
 
 def expand(text: str) -> str:
     """Write out the signs and notations of a folded text."""
-    for pattern, replacement in _COMPILED:
-        text = pattern.sub(replacement, text)
-    return text
+    return _REWRITE(whole_money(text))

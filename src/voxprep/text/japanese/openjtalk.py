@@ -34,6 +34,7 @@ class Morpheme:
     part: str = "名詞"
     subpart: str = "一般"
     joining: str = "*"
+    inflection: str = "*"
     guessed: bool = False
 
     @property
@@ -99,5 +100,6 @@ def _morpheme(node: Any) -> Morpheme:
         part=node["pos"],
         subpart=node["pos_group1"],
         joining=joining,
+        inflection=f"{node['ctype']} {node['cform']}",
         guessed=guessed,
     )

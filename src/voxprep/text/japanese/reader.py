@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterator
 
 from voxprep.text.japanese import accent, latin, readings
 from voxprep.text.japanese.kana import is_kana, katakana, moras
 from voxprep.text.japanese.normalise import DIGIT_BY_DIGIT, expand, fold
 from voxprep.text.japanese.openjtalk import Morpheme, analyse
-from voxprep.text.lexicon import Lexicon
+from voxprep.text.lexicon import Lexicon, Pronunciation
+from voxprep.text.notation import may_be_spoken
 
 MARK = "記号"
 
@@ -27,7 +27,6 @@ _DIGITS = ("ゼロ", "イチ", "ニー", "サン", "ヨン", "ゴー", "ロク",
 _IN_KANJI = str.maketrans("0123456789.", "零一二三四五六七八九点")
 # Forms that the dictionary has only in their other shape.
 _VARIANTS = str.maketrans("𠮟剝塡頰𠮷髙﨑", "叱剥填頬吉高崎")
-_EDGE = "(?!(?<=[a-z])[a-z]|(?<=[0-9])[0-9])"
 # Stands in for a word that OpenJTalk did not read, while it analyses what follows.
 _NOUN = "カメラ"
 
@@ -35,7 +34,7 @@ _NOUN = "カメラ"
 def read(text: str, lexicon: Lexicon) -> list[Morpheme]:
     """Morphemes that cover the normalised line. One that is no `MARK` and has no kana cannot be read."""
     morphemes: list[Morpheme] = []
-    for written, entry in _split_at_entries(fold(text), lexicon):
+    for written, entry in lexicon.split(fold(text), "ja"):
         if entry:
             morphemes.append(_from_entry(written, entry))
         else:
@@ -57,14 +56,7 @@ def _add(morphemes: list[Morpheme], token: re.Match[str], lexicon: Lexicon) -> N
             kana = "".join(_DIGITS[int(digit)] for digit in pair)
             morphemes.append(Morpheme(kana, kana, 2 * len(pair) - 1))
     else:
-        morphemes.append(Morpheme(token[0], "", part="名詞" if _may_be_spoken(token[0]) else MARK))
-
-
-def _may_be_spoken(character: str) -> bool:
-    category = unicodedata.category(character)
-    if category == "Sm":
-        return character not in "~～|｜<>＜＞−" and "ARROW" not in unicodedata.name(character, "")
-    return category[0] in "LN" or category in ("Sc", "Mc")
+        morphemes.append(Morpheme(token[0], "", part="名詞" if may_be_spoken(token[0]) else MARK))
 
 
 def _add_japanese(morphemes: list[Morpheme], run: str) -> None:
@@ -133,20 +125,7 @@ def _used_in_japan(text: str) -> bool:
     return all(c.encode("shift_jis_2004", "ignore") or c.encode("cp932", "ignore") for c in text)
 
 
-def _split_at_entries(text: str, lexicon: Lexicon) -> Iterator[tuple[str, list[str]]]:
-    """Each part of the text with its entry, if any. None begins or ends inside a Latin word or a number."""
-    entries = {
-        fold(word).casefold(): entry.split()
-        for word, language, entry in lexicon.affecting(text)
-        if language == "ja"
-    }
-    words = "|".join(re.escape(word) for word in sorted(entries, key=len, reverse=True) if word)
-    parts = re.split(f"(?i){_EDGE}({words}){_EDGE}", text) if words else [text]
-    for at, part in enumerate(parts):
-        yield part, entries.get(part.casefold(), []) if at % 2 else []
-
-
-def _from_entry(written: str, entry: list[str]) -> Morpheme:
+def _from_entry(written: str, entry: Pronunciation) -> Morpheme:
     kana = katakana(entry[0]) if is_kana(entry[0]) else ""
     if len(entry) > 1:
         return Morpheme(written, kana, int(entry[1]))

@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from voxprep.errors import ClipError
 from voxprep.text.korean import morphology, rules
 from voxprep.text.korean.hangul import Syllable
 from voxprep.text.korean.segments import Kind, Segment, split
 from voxprep.text.lexicon import Lexicon
-from voxprep.text.words import UnpronounceableError, Utterance, Word
+from voxprep.text.words import UnpronounceableError, Utterance, Word, spoken_line
 
 
 def pronounce(text: str, lexicon: Lexicon) -> Utterance:
@@ -29,9 +28,7 @@ def pronounce(text: str, lexicon: Lexicon) -> Utterance:
         for segment in group:
             words += _other(segment, start, lexicon)
             start += len(segment.text)
-    if not any(word.pronunciation for word in words):
-        raise ClipError("empty-text", "The text holds no word. Write what is said, or remove the line.")
-    return Utterance("".join(segment.text for segment in segments), tuple(words))
+    return spoken_line("".join(segment.text for segment in segments), words)
 
 
 def _other(segment: Segment, start: int, lexicon: Lexicon) -> list[Word]:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Callable
 from string import ascii_lowercase
 
 from voxprep.text.korean import numbers
+from voxprep.text.notation import Rewriter, any_of, names, whole_money
 
 _NAMES = (
     "에이 비 시 디 이 에프 지 에이치 아이 제이 케이 엘 엠 "
@@ -25,25 +25,25 @@ _JAMO_NAMES = {
 }
 _NUMBER = r"[0-9]+(?:\.[0-9]+)*"
 _CURRENCIES = {"₩": "원", "$": "달러", "€": "유로", "£": "파운드", "¥": "엔", "₹": "루피", "¢": "센트"}
-_UNITS = dict(
-    entry.split(":")
-    for entry in """
+_UNITS = names(
+    """
     nm:나노미터 μm:마이크로미터 mm:밀리미터 cm:센티미터 m:미터 km:킬로미터 ha:헥타르 μg:마이크로그램
     mg:밀리그램 g:그램 kg:킬로그램 Kg:킬로그램 t:톤 ml:밀리리터 mL:밀리리터 l:리터 L:리터 cc:시시 ms:밀리초
     sec:초 min:분 Hz:헤르츠 kHz:킬로헤르츠 MHz:메가헤르츠 GHz:기가헤르츠 dB:데시벨 KB:킬로바이트
     kB:킬로바이트 MB:메가바이트 GB:기가바이트 TB:테라바이트 Mbps:메가비피에스 Gbps:기가비피에스 W:와트
     kW:킬로와트 kWh:킬로와트시 V:볼트 mA:밀리암페어 mAh:밀리암페어시 Ω:옴 cal:칼로리 kcal:킬로칼로리
     Pa:파스칼 hPa:헥토파스칼
-    """.split()  # noqa: SIM905
+    """
 )
-_SIGNS = _CURRENCIES | dict(
-    entry.split(":")
-    for entry in """
+_SIGNS = _CURRENCIES | names(
+    """
     %:퍼센트 ‰:퍼밀 &:앤 @:골뱅이 +:플러스 ±:플러스마이너스 ×:곱하기 ÷:나누기 √:루트 ∞:무한대 α:알파 β:베타
     γ:감마 δ:델타 Δ:델타 θ:세타 λ:람다 μ:마이크로 π:파이 σ:시그마 Σ:시그마 Ω:오메가
-    """.split()  # noqa: SIM905
+    """
 )
 _IN_ENGLISH = ("제로", "원", "투", "쓰리", "포", "파이브", "식스", "세븐", "에이트", "나인")
+_HANJA = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
+_GLOSS = re.compile(rf"([가-힣]+)[(（]([{_HANJA}]+)[)）]")
 _FOLDED = re.compile(r"[^ -~ㄱ-ㅣ가-힣²³]")
 
 
@@ -62,10 +62,12 @@ def _plain(match: re.Match[str]) -> str:
 
 
 def fold(text: str) -> str:
-    """Whole syllables, plain letters and digits, single spaces, and nothing invisible."""
+    """Whole syllables, plain letters and digits, single spaces, and nothing invisible or only for the eye."""
     text = _FOLDED.sub(_plain, text)
     text = re.sub("[가-힣\u1100-\u11ff]+", lambda run: unicodedata.normalize("NFC", run[0]), text)
-    return " ".join("".join(c for c in text if unicodedata.category(c) not in ("Mn", "Me")).split())
+    text = " ".join("".join(c for c in text if unicodedata.category(c) not in ("Mn", "Me")).split())
+    # Hanja in brackets after a word, one to a syllable, show its spelling and are not read out.
+    return _GLOSS.sub(lambda m: m[1] if len(m[1]) >= len(m[2]) else m[0], text)
 
 
 def _clock(match: re.Match[str]) -> str:
@@ -107,7 +109,7 @@ def _equals(match: re.Match[str]) -> str:
 
 
 _FRESH, _WHOLE = r"(?<![0-9.])", r"(?![0-9])"
-_RULES: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
+_REWRITE = Rewriter(
     (r"(?<=[0-9])[．：，－](?=[0-9])", lambda m: unicodedata.normalize("NFKC", m[0])),
     (rf"{_FRESH}[0-9]{{1,3}}(?:,[0-9]{{3}})+{_WHOLE}", lambda m: m[0].replace(",", "")),
     (
@@ -136,7 +138,7 @@ _RULES: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (r" ?°C|(?<=[0-9])°", "도"),
     (r"%[pP](?![A-Za-z])", "퍼센트포인트"),
     (
-        rf"(?<![A-Za-z0-9.])({_NUMBER}[만억]?) ?({'|'.join(sorted(_UNITS, key=len, reverse=True))})"
+        rf"(?<![A-Za-z0-9.])({_NUMBER}[만억]?) ?({any_of(_UNITS)})"
         r"(?:(?<=m)([23²³]))?(?:(?<=m)/([hs]))?(?![A-Za-z])",
         _measure,
     ),
@@ -165,11 +167,8 @@ _RULES: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (f"[{re.escape(''.join(_SIGNS))}]", lambda m: _SIGNS[m[0]]),
     (f"(?<![ㄱ-ㅣ가-힣])[{''.join(_JAMO_NAMES)}](?=[가-힣])", lambda m: _JAMO_NAMES[m[0]]),
 )
-_COMPILED = [(re.compile(pattern), replacement) for pattern, replacement in _RULES]
 
 
 def expand(text: str) -> str:
     """Write out the numbers and signs of a folded text."""
-    for pattern, replacement in _COMPILED:
-        text = pattern.sub(replacement, text)
-    return text
+    return _REWRITE(whole_money(text))

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 
 from voxprep.text.korean.hangul import NEUTRAL, Syllable, is_syllable
 from voxprep.text.korean.normalise import LETTERS, expand, fold
-from voxprep.text.lexicon import Lexicon
+from voxprep.text.lexicon import Lexicon, Pronunciation
+from voxprep.text.notation import may_be_spoken
 
 
 class Kind(Enum):
@@ -32,36 +32,19 @@ class Segment:
     hangul: str = ""
 
 
-_HANJA = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
-_GLOSS = re.compile(rf"([가-힣]+)[(（]([{_HANJA}]+)[)）]")
 _TOKEN = re.compile(r"([가-힣]+)|([ㄱ-ㅣ]+)|([A-Za-z]+(?:(?:[-'’]| )[A-Za-z]+)*)|.")
 
 
 def split(text: str, lexicon: Lexicon) -> Iterator[Segment]:
-    # Hanja in brackets after a word, one to a syllable, show its spelling and are not read out.
-    text = _GLOSS.sub(lambda m: m[1] if len(m[1]) >= len(m[2]) else m[0], fold(text))
-    entries = {
-        fold(word).casefold(): spoken
-        for word, language, spoken in lexicon.affecting(text)
-        if language == "ko"
-    }
-    for at, part in enumerate(_split_at(text, entries)):
-        if at % 2 and part.casefold() in entries:
-            yield from _entry(part, entries[part.casefold()].split())
+    for part, entry in lexicon.split(fold(text), "ko"):
+        if entry:
+            yield from _entry(part, entry)
         else:
             for token in _TOKEN.finditer(re.sub(" +", " ", expand(part))):
                 yield from _token(token, lexicon)
 
 
-def _split_at(text: str, entries: dict[str, str]) -> list[str]:
-    """Plain text and entries in turn. No entry begins or ends inside a Latin word or a number."""
-    if not (words := sorted(filter(None, entries), key=len, reverse=True)):
-        return [text]
-    edge = "(?!(?<=[a-z])[a-z]|(?<=[0-9])[0-9])"
-    return re.split(f"{edge}({'|'.join(map(re.escape, words))}){edge}", text, flags=re.IGNORECASE)
-
-
-def _entry(written: str, spoken: list[str]) -> Iterator[Segment]:
+def _entry(written: str, spoken: Pronunciation) -> Iterator[Segment]:
     words = written.split(" ")
     pairs = zip(words, spoken, strict=True) if len(words) == len(spoken) else [(written, "".join(spoken))]
     for at, (word, hangul) in enumerate(pairs):
@@ -87,7 +70,7 @@ def _token(token: re.Match[str], lexicon: Lexicon) -> Iterator[Segment]:
     elif text == " ":
         yield Segment(Kind.SPACE, text)
     else:
-        yield Segment(Kind.UNKNOWN if _may_be_spoken(text) else Kind.MARK, text)
+        yield Segment(Kind.UNKNOWN if may_be_spoken(text) else Kind.MARK, text)
 
 
 def _latin(run: str, lexicon: Lexicon) -> Iterator[Segment]:
@@ -127,9 +110,3 @@ def _is_spelled(word: str, lexicon: Lexicon) -> bool:
     # A longer word in capitals is spelled if English spells it, which takes a syllable for each letter.
     phones = [phone for part in pronounce_run(word, 0, lexicon) for phone in part.pronunciation]
     return sum(phone[-1].isdigit() for phone in phones) >= len(word)
-
-
-def _may_be_spoken(character: str) -> bool:
-    if character in "~～∼|｜<>＜＞−ㆍᆞ" or "ARROW" in unicodedata.name(character, ""):
-        return False
-    return character.isalnum() or unicodedata.category(character) in ("Sc", "Sm", "Mc")

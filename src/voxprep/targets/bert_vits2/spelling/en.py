@@ -51,4 +51,4 @@ def spell(text: str, extras: Resources) -> Spelling:
     """Spell one line."""
     line = english.read(text, extras.lexicon, _CONVENTIONS)
     pieces = tuple(part for part in _bind(map(piece, line.words), line.text) if part.phones)
-    return Spelling(line.text, line.text, pieces, english.guessed_words(line))
+    return Spelling(line.text, line.text, pieces, line.guessed)

@@ -23,9 +23,9 @@ _KEPT = re.compile("[々ぁ-ゖゝゞァ-ヺー-ヾ\u3400-\u4dbf\u4e00-\u9fff]+"
 
 
 def spell(text: str, extras: Resources) -> Spelling:
-    words = japanese.pronounce(re.sub("・・・|･･･|···", "...", text), extras.lexicon).words
+    utterance = japanese.pronounce(re.sub("・・・|･･･|···", "...", text), extras.lexicon)
     line, pieces = "", []
-    for word in words:
+    for word in utterance.words:
         if isinstance(word, JapaneseWord):
             # The trainer's BERT step deletes all other characters and then counts, so they become kana.
             written = word.text if _KEPT.fullmatch(word.text) else word.kana
@@ -36,7 +36,7 @@ def spell(text: str, extras: Resources) -> Spelling:
             for mark in filter(None, map(_MARKS.get, unicodedata.normalize("NFKC", word.text))):
                 pieces.append(Piece(len(line), len(line) + 1, "ja", (mark,), (0,)))
                 line += mark
-    return Spelling(line, line, tuple(pieces), tuple(word.text for word in words if word.guessed))
+    return Spelling(line, line, tuple(pieces), utterance.guessed)
 
 
 def _tones(word: JapaneseWord) -> tuple[int, ...]:

@@ -31,4 +31,4 @@ def spell(text: str, version: str, extras: Resources) -> Spelling:
     pieces = [piece(word) for word in line.words]
     if sum(len(part.phones) for part in pieces) < _FEWEST_PHONES:
         pieces[0] = replace(pieces[0], phones=(",", *pieces[0].phones))
-    return Spelling(line.text, line.text, tuple(pieces), english.guessed_words(line))
+    return Spelling(line.text, line.text, tuple(pieces), line.guessed)

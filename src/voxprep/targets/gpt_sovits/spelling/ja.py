@@ -41,7 +41,7 @@ def spell(text: str, version: str, extras: Resources) -> Spelling:
         phones += ["UNK"] * gap.count("\u3000")
         if phones:
             pieces.append(Piece(word.start, word.end, "ja", tuple(phones)))
-    return Spelling(norm_text, utterance.text, tuple(pieces), tuple(w.text for w in words if w.guessed))
+    return Spelling(norm_text, utterance.text, tuple(pieces), utterance.guessed)
 
 
 def _phones(word: JapaneseWord, steps: dict[int, list[str]]) -> list[str]:

@@ -39,9 +39,7 @@ def spell(text: str, version: str, extras: Resources) -> Spelling:
     last = pieces[-1]
     if utterance.words[-1].pronunciation:
         pieces[-1] = replace(last, phones=(*last.phones, "."))
-    return Spelling(
-        norm_text, utterance.text, tuple(pieces), tuple(w.text for w in utterance.words if w.guessed)
-    )
+    return Spelling(norm_text, utterance.text, tuple(pieces), utterance.guessed)
 
 
 def _piece(word: Word) -> Piece:
