@@ -32,6 +32,12 @@ class Clip:
     given: GivenPhones | None = None
     listed_in: Path | None = None
     line: int | None = None
+    script: bool = False
+    """Whether the text may be cut at its sentence ends, along with a recording that is too long."""
+
+    @property
+    def span(self) -> tuple[float, float | None] | None:
+        return None if self.start is None else (self.start, self.end)
 
     def skipped(self, error: ClipError) -> Skip:
         message = error.message

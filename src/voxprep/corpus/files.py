@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -30,10 +31,19 @@ def walk(root: Path) -> Iterator[Path]:
         yield from (Path(folder, name) for name in sorted(filter(_is_users, names)))
 
 
+def written_by_us(folder: Path) -> set[str]:
+    """The relative paths of the outputs in a folder, if voxprep has prepared a set in it."""
+    try:
+        lines = (folder / STATE_FOLDER / "files.jsonl").read_bytes().split(b"\n")[:-1]
+        return {json.loads(line)[0] for line in lines}
+    except (OSError, ValueError, LookupError, TypeError):
+        return set()
+
+
 def _is_users(name: str) -> bool:
     return not name.startswith(".") and name.lower() not in _SYSTEM_NAMES
 
 
 def absolute(path: Path) -> Path:
-    """An absolute path without `..`, with links left as they are."""
-    return Path(os.path.normpath(path.expanduser().absolute()))
+    """An absolute path without `..`, with links left as they are. A name may begin with `~`."""
+    return Path(os.path.abspath(os.path.expanduser(path)))  # noqa: PTH100, PTH111

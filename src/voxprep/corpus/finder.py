@@ -5,14 +5,15 @@ from __future__ import annotations
 import os
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
-from voxprep.corpus.files import walk
+from voxprep.corpus.files import walk, written_by_us
 from voxprep.errors import ClipError
 
+_Parts = tuple[str, ...]
 _ABSOLUTE = re.compile(r"/|[A-Za-z]:/")
 
 
@@ -26,8 +27,13 @@ def fold(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
-def _parts(path: str) -> list[str]:
-    return [part for part in fold(path).split("/") if part not in ("", ".")]
+def _parts(path: str) -> _Parts:
+    return tuple(part for part in fold(path).split("/") if part not in ("", "."))
+
+
+def _endings(parts: _Parts) -> list[_Parts]:
+    """The longest first."""
+    return [parts[i:] for i in range(len(parts))]
 
 
 def _exists(path: str, *, folder: bool = False) -> bool:
@@ -81,35 +87,47 @@ class Finder:
         return self._folders[folder].get(fold(name), [])
 
     def _under_root(self, written: str, path: str) -> list[Path]:
-        """The files under the root whose paths end most like the listed one."""
+        """The files under the root that the path could mean. A mere namesake of a deleted file is none."""
         parts = _parts(written)
-        if not parts:
-            return []
+        is_absolute = bool(_ABSOLUTE.match(written))
         folder_is_here = len(parts) > 1 and _exists(str(Path(path).parent), folder=True)
-        if folder_is_here and not (self._audio_dir and _ABSOLUTE.match(written)):
+        if not parts or (folder_is_here and not (self._audio_dir and is_absolute)):
             return []
-        by_likeness = defaultdict(list)
-        for file in self._files.get(parts[-1], []):
-            theirs = _parts(file.as_posix())
-            shared = next(
-                (i for i, (a, b) in enumerate(zip(parts[::-1], theirs[::-1], strict=False)) if a != b),
-                min(len(parts), len(theirs)),
-            )
-            # If another row's path ends the same way, the file may be that row's.
-            if all(rival[-shared:] != parts[-shared:] or rival == parts for rival in self._rivals[parts[-1]]):
-                by_likeness[shared].append(file)
-        return by_likeness[max(by_likeness)] if by_likeness else []
+        # If another row's path ends the same way, the file may be that row's.
+        endings = [ending for ending in _endings(parts) if self._listed_endings[ending] <= 1]
+        if whole := next(filter(None, map(self._files.get, endings)), None):
+            return whole
+        if is_absolute:
+            elsewhere = not folder_is_here and not Path(path).is_relative_to(self.root)
+            return next(filter(None, map(self._file_endings.get, endings)), []) if elsewhere else []
+        if len(parts) == 1 and self._names_lie_in_root:
+            return []
+        return self._file_endings.get(parts, [])
 
     @cached_property
-    def _files(self) -> dict[str, list[Path]]:
-        return _by_name(walk(self.root))
+    def _names_lie_in_root(self) -> bool:
+        return any("/" not in written and _exists(self.as_listed(written)) for written in self._listed)
 
     @cached_property
-    def _rivals(self) -> dict[str, list[list[str]]]:
-        rivals = defaultdict(list)
-        for parts in filter(None, map(_parts, self._listed)):
-            rivals[parts[-1]].append(parts)
-        return rivals
+    def _files(self) -> dict[_Parts, list[Path]]:
+        """The user's files by their path from the root, which may also be a folder that we write to."""
+        files, ours = defaultdict(list), written_by_us(self.root)
+        for file in walk(self.root):
+            if (relative := file.relative_to(self.root).as_posix()) not in ours:
+                files[_parts(relative)].append(file)
+        return files
+
+    @cached_property
+    def _file_endings(self) -> dict[_Parts, list[Path]]:
+        index = defaultdict(list)
+        for parts, files in self._files.items():
+            for ending in _endings(parts):
+                index[ending] += files
+        return index
+
+    @cached_property
+    def _listed_endings(self) -> Counter[_Parts]:
+        return Counter(ending for parts in set(map(_parts, self._listed)) for ending in _endings(parts))
 
 
 def _by_name(files: Iterable[Path]) -> dict[str, list[Path]]:

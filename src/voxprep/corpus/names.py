@@ -8,6 +8,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from pathlib import Path
 
 from voxprep.corpus.clip import Clip, Corpus
 from voxprep.corpus.finder import fold
@@ -31,35 +32,44 @@ def _split(name: str) -> tuple[str, str]:
     return (match[1], match[2] or "") if match else (name, "")
 
 
-def name_clips(
-    corpus: Corpus, propose: Callable[[Clip], str], holders: Mapping[str, str]
-) -> tuple[list[Clip], dict[str, str]]:
-    """The named clips, and the names that are new since `holders`, which maps a name to its recording.
+def key_of(clip: Clip, root: Path | None) -> str:
+    """What a clip is known by: its recording's path, from `root` if it lies there, and its span."""
+    path = str(clip.source).removeprefix(f"{root}{os.sep}" if root else "").replace(os.sep, "/")
+    return path if clip.start is None else f"{path}#{clip.start!r}-{clip.end!r}"
 
-    A clip keeps its name as long as it is in the input. A newcomer whose name is taken gets a tag.
+
+def name_clips(
+    corpus: Corpus, propose: Callable[[Clip], str], holders: Mapping[str, list[str]]
+) -> tuple[list[Clip], dict[str, list[str]]]:
+    """The named clips, and the holder of each name: the name that it asked for, and its two keys.
+
+    A clip keeps its name as long as it is in the input, whether the recordings move with their list or the
+    list moves alone. A newcomer whose name is taken gets a tag.
     """
-    root = f"{corpus.root}{os.sep}"
-    keys = [str(clip.source).removeprefix(root).replace(os.sep, "/") for clip in corpus.clips]
-    proposals = [portable(propose(clip)) for clip in corpus.clips]
-    names = {}
-    for key, proposal in zip(keys, proposals, strict=True):
-        if holders.get(proposal) == key:
-            names[key] = proposal
-        elif holders.get(tagged := _tagged(proposal, key)) == key:
-            names[key] = tagged
-    taken = set(map(fold, names.values()))
-    new = {}
-    for key, name in zip(keys, proposals, strict=True):
-        if key not in names:
+    wishes = [[portable(propose(_spanned(c))), key_of(c, corpus.root), key_of(c, None)] for c in corpus.clips]
+    names: dict[int, str] = {}
+    taken: set[str] = set()
+    for key in (1, 2):
+        held = {(holder[0], holder[key]): name for name, holder in holders.items()}
+        for i, wish in enumerate(wishes):
+            if i not in names and (name := held.get((wish[0], wish[key]))) and fold(name) not in taken:
+                names[i] = name
+                taken.add(fold(name))
+    for i, (name, relative, _) in enumerate(wishes):
+        if i not in names:
             while fold(name) in taken:
-                name = _tagged(name, key)
+                name = _tagged(name, relative)
+            names[i] = name
             taken.add(fold(name))
-            names[key], new[name] = name, key
-    clips = [
-        clip if clip.name == names[key] else replace(clip, name=names[key])
-        for key, clip in zip(keys, corpus.clips, strict=True)
-    ]
-    return clips, new
+    clips = [c if c.name == names[i] else replace(c, name=names[i]) for i, c in enumerate(corpus.clips)]
+    return clips, {names[i]: wish for i, wish in enumerate(wishes)}
+
+
+def _spanned(clip: Clip) -> Clip:
+    """A span is named after its recording and its start in milliseconds."""
+    if clip.start is None:
+        return clip
+    return replace(clip, name=f"{_split(portable(clip.name))[0][:50]}_{round(clip.start * 1000):08}.wav")
 
 
 def _tagged(name: str, key: str) -> str:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from voxprep.corpus.files import absolute
 from voxprep.errors import ModelError, ModelNotFoundError
 from voxprep.models import hub
 
@@ -73,8 +75,8 @@ _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*(/[^\\]+)?", re.ASCII)
 def locate(spec: ModelSpec, given: str | None = None, trainer: Path | None = None) -> ModelFiles:
     """Find the weights for a role, downloading them if need be. `given` is the user's `--model` value."""
     if given is not None:
-        path = Path(given).expanduser()
-        if path.exists():
+        path = absolute(Path(given))
+        if os.path.exists(path):  # noqa: PTH110 (Path's own raises on a name that is too long)
             return _on_disk(spec, path, given)
         if not _HUB_ID.fullmatch(given):
             raise ModelNotFoundError(f"--model {spec.role}={given}: there is no such file or folder.")
