@@ -13,7 +13,8 @@ from typing import Any
 from voxprep.compat.receipts import Receipts
 from voxprep.corpus.clip import Clip
 from voxprep.engine import fingerprints
-from voxprep.engine.atomic import digest_of_file, unwritable
+from voxprep.engine.atomic import unwritable
+from voxprep.engine.digests import digest_or_error
 from voxprep.engine.hardware import Hardware
 from voxprep.engine.runner import Runner
 from voxprep.engine.stages import Step, Task
@@ -111,7 +112,7 @@ class Job:
         files = [file for model in fingerprints.models_of([step]) for file in model.files]
         files += [task.clip.source for task in tasks if reads_source]
         with ThreadPoolExecutor(4) as pool:
-            digests = dict(zip(files, pool.map(_digest, files), strict=True))
+            digests = dict(zip(files, pool.map(digest_or_error, files), strict=True))
         base = fingerprints.of_stage(step, digests)
         for task in tasks:
             source = digests[task.clip.source] if reads_source else ""
@@ -153,10 +154,3 @@ def receipt_key(step: Step[Any], clip: Clip) -> object:
 
 def _where(clip: Clip) -> str:
     return f"{clip.name} ({clip.listed_in}, line {clip.line})" if clip.line else clip.source.name
-
-
-def _digest(path: Path) -> str | OSError:
-    try:
-        return digest_of_file(path)
-    except OSError as error:
-        return error

@@ -36,7 +36,7 @@ def digest_files(paths: Iterable[Path], ledger: Ledger, progress: Progress) -> d
     with ThreadPoolExecutor(8) as pool:
         for start in range(0, len(unknown), _CHUNK):
             chunk = dict(unknown[start : start + _CHUNK])
-            found = dict(zip(chunk, pool.map(_digest, chunk), strict=True))
+            found = dict(zip(chunk, pool.map(digest_or_error, chunk), strict=True))
             digests.update(found)
             ledger.store_digests(
                 {os.fsencode(p): (chunk[p], d) for p, d in found.items() if isinstance(d, str)}
@@ -45,7 +45,7 @@ def digest_files(paths: Iterable[Path], ledger: Ledger, progress: Progress) -> d
     return digests
 
 
-def _digest(path: Path) -> str | OSError:
+def digest_or_error(path: Path) -> str | OSError:
     try:
         return digest_of_file(path)
     except OSError as error:
