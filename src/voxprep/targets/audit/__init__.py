@@ -1,0 +1,1 @@
+"""What the trainers' `check` modules share. Nothing here writes a file."""
