@@ -14,9 +14,9 @@ from voxprep.cli import options
 from voxprep.cli.options import option
 from voxprep.cli.output import print_json, say, stopping_cleanly
 from voxprep.corpus.languages import require_language
+from voxprep.corpus.scripts import likely_language
 from voxprep.corpus.transcript import tidy
 from voxprep.errors import ClipError, InputError
-from voxprep.text.scripts import likely_language
 
 
 def phonemes(
