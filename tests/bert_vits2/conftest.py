@@ -2,7 +2,6 @@ import pytest
 
 import voxprep
 from tests.bert_vits2 import tiny
-from tests.models.conftest import one_thread  # noqa: F401
 from tests.tiny_models import bert_model
 
 

@@ -2,13 +2,6 @@ import pytest
 
 from tests.rvc.support import Project, rmvpe_checkpoint
 from tests.tiny_models import speech_model
-from voxprep.engine import machine
-
-
-@pytest.fixture(autouse=True)
-def one_thread(monkeypatch):
-    """Threads only slow such small models down."""
-    monkeypatch.setattr(machine, "cores", lambda: 1)
 
 
 @pytest.fixture(scope="session")

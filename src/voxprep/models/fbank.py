@@ -6,7 +6,8 @@ import functools
 
 import torch
 from torch import Tensor
-from torch.nn import functional
+
+from voxprep.models.sinc import resample
 
 BINS = 80
 WINDOW = 400
@@ -15,17 +16,11 @@ _HOP = 160
 _FFT = 512
 _LOWEST_HZ = 20.0
 _PREEMPHASIS = 0.97
-_ZERO_CROSSINGS = 6
-_ROLLOFF = 0.99
 
 
 def halve_rate(wave: Tensor) -> Tensor:
-    """32 kHz to 16 kHz with a Hann-windowed sinc filter; gives ceil(samples / 2) samples."""
-    cutoff = _ROLLOFF / 2
-    side = int(_ZERO_CROSSINGS / cutoff)
-    crossings = torch.arange(-side, side + 1, dtype=torch.float64) * cutoff
-    taps = cutoff * crossings.sinc() * (crossings * (torch.pi / 2 / _ZERO_CROSSINGS)).cos().square()
-    return functional.pad(wave, (side, side)).unfold(0, len(taps), 2) @ taps.to(wave.dtype)
+    """32 kHz to 16 kHz."""
+    return resample(wave, 2 * _RATE, _RATE)
 
 
 def log_mel(wave: Tensor) -> Tensor:
