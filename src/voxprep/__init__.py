@@ -1,10 +1,24 @@
 """Turn recordings into exactly the files that voice trainers read."""
 
 from voxprep import data
-from voxprep.api import align, prepare
+from voxprep.api import align, check, prepare
 from voxprep.corpus.clip import Skip
 from voxprep.engine.progress import Progress
-from voxprep.engine.report import Report, TooManySkippedError
+from voxprep.engine.report import Report, Suspect, TooManySkippedError
 from voxprep.errors import VoxprepError
+from voxprep.targets.audit.report import CheckReport, Problem
 
-__all__ = ["Progress", "Report", "Skip", "TooManySkippedError", "VoxprepError", "align", "data", "prepare"]
+__all__ = [
+    "CheckReport",
+    "Problem",
+    "Progress",
+    "Report",
+    "Skip",
+    "Suspect",
+    "TooManySkippedError",
+    "VoxprepError",
+    "align",
+    "check",
+    "data",
+    "prepare",
+]

@@ -51,7 +51,7 @@ def describe_alignment(kept: Sequence[Task], report: Report) -> None:
         report.suspects += [_suspect(task) for task in aligned if task.values[step]["suspect"]]
         fitted = FitAligner(language).name
         report.models[fitted] = str(Path(report.out, aligned[0].values[fitted][0]))
-        seconds = sum(task.values[LengthStep.name]["seconds"] for task in aligned)
+        seconds = sum(task.values[step]["phones"][-1][-1] for task in aligned)
         report.notes += _warnings(language, timings_of(aligned[0]).trained_seconds, seconds)
     report.suspects.sort(key=lambda suspect: suspect.fit)
 
