@@ -207,8 +207,37 @@ def test_too_many_skips_fail_the_run_with_its_report(source, out):
     assert caught.value.report.kept == 1
     assert build(source, out, Toy(letters=3), max_skipped=0.7).kept == 1
     with pytest.raises(TooManySkippedError, match=r"No clip can be used \(3 too-long\)"):
-        build(source, out, Toy(letters=1), max_skipped=1)
-    assert not set_files(out)
+        build(source, out / "new", Toy(letters=1), max_skipped=1)
+    assert not set_files(out / "new")
+
+
+@pytest.mark.parametrize("letters", [1, 3])
+def test_a_run_that_fails_removes_nothing_from_a_finished_set(source, out, letters):
+    build(source, out)
+    with pytest.raises(TooManySkippedError, match="not removed"):
+        build(source, out, Toy(letters=letters))
+    assert set(build(source, out).computed) <= {"index"}
+
+
+def test_a_file_that_was_to_be_overwritten_stays_if_its_clip_is_skipped(source, out):
+    put(out / "copies", a="mine")
+    assert build(put(source, a="bad"), out, overwrite=True).removed == 0
+    assert contents(out)["copies/a.wav"] == "mine"
+
+
+def test_the_ledger_makes_up_for_lost_state(source, out):
+    build(source, out)
+    shutil.rmtree(out / ".voxprep-state")
+    (source / "a.wav").unlink()
+    assert build(source, out, overwrite=True).computed == {"index": 1}
+    assert "copies/a.wav" not in contents(out)
+    assert build(put(source, b="new"), out).kept == 2
+
+
+def test_a_list_may_move_without_its_recordings(source, out, tmp_path):
+    lines = [f"{put(source / folder, a=folder)}/a.wav|s|en|Text" for folder in "xy"]
+    build(write_list(source / "a.list", lines), out)
+    assert build(write_list(tmp_path / "elsewhere" / "a.list", lines), out).computed == {}
 
 
 def test_recordings_that_have_gone_missing_do_not_cost_the_set(source, out):

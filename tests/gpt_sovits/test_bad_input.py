@@ -73,6 +73,14 @@ def test_equal_file_names_keep_their_own_text_and_audio(tmp_path, models):
     assert (tmp_path / "out" / "3-bert").is_dir()
 
 
+def test_a_leftover_bert_file_is_never_taken_for_an_english_clips(tmp_path, models):
+    leftover = write_list(tmp_path / "out" / "3-bert" / "英.wav.pt", ["from another run"])
+    with pytest.raises(VoxprepError, match="in the way"):
+        prepare(small_corpus(tmp_path), tmp_path / "out", models, version="v2")
+    prepare(tmp_path / "a.list", tmp_path / "out", models, version="v2", overwrite=True)
+    assert not leftover.exists()
+
+
 def test_a_hot_recording_is_turned_down_and_never_wraps(tmp_path, models):
     record(tmp_path / "a.wav", peak=2, subtype="FLOAT")
     prepare(
@@ -139,6 +147,7 @@ def test_a_codebook_for_another_speech_model_stops_the_run(tmp_path, models):
     narrow = tiny_models.s2g_checkpoint(tmp_path / "narrow.pth", width=8)
     with pytest.raises(VoxprepError, match=r"8 wide.*32 wide"):
         prepare(small_corpus(tmp_path), tmp_path / "out", {**models, "codebook": narrow})
+    assert not (tmp_path / "out" / "4-cnhubert").exists()
 
 
 def test_a_wrong_audio_folder_stops_with_the_remedy(tmp_path):

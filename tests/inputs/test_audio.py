@@ -78,6 +78,23 @@ def test_resampling_rounds_the_length_up():
     assert [len(resample(voice()[:n], 32000, 16000)) for n in (1000, 1001)] == [500, 501]
 
 
+@pytest.mark.parametrize(
+    ("name", "codec"),
+    [("a.flac", None), ("a.ogg", None), ("a.mp3", "libmp3lame"), ("a.m4a", "aac"), ("a.aac", "aac")],
+)
+def test_a_span_is_that_part_of_the_whole(tmp_path, name, codec):
+    path = encode(tmp_path / name, codec, [voice(9, 48000)]) if codec else record(tmp_path / name, 9, 48000)
+    whole = load(path, 48000).samples
+    for start, end in [(0, 1), (1.5, 2.25), (5.125, 7), (8, None)]:
+        part = load(path, 48000, span=(start, end)).samples
+        # AAC fills some bands with noise from a generator, which a seek starts elsewhere.
+        error = relative_error(part, whole[round(start * 48000) : end and round(end * 48000)])
+        assert error < (0.05 if codec == "aac" else 1e-4)
+    for span in [(8, 10), (20, 21), (20, None)]:
+        with pytest.raises(ClipError, match=r"ends at 9\.0"):
+            load(path, 48000, span=span)
+
+
 def test_an_overlong_recording_is_measured_and_not_held(tmp_path):
     sound = load(record(tmp_path / "a.wav", 3), 32000, max_seconds=2)
     assert (sound.samples, sound.length) == (None, 96000)
@@ -91,10 +108,10 @@ def test_a_streamed_wav_is_read_whole(tmp_path, declared):
     assert load(tmp_path / "a.wav", 32000).length == 48000
 
 
-@pytest.mark.parametrize("name", ["a.wav", "a.flac"])
+@pytest.mark.parametrize("name", ["a.wav", "a.flac", "a.aiff", "a.w64", "a.rf64", "a.au", "a.ogg"])
 def test_a_cut_off_file_is_refused(tmp_path, name):
     path = record(tmp_path / name)
-    path.write_bytes(path.read_bytes()[:30000])
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
     code, message = reason(path)
     assert code == "corrupt-audio"
     assert "cut off" in message

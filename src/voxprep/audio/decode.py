@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import struct
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -15,17 +13,24 @@ import numpy as np
 import soundfile
 from numpy.typing import NDArray
 
+from voxprep.audio import completeness
 from voxprep.errors import ClipError
 
 Samples = NDArray[np.float32]
+Seconds = tuple[float, float | None]
+"""A span's start and end. No end is the recording's own."""
+# The sample rate, the frame at which the blocks begin, and blocks of [channels, frames].
+_Opened = tuple[int, int, Iterator[Samples]]
 
 _BLOCK_FRAMES = 1 << 18
 # MP3 is left to PyAV: libsndfile trusts its estimated length and writes warnings to stderr.
-_SOUNDFILE_MAGIC = (b"RIFF", b"RIFX", b"RF64", b"riff", b"fLaC", b"FORM", b"OggS", b"NIST")
-# Programs that stream a WAV cannot know its size, and write zero or a number near 2 or 4 GiB.
-_UNKNOWN_WAV_BYTES = 0x7FFF0000
+_SOUNDFILE_MAGIC = (b"RIFF", b"RIFX", b"RF64", b"riff", b"fLaC", b"FORM", b"OggS", b"NIST", b".snd", b"caff")
 _UNKNOWN_FRAMES = 1 << 40
 _CANCELLED_ENERGY = 0.01
+# A compressed stream needs some frames before it decodes properly.
+_RUN_UP_SECONDS = 1.0
+# Subtitles often run a little past the end.
+_OVERSHOOT_SECONDS = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,47 +42,40 @@ class Stream:
 
 
 @contextmanager
-def open_stream(path: Path) -> Iterator[Stream]:
+def open_stream(path: Path, span: Seconds | None = None) -> Iterator[Stream]:
     """Decode in bounded memory. Opening or reading the blocks raises `ClipError` if the file is bad."""
     with ExitStack() as stack:
         file = stack.enter_context(path.open("rb"))
         magic = file.read(4)
         if not magic:
             raise ClipError("empty-audio", "The file is empty. Copy or export the recording again.")
-        if magic == b"RIFF":
-            _refuse_cut_off_wav(file)
-        opened = _with_soundfile(file, stack) if magic in _SOUNDFILE_MAGIC else None
-        rate, blocks = opened or _with_pyav(file, stack)
-        yield Stream(rate, _mono(blocks))
+        completeness.check_container(file, magic)
+        start = span[0] if span else 0.0
+        opened = _with_soundfile(file, stack, start) if magic in _SOUNDFILE_MAGIC else None
+        rate, position, blocks = opened or _with_pyav(file, stack, start)
+        yield Stream(rate, _mono(_spanned(blocks, position, span, rate) if span else blocks))
+
+
+def _spanned(blocks: Iterator[Samples], position: int, span: Seconds, rate: int) -> Iterator[Samples]:
+    first, last = round(span[0] * rate), _UNKNOWN_FRAMES if span[1] is None else round(span[1] * rate)
+    for block in blocks:
+        yield block[:, max(first - position, 0) : last - position]
+        position += block.shape[1]
+        if position >= last:
+            return
+    if position <= first or (span[1] is not None and last - position > _OVERSHOOT_SECONDS * rate):
+        raise ClipError(
+            "bad-span",
+            f"The recording ends at {position / rate:.2f} s, before the span does. "
+            "Check that the times are this recording's.",
+        )
 
 
 def _corrupt(cause: object) -> ClipError:
     return ClipError("corrupt-audio", f"The file cannot be decoded ({cause}). Copy or export it again.")
 
 
-def _cut_off(have: int, declared: int) -> ClipError:
-    return ClipError(
-        "corrupt-audio",
-        f"The file is cut off: it holds {have / declared:.0%} of the sound that its header declares. "
-        "Copy or export it again.",
-    )
-
-
-def _refuse_cut_off_wav(file: BinaryIO) -> None:
-    size = file.seek(0, os.SEEK_END)
-    file.seek(12)
-    while len(header := file.read(8)) == 8:
-        kind, declared = struct.unpack("<4sI", header)
-        if kind == b"data":
-            have = size - file.tell()
-            # Some writers count their header in, so a small excess is no loss.
-            if have + 128 < declared < _UNKNOWN_WAV_BYTES:
-                raise _cut_off(have, declared)
-            return
-        file.seek(declared + declared % 2, os.SEEK_CUR)
-
-
-def _with_soundfile(file: BinaryIO, stack: ExitStack) -> tuple[int, Iterator[Samples]] | None:
+def _with_soundfile(file: BinaryIO, stack: ExitStack, start: float) -> _Opened | None:
     file.seek(0)
     try:
         sound = stack.enter_context(soundfile.SoundFile(file))
@@ -85,22 +83,28 @@ def _with_soundfile(file: BinaryIO, stack: ExitStack) -> tuple[int, Iterator[Sam
         return None
     if not 0 < sound.frames < _UNKNOWN_FRAMES or sound.subtype.startswith("MPEG"):
         return None
+    completeness.check_log(sound.extra_info)
+    position = min(round(start * sound.samplerate), sound.frames)
 
     def blocks() -> Iterator[Samples]:
-        frames = 0
+        frames = position
+        if frames == sound.frames:
+            return
         try:
+            if frames:
+                sound.seek(frames)
             while len(block := sound.read(_BLOCK_FRAMES, dtype="float32", always_2d=True)):
                 frames += len(block)
                 yield block.T
         except soundfile.SoundFileError as error:
             raise _corrupt(f"it is damaged or cut off: {str(error).rstrip('.')}") from None
         if sound.format == "FLAC" and frames < sound.frames:
-            raise _cut_off(frames, sound.frames)
+            raise completeness.cut_off(frames / sound.frames)
 
-    return sound.samplerate, blocks()
+    return sound.samplerate, position, blocks()
 
 
-def _with_pyav(file: BinaryIO, stack: ExitStack) -> tuple[int, Iterator[Samples]]:
+def _with_pyav(file: BinaryIO, stack: ExitStack, start: float) -> _Opened:
     import av
 
     file.seek(0)
@@ -111,9 +115,20 @@ def _with_pyav(file: BinaryIO, stack: ExitStack) -> tuple[int, Iterator[Samples]
         )
         if not container.streams.audio:
             raise ClipError("corrupt-audio", "The file has no sound track. Give a recording instead.")
-        frames = container.decode(container.streams.audio[0])
-        first = next(frames, None)
+        track = container.streams.audio[0]
+        frames = container.decode(track)
+        first, position = next(frames, None), 0
+        if first and first.time is not None and track.time_base and start > 2 * _RUN_UP_SECONDS:
+            origin = first.time
+            container.seek(int((origin + start - _RUN_UP_SECONDS) / track.time_base), stream=track)
+            frames = container.decode(track)
+            first = next(frames, None)
+            if first is None or first.time is None or first.time > origin + start:
+                return _with_pyav(file, stack, 0)
+            position = round((first.time - origin) * first.rate)
     except (av.FFmpegError, OSError) as error:
+        if start:  # Some streams cannot seek.
+            return _with_pyav(file, stack, 0)
         raise _corrupt(error.strerror) from None
     if first is None:
         raise ClipError("empty-audio", "The file holds no samples. Export the recording again.")
@@ -135,7 +150,7 @@ def _with_pyav(file: BinaryIO, stack: ExitStack) -> tuple[int, Iterator[Samples]
         try:
             for frame in converted():
                 block = frame.to_ndarray().astype(np.float32, copy=False).reshape(frame.samples, -1).T
-                if pending and (len(pending) == 256 or len(block) != len(pending[0])):
+                if pending and (len(pending) == 64 or len(block) != len(pending[0])):
                     yield np.concatenate(pending, axis=1)
                     pending = []
                 pending.append(block)
@@ -144,7 +159,7 @@ def _with_pyav(file: BinaryIO, stack: ExitStack) -> tuple[int, Iterator[Samples]
         if pending:
             yield np.concatenate(pending, axis=1)
 
-    return first.rate, blocks()
+    return first.rate, position, blocks()
 
 
 def _mono(blocks: Iterator[Samples]) -> Iterator[Samples]:

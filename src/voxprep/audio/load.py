@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from voxprep.audio.decode import Samples, open_stream
+from voxprep.audio.decode import Samples, Seconds, open_stream
 from voxprep.audio.resample import resample_blocks
 from voxprep.errors import ClipError
 
@@ -25,11 +25,15 @@ class Sound:
     source_rate: int
 
 
-def load(path: Path, rate: int, max_seconds: float = math.inf) -> Sound:
-    """Decode a recording. Raises `ClipError` if it is damaged, empty or silent."""
+def load(path: Path, rate: int | None, max_seconds: float = math.inf, span: Seconds | None = None) -> Sound:
+    """Decode a recording, or a span of it, at its own rate if none is given.
+
+    Raises `ClipError` if it is damaged, empty or silent.
+    """
     held: list[Samples] = []
     length, peak = 0, 0.0
-    with open_stream(path) as stream:
+    with open_stream(path, span) as stream:
+        rate = rate or stream.rate
         for block in resample_blocks(stream.blocks, stream.rate, rate):
             length += len(block)
             peak = max(peak, float(np.abs(block).max(initial=0)))

@@ -12,15 +12,6 @@ from voxprep.audio.decode import Samples
 Span = tuple[int, int]
 
 
-def within(blocks: Iterable[Samples], start: int, end: int) -> Iterator[Samples]:
-    position = 0
-    for block in blocks:
-        yield block[max(start - position, 0) : end - position]
-        position += len(block)
-        if position >= end:
-            return
-
-
 def cut(blocks: Iterable[Samples], spans: Iterable[Span]) -> Iterator[Samples]:
     """The samples of each span. Spans may overlap, and must come in the order of their starts."""
     stream = iter(blocks)

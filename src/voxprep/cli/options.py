@@ -43,3 +43,10 @@ Refit = Annotated[bool, option("Running", None, "Fit anew a model that was fitte
 MaxSkipped = Annotated[
     float, option("Running", "FRACTION", "Fail if a larger share is skipped. The default is 0.5.")
 ]
+
+MinSeconds = Annotated[
+    float | None, option("Slicing", "S", "The shortest slice. The default suits the trainer.")
+]
+MaxSeconds = Annotated[
+    float | None, option("Slicing", "S", "The longest slice. The default suits the trainer.")
+]

@@ -40,6 +40,8 @@ def stopping_cleanly(*, as_json: bool = False) -> Iterator[None]:
             print_json({"error": str(error)})
         raise stop(error) from None
     except KeyboardInterrupt:
+        if as_json:
+            print_json({"error": "Interrupted."})
         say("Interrupted. Run the same command again to go on from here.", stderr=True)
         raise typer.Exit(1) from None
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 import errno
 import hashlib
 import os
+import time
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -56,9 +58,19 @@ def _write_through(temporary: Path, path: Path, data: bytes) -> None:
         folder.mkdir(parents=True, exist_ok=True)
     try:
         temporary.write_bytes(data)
-        temporary.replace(path)
+        _replace(temporary, path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def _replace(temporary: Path, path: Path) -> None:
+    # On Windows a virus scanner or an indexer holds a new file for a moment.
+    for pause in (0.05, 0.2, 1.0) if os.name == "nt" else ():
+        with suppress(PermissionError):
+            temporary.replace(path)
+            return
+        time.sleep(pause)
+    temporary.replace(path)
 
 
 def unwritable(path: Path, error: OSError) -> OutputError:

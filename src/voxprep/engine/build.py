@@ -2,25 +2,24 @@
 
 from __future__ import annotations
 
-import shutil
+import os
 import sqlite3
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, nullcontext
-from dataclasses import dataclass
+from contextlib import closing, nullcontext
+from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
 
 from voxprep.corpus.clip import Clip, Corpus
-from voxprep.corpus.names import name_clips
+from voxprep.corpus.names import key_of, name_clips
 from voxprep.engine import fingerprints
-from voxprep.engine.atomic import SCRATCH, WORK_FOLDER, unwritable, write_file
-from voxprep.engine.digests import digest_files
-from voxprep.engine.execute import FAILED
+from voxprep.engine.atomic import WORK_FOLDER, unwritable, write_file
 from voxprep.engine.hardware import Hardware
 from voxprep.engine.ledger import Ledger
-from voxprep.engine.ownership import Ownership
-from voxprep.engine.plan import UNKNOWN, Item, Planner
+from voxprep.engine.lock import locked
+from voxprep.engine.ownership import Ownership, are_intact
+from voxprep.engine.plan import UNKNOWN
 from voxprep.engine.progress import Progress
 from voxprep.engine.recipe import Recipe
 from voxprep.engine.report import Report, TooManySkippedError
@@ -28,7 +27,7 @@ from voxprep.engine.runner import Runner
 from voxprep.engine.stages import Split, Stage, Step, Task
 from voxprep.engine.state import State
 from voxprep.engine.walk import Walk
-from voxprep.errors import ClipError, OutputError, UsageError
+from voxprep.errors import OutputError, UsageError
 
 
 @dataclass(frozen=True)
@@ -61,87 +60,117 @@ class Build:
         report = Report(self.recipe.name, str(self.out), self.corpus.form, self.policy.dry_run)
         report.skipped += self.corpus.skipped
         report.notes += self.corpus.notes
-        self._refuse_hopeless(report)
-        if self.corpus.is_folder and self.out.resolve() == self.corpus.root.resolve():
-            raise OutputError(
-                f"{self.out} is the input folder. Choose another for the set, or one inside it."
-            )
+        self._check_folder()
+        clips = self.corpus.clips
+        if not clips or self._holds_a_set():
+            self._refuse_too_few(len(clips), report, " Nothing was changed.")
         self.recipe.begin(self.out)
-        stages = self.recipe.stages(self.corpus.clips)
+        intake = self.recipe.intake(clips)
+        foreseen = [replace(c, text=c.text or "") for c in clips if c.language] if intake else clips
+        stages = self.recipe.stages(foreseen)
         try:
-            with nullcontext() if self.policy.dry_run else _locked(self.out):
+            with nullcontext() if self.policy.dry_run else locked(self.out):
                 state = State(self.out, self.recipe.name, read_only=self.policy.dry_run)
-                with closing(Ledger(self.out, read_only=self.policy.dry_run)) as ledger:
-                    self._update(stages, state, ledger, report)
+                with (
+                    closing(Ledger(self.out, read_only=self.policy.dry_run)) as ledger,
+                    Runner(self.hardware) as runner,
+                ):
+                    ownership = self._ownership([*intake, *stages], state, ledger)
+                    walk = Walk(self.out, ledger, ownership, runner, self.progress, report, self.policy.refit)
+                    self._update(intake, stages, state, walk)
         except sqlite3.Error as error:
             raise OutputError(
                 f"The ledger in {self.out / WORK_FOLDER} cannot be used: {error}. Is the disk full?"
             ) from None
-        self._refuse_too_few(report.kept, report)
         return report
 
-    def _update(self, stages: Sequence[Stage], state: State, ledger: Ledger, report: Report) -> None:
-        if ledger.was_damaged:
-            report.notes.append("The ledger was damaged, so everything is computed again.")
-        names = state.table("names")
-        clips, new_names = name_clips(self.corpus, lambda clip: self.recipe.propose_name(clip, state), names)
-        models = fingerprints.models_of(stages)
-        report.models = {model.role: model.origin for model in models}
-        inputs = [*(file for model in models for file in model.files), *(clip.source for clip in clips)]
-        lists = {clip.listed_in for clip in clips if clip.listed_in}
-        ownership = Ownership(
-            self.out,
-            state.table("files"),
-            [*inputs, *lists],
-            self.recipe.derived,
-            overwrite=self.policy.overwrite,
-        )
-        ownership.check([*self.recipe.lists, *_foreseeable_files(stages, clips)])
-        names.update(new_names)
-
-        digests = digest_files(inputs, ledger, self.progress)
-        items = []
-        for clip in clips:
-            if isinstance(digest := digests[clip.source], str):
-                items.append(Item(clip, digest, {}))
-            else:
-                message = f"The file cannot be read: {digest.strerror}. Check the file and its permissions."
-                report.skipped.append(clip.skipped(ClipError("unreadable-audio", message)))
-        with Runner(self.hardware) as runner:
-            planner = Planner(stages, digests, ledger, self.out)
-            walk = Walk(
-                self.out, planner, ledger, ownership, runner, self.progress, report, self.policy.refit
+    def _check_folder(self) -> None:
+        try:
+            if self.out.exists() and not self.out.is_dir():
+                raise OutputError(f"{self.out} is a file. Give a folder for the output.")
+        except OSError as error:
+            raise unwritable(self.out, error) from None
+        if self.corpus.is_folder and self.out.resolve() == self.corpus.root.resolve():
+            raise OutputError(
+                f"{self.out} is the input folder. Choose another for the set, or one inside it."
             )
-            kept = walk.through(stages, items)
 
+    def _ownership(self, stages: Sequence[Stage], state: State, ledger: Ledger) -> Ownership:
+        owned = state.table("files")
+        if not owned:
+            # If the state was lost, the ledger still knows the files that we wrote.
+            results = (result for step in ledger.results.values() for result in step.values())
+            owned.update(
+                {name: True for r in results if are_intact(self.out, r.files)[0] for name in r.files}
+            )
+        inputs = {file for model in fingerprints.models_of(stages) for file in model.files}
+        inputs.update(path for clip in self.corpus.clips for path in (clip.source, clip.listed_in) if path)
+        ownership = Ownership(self.out, owned, inputs, self.recipe.derived, overwrite=self.policy.overwrite)
+        ownership.check(self.recipe.lists)
+        return ownership
+
+    def _update(self, intake: Sequence[Stage], stages: Sequence[Stage], state: State, walk: Walk) -> None:
+        corpus, undecided = self.corpus, 0
+        if intake:
+            corpus, undecided = self._take_in(intake, walk)
+            stages = self.recipe.stages(corpus.clips) if corpus.clips else ()
+        names = state.table("names")
+        clips, holders = name_clips(corpus, lambda clip: self.recipe.propose_name(clip, state), names)
+        misfits = [
+            n for c in clips for n in self.recipe.must_be_absent(c) if os.path.lexists(f"{self.out}/{n}")
+        ]
+        walk.ownership.check([*_foreseeable_files(stages, clips), *misfits])
+        names.update(holders)
+
+        kept = walk.through(stages, clips)
         tasks = [
             Task(item.clip, {name: r.value for name, r in item.results.items() if r.value is not UNKNOWN})
             for item in kept
         ]
-        self._account(tasks, walk, report)
-        # A failure may pass, so what its clip already has is spared.
-        spared = [*kept, *(item for item, error in walk.left_out if error.reason == FAILED)]
-        wanted = {file for item in spared for result in item.results.values() for file in result.files}
-        wanted.update(self.recipe.lists if kept else ())
+        self._account(tasks, walk)
+        walk.report.kept += undecided
+        wanted = {file for item in kept for result in item.results.values() for file in result.files}
+        wanted |= walk.spare_passing_failures()
+        wanted.update(self.recipe.lists)
         if self.policy.dry_run:
-            report.removed = len(ownership.stale(wanted))
+            walk.report.removed = 0 if undecided else len(walk.ownership.stale(wanted))
+            self._refuse_too_few(walk.report.kept, walk.report)
             return
+        had_a_set = self._holds_a_set()
         if kept:
-            self._write_lists(tasks, state, ownership)
+            self._write_lists(tasks, state, walk.ownership)
+            walk.report.removed += walk.ownership.evict(misfits)
+        if had_a_set:
+            self._refuse_too_few(len(kept), walk.report, " The skipped clips' files were not removed.")
         # Only now, so that no list ever names a file that is gone.
-        report.removed = ownership.sweep(wanted)
-        ledger.keep_only(walk.used)
+        walk.report.removed += walk.ownership.sweep(wanted)
+        walk.ledger.keep_only(walk.used)
         for folder in self.recipe.folders if kept else ():
             (self.out / folder).mkdir(parents=True, exist_ok=True)
+        self._refuse_too_few(len(kept), walk.report)
 
-    def _account(self, kept: Sequence[Task], walk: Walk, report: Report) -> None:
+    def _take_in(self, intake: Sequence[Stage], walk: Walk) -> tuple[Corpus, int]:
+        """The corpus after the intake stages, and how many recordings a dry run cannot see past."""
+        keyed = [replace(clip, name=key_of(clip, self.corpus.root)) for clip in self.corpus.clips]
+        items = walk.through(intake, keyed)
+        known = [item.clip for item in items if all(r.value is not UNKNOWN for r in item.results.values())]
+        if undecided := len(items) - len(known):
+            walk.report.notes.append(
+                f"The clips to be cut from {undecided} of the recordings are not counted in the later steps."
+            )
+        return replace(self.corpus, clips=[replace(clip, name=clip.source.name) for clip in known]), undecided
+
+    def _account(self, kept: Sequence[Task], walk: Walk) -> None:
+        report = walk.report
         report.kept = len(kept)
-        report.skipped += [item.clip.skipped(error) for item, error in walk.left_out]
+        report.skipped += [clip.skipped(error) for clip, error in walk.left_out]
         report.skipped.sort(key=lambda skip: (skip.line or 0, skip.source))
         characters = Counter(character for _, error in walk.left_out for character in error.characters)
         report.unpronounceable = dict(characters.most_common())
         self.recipe.describe(kept, report)
-        report.notes += self.hardware.notes
+        if walk.ledger.was_damaged:
+            report.notes.append("The ledger was damaged, so everything is computed again.")
+        report.notes = list(dict.fromkeys([*report.notes, *self.hardware.notes]))
 
     def _write_lists(self, kept: Sequence[Task], state: State, ownership: Ownership) -> None:
         lists = self.recipe.write_lists(kept, state, self.out)
@@ -150,14 +179,12 @@ class Build:
             path = self.out / name
             if not path.is_file() or path.read_bytes() != data:
                 write_file(self.out, name, data)
-
-    def _refuse_hopeless(self, report: Report) -> None:
-        """An unplugged disk or a mistyped folder must not cost the user a finished set."""
-        if not self.corpus.clips or self._holds_a_set():
-            self._refuse_too_few(len(self.corpus.clips), report, " Nothing was changed.")
+        self.recipe.finish(state)
 
     def _holds_a_set(self) -> bool:
-        return any((self.out / name).exists() for name in self.recipe.lists)
+        """If so, an unplugged disk or a mistyped option must not cost the user its files."""
+        lists = set(self.recipe.lists).difference(self.recipe.settings_files)
+        return any((self.out / name).exists() for name in lists)
 
     def _refuse_too_few(self, kept: int, report: Report, outcome: str = "") -> None:
         skipped, total = len(report.skipped), kept + len(report.skipped)
@@ -177,22 +204,3 @@ def _foreseeable_files(stages: Sequence[Stage], clips: Sequence[Clip]) -> Iterat
     for stage in takewhile(lambda stage: not isinstance(stage, Split), stages):
         if isinstance(stage, Step):
             yield from (file for clip in clips if stage.applies(clip) for file in stage.files(clip))
-
-
-@contextmanager
-def _locked(out: Path) -> Iterator[None]:
-    from filelock import FileLock, Timeout
-
-    if out.exists() and not out.is_dir():
-        raise OutputError(f"{out} is a file. Give a folder for the output.")
-    try:
-        (out / WORK_FOLDER).mkdir(parents=True, exist_ok=True)
-        with FileLock(out / WORK_FOLDER / "lock", timeout=0):
-            shutil.rmtree(out / SCRATCH, ignore_errors=True)
-            yield
-    except Timeout:
-        raise OutputError(f"Another voxprep is working in {out}. Wait for it, or stop it.") from None
-    except OSError as error:
-        if error.strerror is None:
-            raise
-        raise unwritable(Path(error.filename or out), error) from None

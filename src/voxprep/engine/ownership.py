@@ -31,6 +31,8 @@ class Ownership:
         self._inputs = {self._real(str(path), follow=True) for path in inputs}
         self._input_folders = {os.path.split(path)[0] for path in self._inputs}
         self._refuse_inputs(owned)
+        self._older = set(owned)
+        self._taken_over: dict[str, int] = {}
 
     def _real(self, path: str, *, follow: bool = False) -> str:
         if follow and os.path.islink(path):  # noqa: PTH114
@@ -70,16 +72,25 @@ class Ownership:
     def claim(self, names: Collection[str]) -> None:
         """Take files that are about to be written, and remove what the trainer derived from them."""
         self.check(names)
+        for name in names if self._overwrite else ():
+            if name not in self._owned and (self._out / name).is_file():
+                self._taken_over[name] = (self._out / name).stat().st_mtime_ns
         self._owned.update(dict.fromkeys(names, True))
         for name in names:
             for cache_name in self._derived(name):
                 (self._out / cache_name).unlink(missing_ok=True)
 
+    def evict(self, names: Collection[str]) -> int:
+        """Remove files that `check` has passed, even in a run that sweeps nothing else."""
+        for name in names:
+            (self._out / name).unlink(missing_ok=True)
+        return len(names)
+
     def stale(self, wanted: Collection[str]) -> list[str]:
         return [name for name in self._owned if name not in wanted]
 
     def sweep(self, wanted: Collection[str]) -> int:
-        """Remove our files that are not wanted, and say how many there were."""
+        """Remove our files that are not wanted, and say how many were from earlier runs."""
         stale = self.stale(wanted)
         respelled = {fold(name): name for name in wanted} if stale else {}
         removed = 0
@@ -90,9 +101,10 @@ class Ownership:
                 continue
             for cache_name in self._derived(name):
                 (self._out / cache_name).unlink(missing_ok=True)
-            if path.is_file():
+            # Someone else's file, which was to be replaced and never was, stays.
+            if path.is_file() and path.stat().st_mtime_ns != self._taken_over.get(name):
                 path.unlink()
-                removed += 1
+                removed += name in self._older
         for folder in {parent for name in filter(_is_inside, stale) for parent in Path(name).parents[:-1]}:
             with suppress(OSError):
                 (self._out / folder).rmdir()

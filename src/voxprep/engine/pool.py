@@ -24,6 +24,7 @@ from voxprep.errors import VoxprepError
 from voxprep.models.placement import Placement
 
 _DEATHS_IN_A_ROW = 3  # for each worker
+_POLL_SECONDS = 0.2  # On Windows, Ctrl-C cannot end a wait that has no limit.
 
 
 class _Worker:
@@ -46,6 +47,9 @@ class _Worker:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 env=environment,
+                # Ctrl-C is for the driver, which then ends the workers.
+                start_new_session=True,
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
             )
 
     def run(self, batch: Batch, placement: Placement) -> list[Result] | None:
@@ -98,7 +102,7 @@ class Pool:
                         (worker, placement), batch = idle.popleft(), waiting.popleft()
                         worker.start()
                         running[threads.submit(worker.run, batch, placement)] = batch, worker, placement
-                    for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    for future in wait(running, _POLL_SECONDS, FIRST_COMPLETED).done:
                         batch, worker, placement = running.pop(future)
                         idle.append((worker, placement))
                         if (results := future.result()) is not None:

@@ -18,6 +18,8 @@ class Recipe(ABC):
     name: str
     lists: tuple[str, ...] = ()
     """The files that `write_lists` makes."""
+    settings_files: tuple[str, ...] = ()
+    """The lists that also hold the user's settings. They are never removed, even when no clip is kept."""
     folders: tuple[str, ...] = ()
     """Folders that the trainer wants even when they are empty."""
 
@@ -28,6 +30,14 @@ class Recipe(ABC):
     def propose_name(self, clip: Clip, state: State) -> str:
         """The name that the clip should have if no other clip has it."""
 
+    def intake(self, clips: Sequence[Clip]) -> Sequence[Stage]:
+        """Stages that make clips out of raw recordings, before any is named. They write no files.
+
+        If there are any, `stages` is called twice: at the start with the clips whose language is known, so
+        that a missing model stops the run before any work, and then with the clips that came out.
+        """
+        return ()
+
     @abstractmethod
     def stages(self, clips: Sequence[Clip]) -> Sequence[Stage]:
         """The stages for these clips, in order. Raises if a model or an extra that they need is missing."""
@@ -36,9 +46,16 @@ class Recipe(ABC):
     def write_lists(self, kept: Sequence[Task], state: State, out: Path) -> Mapping[str, bytes]:
         """The content of the lists, for the kept clips in input order."""
 
+    def finish(self, state: State) -> None:  # noqa: B027 (most targets have nothing to note)
+        """Called once the lists are on the disk."""
+
     @abstractmethod
     def describe(self, kept: Sequence[Task], report: Report) -> None:
         """Add to the report what only the target knows: the seconds kept, and notes."""
+
+    def must_be_absent(self, clip: Clip) -> Sequence[str]:
+        """Files that no step makes for this clip, and that the trainer would take for its own."""
+        return ()
 
     def derived(self, path: str) -> Sequence[str]:
         """The caches that the trainer makes from one of our files. They go when it changes or goes."""

@@ -130,8 +130,8 @@ class Split(Stage, ABC):
     """Replaces each clip by pieces, from its values. The pieces inherit those values."""
 
     @abstractmethod
-    def pieces(self, task: Task) -> Iterable[Clip]:
-        """The pieces, whose names must be unique in the whole set."""
+    def pieces(self, task: Task) -> Iterable[Clip | tuple[Clip, ClipError]]:
+        """The pieces, whose names must be unique in the whole set. One with an error is left out."""
 
 
 @dataclass(frozen=True)

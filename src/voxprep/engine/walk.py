@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from voxprep.corpus.clip import Clip
 from voxprep.engine import fingerprints
 from voxprep.engine.digests import digest_files
 from voxprep.engine.execute import FAILED
@@ -20,13 +21,14 @@ from voxprep.engine.runner import Runner
 from voxprep.engine.stages import Limit, SetStep, Split, Stage, Step
 from voxprep.errors import ClipError
 
+UNREADABLE = "unreadable-audio"
+
 
 @dataclass
 class Walk:
     """One pass over the stages. In a dry run it only counts what it would compute."""
 
     out: Path
-    planner: Planner
     ledger: Ledger
     ownership: Ownership
     runner: Runner
@@ -34,12 +36,26 @@ class Walk:
     report: Report
     refit: bool
     """Whether to make lasting results anew."""
-    left_out: list[tuple[Item, ClipError]] = field(default_factory=list)
+    left_out: list[tuple[Clip, ClipError]] = field(default_factory=list)
     used: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     """The stored results that this pass came to, as clip names by step."""
 
-    def through(self, stages: Sequence[Stage], items: list[Item]) -> list[Item]:
-        """The items that are still there after the last stage."""
+    planner: Planner = field(init=False)
+
+    def through(self, stages: Sequence[Stage], clips: Sequence[Clip]) -> list[Item]:
+        """The clips that are still there after the last stage."""
+        models = fingerprints.models_of(stages)
+        self.report.models |= {model.role: model.origin for model in models}
+        files = [*(file for model in models for file in model.files), *(clip.source for clip in clips)]
+        digests = digest_files(files, self.ledger, self.progress)
+        self.planner = Planner(stages, digests, self.ledger, self.out)
+        items = []
+        for clip in clips:
+            if isinstance(digest := digests[clip.source], str):
+                items.append(Item(clip, digest, {}))
+            else:
+                message = f"The file cannot be read: {digest.strerror}. Check the file and its permissions."
+                self.left_out.append((clip, ClipError(UNREADABLE, message)))
         for stage in stages:
             if not items:
                 break
@@ -81,7 +97,7 @@ class Walk:
         kept = []
         for item in items:
             if (result := item.results.get(step.name)) and result.skip:
-                self.left_out.append((item, result.skip))
+                self.left_out.append((item.clip, result.skip))
             else:
                 kept.append(item)
         return kept
@@ -112,14 +128,26 @@ class Walk:
             if item.knows_enough_for(limit):
                 limit.check(item.task(limit))
         except ClipError as error:
-            self.left_out.append((item, error))
+            self.left_out.append((item.clip, error))
             return False
         return True
 
     def _split(self, split: Split, item: Item) -> list[Item]:
         if not item.knows_enough_for(split):
             return [item]
-        return [Item(piece, item.audio, dict(item.results)) for piece in split.pieces(item.task(split))]
+        pieces = list(split.pieces(item.task(split)))
+        self.left_out += [piece for piece in pieces if isinstance(piece, tuple)]
+        return [Item(piece, item.audio, dict(item.results)) for piece in pieces if isinstance(piece, Clip)]
+
+    def spare_passing_failures(self) -> set[str]:
+        """Keep what is stored for the clips that may be back in the next run, and return their files."""
+        names = {clip.name for clip, error in self.left_out if error.reason in (FAILED, UNREADABLE)}
+        files: set[str] = set()
+        for step, results in self.ledger.results.items():
+            for name in names & results.keys():
+                self.used[step].add(name)
+                files.update(results[name].files)
+        return files
 
     def _set_step(self, step: SetStep, items: list[Item]) -> Result:
         tag = self.planner.tag(step)

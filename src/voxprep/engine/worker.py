@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import pickle
 import queue
-import signal
 import threading
 from typing import BinaryIO
 
@@ -16,7 +15,6 @@ from voxprep.models.placement import Placement
 
 
 def main() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     # Move the pipes out of reach of libraries that print, or that touch stdin as they load.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

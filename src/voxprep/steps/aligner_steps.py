@@ -36,7 +36,7 @@ def _seconds(task: Task) -> float:
 
 
 def _features(clip: Clip) -> features.Features:
-    return features.extract(cast("Samples", load(clip.source, features.RATE).samples))
+    return features.extract(cast("Samples", load(clip.source, features.RATE, span=clip.span).samples))
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class LengthStep(PlainStep):
 
     def make(self, task: Task, out: Path) -> Made:
         samples, peak = 0, 0.0
-        with open_stream(task.clip.source) as stream:
+        with open_stream(task.clip.source, span=task.clip.span) as stream:
             for block in stream.blocks:
                 samples, peak = samples + len(block), max(peak, float(abs(block).max(initial=0)))
         refuse_silence(samples, peak)

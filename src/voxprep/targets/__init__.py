@@ -16,6 +16,7 @@ TARGETS = {
     "rvc": "rvc.target:Rvc",
     "coqui": "coqui.target:Coqui",
     "bert-vits2": "bert_vits2.target:BertVits2",
+    "list": "plain.target:PlainList",
 }
 
 

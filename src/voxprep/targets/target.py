@@ -9,14 +9,20 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
+from voxprep.corpus.clip import Clip
 from voxprep.engine.recipe import Recipe
 from voxprep.engine.report import Report
-from voxprep.engine.stages import Task
+from voxprep.engine.stages import Stage, Task
+from voxprep.engine.state import State
 from voxprep.errors import UsageError
 from voxprep.models.locate import ModelFiles, ModelSpec, locate
+from voxprep.steps.intake import IntakeSettings, intake_stages
+from voxprep.targets.audit.findings import Audit
+from voxprep.targets.tuned_config import settle
 from voxprep.text.lexicon import Lexicon
 
 Choice = TypeVar("Choice")
+_LOWEST_RATE, _HIGHEST_RATE = 8000, 96000
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,16 +44,21 @@ class Target(Recipe, ABC):
     roles: ClassVar[tuple[str, ...]]
     own_options: ClassVar[tuple[str, ...]] = ()
     needs_text: ClassVar[bool] = True
+    slice_seconds: ClassVar[tuple[float, float] | None] = None
+    """The shortest and longest slice that suit it, if it slices and transcribes recordings without text."""
 
     def __init__(self, options: TargetOptions) -> None:
         self.options = options
         self.warnings: list[str] = []
         self.version = self.choose("version", options.version or self.default_version, self.versions)
+        roles, own_options = self.roles, self.own_options
+        if self.slice_seconds:
+            roles, own_options = (*roles, "asr"), (*own_options, "min_seconds", "max_seconds")
         for role in options.models:
-            if role not in self.roles:
-                raise UsageError(f"{self.name} has no model {role!r}. Its roles are {', '.join(self.roles)}.")
+            if role not in roles:
+                raise UsageError(f"{self.name} has no model {role!r}. Its roles are {', '.join(roles)}.")
         for name in options.own:
-            if name not in self.own_options:
+            if name not in own_options:
                 raise UsageError(f"{self.name} has no option {name!r}.")
         if options.lexicon and not self.needs_text:
             raise UsageError(f"{self.name} reads no text, so it has no use for --lexicon.")
@@ -71,9 +82,21 @@ class Target(Recipe, ABC):
         """Find a model. `roles` are the names that `--model` may give it, if not just the spec's own."""
         return locate(spec, self.given(*roles or [spec.role]), self.options.trainer)
 
+    def intake(self, clips: Sequence[Clip]) -> Sequence[Stage]:
+        if not self.slice_seconds:
+            return ()
+        usual_min, usual_max = self.slice_seconds
+        longest = float(self.options.own.get("max_seconds", usual_max))
+        shortest = float(self.options.own.get("min_seconds", min(usual_min, longest / 3)))
+        return intake_stages(clips, IntakeSettings(shortest, longest, self.locate))
+
     def warn(self, warning: str | None) -> None:
         """Have the summary say this, if it is anything."""
         self.warnings += [warning] if warning else []
+
+    def finish(self, state: State) -> None:
+        for name in self.settings_files:
+            settle(state, name)
 
     def describe(self, kept: Sequence[Task], report: Report) -> None:
         report.notes += self.warnings
@@ -84,7 +107,20 @@ class Target(Recipe, ABC):
 
     def phonemes(self, text: str, language: str) -> dict[str, Any]:
         """One line as `voxprep phonemes` prints it. Raises `ClipError` if it cannot be pronounced."""
-        raise UsageError(f"{self.name} reads no text, so it has no phonemes.")
+        raise UsageError(f"{self.name} has no phonemes. Name another trainer with --target.")
+
+    def check(self, audit: Audit) -> None:
+        """Tell `audit` what is wrong with its folder, whoever made that. Writes nothing."""
+        raise UsageError(f"{self.name} has no trainer whose folders could be checked.")
+
+
+def any_rate(given: object) -> int:
+    """The `--sample-rate` of a target that takes any."""
+    if not (str(given).isdecimal() and _LOWEST_RATE <= int(str(given)) <= _HIGHEST_RATE):
+        raise UsageError(
+            f"--sample-rate is a number of Hz from {_LOWEST_RATE} to {_HIGHEST_RATE}, not {given!r}."
+        )
+    return int(str(given))
 
 
 def encode_lines(lines: Iterable[str]) -> bytes:

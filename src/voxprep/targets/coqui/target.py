@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -16,38 +15,43 @@ from voxprep.errors import OutputError, UsageError
 from voxprep.steps.align import alignment_stages, describe_alignment
 from voxprep.steps.spell_step import require_text
 from voxprep.steps.words import spell
+from voxprep.targets.audit.findings import Audit
 from voxprep.targets.coqui import layout, token_sets
 from voxprep.targets.coqui.attention_steps import PhoneAttention, VitsAttention
 from voxprep.targets.coqui.audio_steps import MelStep, TrainerLimits, WavStep
 from voxprep.targets.coqui.checkpoint import Checkpoint, token_notes
 from voxprep.targets.coqui.mel import Analysis
-from voxprep.targets.coqui.split import split
 from voxprep.targets.coqui.token_steps import CoquiTokens
-from voxprep.targets.coqui.training_config import training_config
-from voxprep.targets.target import Target, TargetOptions, encode_lines, low_rate_notes
+from voxprep.targets.coqui.training_config import SECTIONS, fixed_settings, training_config
+from voxprep.targets.target import Target, TargetOptions, any_rate, encode_lines
+from voxprep.targets.training_wav import describe_wavs
+from voxprep.targets.tuned_config import TunedConfig, encode_json
+from voxprep.targets.validation import Member, Validation
 
 _DEFAULT_RATE = 22050
-_LOWEST_RATE, _HIGHEST_RATE = 8000, 96000
 _NO_SPEAKER = "coqui"
+_VALIDATION = Validation(one_in=100, most=256)
 _BATCH_NOTE = (
     "In a batch of more than one clip, Coqui's loader gives clips each other's durations, with no error. "
-    f"{layout.CONFIG} therefore has a batch_size of 1. docs/coqui.md says how to lift that."
+    f"Keep both batch sizes in {layout.CONFIG} at 1, or mend the loader as docs/coqui.md says."
 )
 
 
 class Coqui(Target):
     name = "coqui"
     versions = ("0.28",)
+    slice_seconds = (1.5, 10.0)
     default_version = "0.28"
     roles = ("vits",)
-    own_options = ("sample_rate", "format", "mels", "durations", "config", "phoneme_cache")
+    own_options = ("sample_rate", "layout", "mels", "durations", "config", "phoneme_cache")
+    settings_files = (layout.CONFIG,)
 
     def __init__(self, options: TargetOptions) -> None:
         super().__init__(options)
         own, vits = options.own, self.given("vits")
-        self._format = self.choose("format", own.get("format", layout.FORMATS[0]), layout.FORMATS)
-        self._rate = _rate(own["sample_rate"]) if "sample_rate" in own else None
-        self._durations = bool(own.get("durations"))
+        self._format = self.choose("layout", own.get("layout", layout.FORMATS[0]), layout.FORMATS)
+        self._rate = any_rate(own["sample_rate"]) if "sample_rate" in own else None
+        self._mels, self._durations = bool(own.get("mels")), bool(own.get("durations"))
         if vits and not self._durations:
             raise UsageError("--model vits= serves only for durations. Add --durations.")
         if not vits and own.keys() & {"config", "phoneme_cache"}:
@@ -63,6 +67,9 @@ class Coqui(Target):
             raise OutputError(f"Coqui cannot read durations from a path with a | in it. Rename {out}.")
         if self.options.lexicon and not self._built_in:
             raise UsageError("coqui uses --lexicon only for --durations with no checkpoint.")
+        self._tuned = TunedConfig(out, layout.CONFIG, SECTIONS)
+        self._fixed = fixed_settings(self._tuned.present, mels=self._mels, durations=self._durations)
+        self.warnings += self._tuned.notes(self._fixed)
 
     def propose_name(self, clip: Clip, state: State) -> str:
         return layout.item_name(clip.name)
@@ -76,7 +83,7 @@ class Coqui(Target):
         elif self._built_in:
             aligning = [*alignment_stages(clips, self.lexicon), PhoneAttention(self._analysis)]
         limits = TrainerLimits(self._analysis, self._format, self._durations)
-        mels = [MelStep(self._analysis)] if self.options.own.get("mels") else []
+        mels = [MelStep(self._analysis)] if self._mels else []
         return [WavStep(self._analysis.rate), limits, *aligning, *mels]
 
     def _vits_stages(self, checkpoint: Checkpoint, clips: Sequence[Clip]) -> list[Stage]:
@@ -113,7 +120,10 @@ class Coqui(Target):
             layout.Entry(task.clip.name, self._speaker(task.clip), task.clip.text or "", text)
             for task, text in zip(kept, tokens.texts, strict=True)
         ]
-        training, validation = split(entries, state.table("validation"))
+        held = _VALIDATION.names([Member(entry.name, entry.speaker) for entry in entries], state)
+        training = [entry for entry in entries if entry.name not in held]
+        # Coqui fails on an empty list.
+        validation = [entry for entry in entries if entry.name in held] or entries[:1]
         speakers = len({entry.speaker for entry in entries})
         config = training_config(
             out, self._format, self._analysis, tokens, speakers=speakers, durations=self._durations
@@ -121,40 +131,31 @@ class Coqui(Target):
         lists = {
             layout.TRAIN_LIST: layout.metadata(training, self._format),
             layout.VALIDATION_LIST: layout.metadata(validation, self._format),
-            layout.CONFIG: _json(config),
+            layout.CONFIG: self._tuned.encode(config, self._fixed, state),
             layout.ATTENTION_LIST: encode_lines(
                 layout.attention_row(out, e.name, self._format) for e in entries
             ),
-            layout.PHONE_TABLE: _json(tokens.phones),
+            layout.PHONE_TABLE: encode_json(tokens.phones),
         }
         return {name: lists[name] for name in self.lists}
 
     def _speaker(self, clip: Clip) -> str:
         return clip.speaker if clip.speaker and self._format == "coqui" else _NO_SPEAKER
 
+    def check(self, audit: Audit) -> None:
+        from voxprep.targets.coqui.check import check
+
+        check(audit)
+
     def describe(self, kept: Sequence[Task], report: Report) -> None:
         super().describe(kept, report)
         if self._built_in:
             describe_alignment(kept, report)
-        wavs = [task.values["wav"] for task in kept if "wav" in task.values]
-        report.seconds = sum(wav["samples"] for wav in wavs) / self._analysis.rate
-        report.notes += low_rate_notes([wav["source_rate"] for wav in wavs], self._analysis.rate)
+        describe_wavs(kept, WavStep.name, self._analysis.rate, report)
         report.notes += token_notes(kept) if self._checkpoint else []
         if self._format == "ljspeech" and len({task.clip.speaker for task in kept}) > 1:
-            report.notes.append("The ljspeech format has one speaker. --format coqui keeps yours apart.")
+            report.notes.append("The ljspeech layout has one speaker. --layout coqui keeps yours apart.")
         if kept and len({self._speaker(task.clip) for task in kept}) == len(kept):
             report.notes.append("No speaker has a clip to spare, so the validation clip is also trained on.")
         if self._durations:
             report.notes.append(_BATCH_NOTE)
-
-
-def _rate(given: object) -> int:
-    if not (str(given).isdecimal() and _LOWEST_RATE <= int(str(given)) <= _HIGHEST_RATE):
-        raise UsageError(
-            f"--sample-rate is a number of Hz from {_LOWEST_RATE} to {_HIGHEST_RATE}, not {given!r}."
-        )
-    return int(str(given))
-
-
-def _json(content: object) -> bytes:
-    return f"{json.dumps(content, indent=2)}\n".encode()

@@ -18,8 +18,9 @@ from voxprep.models.folders import weights_file
 from voxprep.models.locate import ModelFiles
 from voxprep.models.placement import Placement
 from voxprep.models.vits.settings import VitsSettings
-from voxprep.targets.coqui.arrays import encode_array, path_matrix
+from voxprep.targets.coqui.arrays import path_matrix
 from voxprep.targets.coqui.conditioning import Voices
+from voxprep.targets.tensors import encode_array
 
 if TYPE_CHECKING:
     from voxprep.models.vits.network import VitsScorer
@@ -89,7 +90,7 @@ class VitsStep(Step[tuple["VitsScorer", Voices]]):
     def _align(self, scorer: VitsScorer, voices: Voices, clip: Clip, ids: list[int]) -> Made:
         from voxprep.aligner.monotonic import best_durations, refuse_too_few_frames
 
-        sound = load(clip.source, self.settings.rate, _MAX_SECONDS)
+        sound = load(clip.source, self.settings.rate, _MAX_SECONDS, span=clip.span)
         seconds = sound.length / self.settings.rate
         if sound.samples is None:
             raise ClipError(

@@ -3,23 +3,38 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, cast
 
 from voxprep.audio.decode import Samples
 from voxprep.audio.load import load
-from voxprep.audio.wav import encode_pcm16, read_pcm16
+from voxprep.audio.wav import read_pcm16
 from voxprep.corpus.clip import Clip
 from voxprep.engine.stages import Made, PlainStep, Step, Task
+from voxprep.errors import ModelError
 from voxprep.models.locate import ModelFiles
 from voxprep.models.placement import Placement
 from voxprep.targets.gpt_sovits import layout, levels
 from voxprep.targets.tensors import encode_tensor
+from voxprep.targets.training_wav import make_wav
 
 if TYPE_CHECKING:
+    from voxprep.models.codebook import Codebook
     from voxprep.models.eres2net import SpeakerEncoder
     from voxprep.models.hubert import SpeechEncoder
+
+
+def load_codebook(path: Path, width: int, placement: Placement) -> Codebook:
+    from voxprep.models.codebook import Codebook
+
+    codebook = Codebook.load(path, placement)
+    if codebook.width != width:
+        raise ModelError(
+            f"The codebook {path} is for features {codebook.width} wide, and the speech model's are "
+            f"{width} wide. Use the speech model that it was made for, or --model codebook=fit."
+        )
+    return codebook
 
 
 def seconds(task: Task) -> float:
@@ -28,8 +43,6 @@ def seconds(task: Task) -> float:
 
 @dataclass(frozen=True)
 class AudioStep(PlainStep):
-    """Its value is the length in samples and the recording's own rate. An over-long clip gets no file."""
-
     name = "audio"
     reads_audio = True
     # Neither loader reads a longer clip, so there is no call to hold one in memory.
@@ -39,12 +52,8 @@ class AudioStep(PlainStep):
         return (layout.wav(clip.name),)
 
     def make(self, task: Task, out: Path) -> Made:
-        sound = load(task.clip.source, layout.RATE, self.max_seconds)
-        value = {"samples": sound.length, "source_rate": sound.source_rate}
-        if sound.samples is None:
-            return Made(value)
-        wav = encode_pcm16(levels.training_audio(sound.samples), layout.RATE)
-        return Made(value, {layout.wav(task.clip.name): wav})
+        file = layout.wav(task.clip.name)
+        return make_wav(task.clip, file, layout.RATE, self.max_seconds, levels.training_audio)
 
 
 @dataclass(frozen=True)
@@ -55,6 +64,8 @@ class HubertStep(Step["SpeechEncoder"]):
     reads_audio = True
     accelerated = True
     model: ModelFiles
+    codebook: ModelFiles | None = field(default=None, compare=False)
+    """Only tried, so that a wrong one stops the run before this step's work, not after it."""
 
     def needs(self) -> tuple[str, ...]:
         return ("audio",)
@@ -68,10 +79,13 @@ class HubertStep(Step["SpeechEncoder"]):
     def load(self, placement: Placement, first: Task, out: Path) -> SpeechEncoder:
         from voxprep.models.hubert import SpeechEncoder
 
-        return SpeechEncoder(self.model.path, placement)
+        encoder = SpeechEncoder(self.model.path, placement)
+        if self.codebook:
+            load_codebook(self.codebook.path, encoder.width, Placement())
+        return encoder
 
     def run(self, model: SpeechEncoder, tasks: Sequence[Task], out: Path) -> Iterator[Made]:
-        sounds = (load(task.clip.source, layout.RATE) for task in tasks)
+        sounds = (load(task.clip.source, layout.RATE, span=task.clip.span) for task in tasks)
         waves = [levels.hubert_input(cast("Samples", sound.samples)) for sound in sounds]
         for task, features in zip(tasks, model.encode(waves), strict=True):
             yield Made(None, {layout.hubert(task.clip.name): encode_tensor(features.T[None])})

@@ -12,12 +12,14 @@ from voxprep.engine.report import Report
 from voxprep.engine.stages import Stage, Task
 from voxprep.engine.state import State
 from voxprep.steps.spell_step import guessed_words, require_text
+from voxprep.targets.audit.findings import Audit
 from voxprep.targets.gpt_sovits import layout, pretrained, spelling
-from voxprep.targets.gpt_sovits.audio_steps import AudioStep, HubertStep, SpeakerStep, seconds
+from voxprep.targets.gpt_sovits.audio_steps import AudioStep, HubertStep, SpeakerStep
 from voxprep.targets.gpt_sovits.limits import TrainerLimits
 from voxprep.targets.gpt_sovits.text_steps import BertStep, PhonemeStep
 from voxprep.targets.gpt_sovits.token_steps import FitCodebook, TokenStep
-from voxprep.targets.target import Target, encode_lines, low_rate_notes
+from voxprep.targets.target import Target, encode_lines
+from voxprep.targets.training_wav import describe_wavs
 
 
 class GptSovits(Target):
@@ -25,11 +27,15 @@ class GptSovits(Target):
     versions = tuple(pretrained.CODEBOOKS)
     default_version = "v2Pro"
     roles = ("speech", "bert", "bert-zh", "codebook", "speaker")
+    slice_seconds = (2.0, 12.0)
     lists = (layout.TEXT_LIST, layout.TOKEN_LIST)
     folders = (layout.BERT_FOLDER,)
 
     def propose_name(self, clip: Clip, state: State) -> str:
         return layout.item_name(clip.name)
+
+    def must_be_absent(self, clip: Clip) -> Sequence[str]:
+        return () if clip.language == "zh" else (layout.bert(clip.name),)
 
     def stages(self, clips: Sequence[Clip]) -> Sequence[Stage]:
         require_text(clips, self.name, spelling.languages(self.version))
@@ -40,11 +46,11 @@ class GptSovits(Target):
             bert = self.locate(pretrained.BERT, "bert-zh", "bert")
             self.warn(pretrained.bert_warning(bert))
             stages.append(BertStep(bert))
-        stages.append(HubertStep(speech))
         if self.given("codebook") == "fit":
-            stages += [FitCodebook(speech), TokenStep(None)]
+            stages += [HubertStep(speech), FitCodebook(speech), TokenStep(None)]
         else:
-            stages.append(TokenStep(self.locate(pretrained.CODEBOOKS[self.version])))
+            codebook = self.locate(pretrained.CODEBOOKS[self.version])
+            stages += [HubertStep(speech, codebook), TokenStep(codebook)]
         if "Pro" in self.version:
             stages.append(SpeakerStep(self.locate(pretrained.SPEAKER)))
         return stages
@@ -71,14 +77,15 @@ class GptSovits(Target):
             tokens.append(layout.token_row(name, task.values["tokens"]))
         return {layout.TEXT_LIST: encode_lines(texts), layout.TOKEN_LIST: encode_lines(tokens)}
 
+    def check(self, audit: Audit) -> None:
+        from voxprep.targets.gpt_sovits.check import check
+
+        check(audit, version_given=bool(self.options.version))
+
     def describe(self, kept: Sequence[Task], report: Report) -> None:
         super().describe(kept, report)
-        measured = [task for task in kept if "audio" in task.values]
-        report.seconds = sum(map(seconds, measured))
+        describe_wavs(kept, AudioStep.name, layout.RATE, report)
         report.guessed = guessed_words(kept)
-        report.notes += low_rate_notes(
-            [task.values["audio"]["source_rate"] for task in measured], layout.RATE
-        )
         if kept and (fitted := kept[0].values.get("codebook")):
             report.models["codebook"] = str(Path(report.out, fitted[0]))
             report.notes.append(

@@ -16,7 +16,7 @@ from voxprep.errors import ModelError
 from voxprep.models.locate import ModelFiles
 from voxprep.models.placement import Placement
 from voxprep.targets.gpt_sovits import layout
-from voxprep.targets.gpt_sovits.audio_steps import seconds
+from voxprep.targets.gpt_sovits.audio_steps import load_codebook, seconds
 from voxprep.targets.tensors import read_tensor
 
 if TYPE_CHECKING:
@@ -75,16 +75,14 @@ class TokenStep(Step["Codebook"]):
         return 0.005
 
     def load(self, placement: Placement, first: Task, out: Path) -> Codebook:
-        from voxprep.models.codebook import Codebook
-
-        path = self.codebook.path if self.codebook else out / first.values["codebook"][0]
-        codebook = Codebook.load(path, placement)
-        if (width := _features(first, out).shape[1]) != codebook.width:
-            raise ModelError(
-                f"The codebook {path} is for features {codebook.width} wide, and the speech model's are "
-                f"{width} wide. Use the speech model that it was made for, or --model codebook=fit."
-            )
-        return codebook
+        width = _features(first, out).shape[1]
+        if self.codebook:
+            return load_codebook(self.codebook.path, width, placement)
+        fitted = out / first.values["codebook"][0]
+        try:
+            return load_codebook(fitted, width, placement)
+        except ModelError as error:
+            raise ModelError(f"{fitted} is damaged. Restore it, or fit another with --refit.") from error
 
     def run(self, model: Codebook, tasks: Sequence[Task], out: Path) -> Iterator[Made]:
         for task in tasks:

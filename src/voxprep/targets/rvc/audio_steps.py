@@ -5,17 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from voxprep.audio import filters
-from voxprep.audio.decode import Samples, Stream, open_stream
+from voxprep.audio.decode import Samples, Seconds, Stream, open_stream
 from voxprep.audio.float_wav import encode_float_wav
 from voxprep.audio.load import SILENT_PEAK, refuse_silence
 from voxprep.audio.resample import resample, resample_blocks
-from voxprep.audio.spans import Span, cut, hop_energies, within
+from voxprep.audio.spans import Span, cut, hop_energies
 from voxprep.corpus.clip import Clip
 from voxprep.engine.stages import Made, PlainStep, Split, Step, Task
 from voxprep.errors import ClipError
@@ -38,9 +39,9 @@ class Decoding(NamedTuple):
     high_pass: bool
 
     @contextmanager
-    def open(self, path: Path) -> Iterator[Stream]:
+    def open(self, path: Path, span: Seconds | None = None) -> Iterator[Stream]:
         """Blocks at our rate. The stream's `rate` is still the recording's own."""
-        with open_stream(path) as stream:
+        with open_stream(path, span) as stream:
             blocks = resample_blocks(stream.blocks, stream.rate, self.rate, self.quality)
             if self.high_pass:
                 blocks = filters.high_pass(blocks, self.rate, _HIGH_PASS_HZ, _HIGH_PASS_ORDER)
@@ -66,9 +67,9 @@ class SliceStep(PlainStep):
 
     def make(self, task: Task, out: Path) -> Made:
         rate = self.decoding.rate
-        hop, (first, last) = round(rate * slicer.HOP_SECONDS), span_of(task.clip, rate)
-        with self.decoding.open(task.clip.source) as stream:
-            energies, length, peak = hop_energies(within(stream.blocks, first, last), hop)
+        hop, (first, _) = round(rate * slicer.HOP_SECONDS), span_of(task.clip, rate)
+        with self.decoding.open(task.clip.source, task.clip.span) as stream:
+            energies, length, peak = hop_energies(stream.blocks, hop)
         refuse_silence(length, peak)
         spans = [(0, length)]
         if self.piece_seconds:
@@ -120,7 +121,9 @@ class AudioStep(Step[None]):
         for clips in _passes([task.clip for task in tasks]):
             spans = [span_of(clip, self.decoding.rate) for clip in clips]
             with self.decoding.open(clips[0].source) as stream:
-                for clip, samples in zip(clips, cut(stream.blocks, spans), strict=True):
+                # A span was measured by seeking, which may put the recording's end a few samples later.
+                blocks = chain(stream.blocks, [np.zeros(self.decoding.rate // 100, np.float32)])
+                for clip, samples in zip(clips, cut(blocks, spans), strict=True):
                     peak = float(np.abs(samples).max())
                     yield _objection(peak) or self._made(clip, samples, peak)
 

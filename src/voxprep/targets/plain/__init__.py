@@ -1,0 +1,1 @@
+"""Plain clips and their text, for other trainers or as the input of a second target."""

@@ -1,0 +1,54 @@
+"""Each clip as a mono 16-bit WAV."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from voxprep.audio import level
+from voxprep.audio.load import load
+from voxprep.audio.wav import encode_pcm16
+from voxprep.corpus.clip import Clip
+from voxprep.engine.stages import Made, PlainStep, Task
+from voxprep.errors import ClipError
+
+_MAX_SECONDS = 600
+_CEILING = 10 ** (-1 / 20)
+
+
+@dataclass(frozen=True)
+class AudioStep(PlainStep):
+    """With no `rate`, a clip keeps its own. `quieter` in its value says that it fell short of `loudness`."""
+
+    name = "audio"
+    reads_audio = True
+    folder: str
+    rate: int | None
+    loudness: float | None
+    trim: bool
+
+    def files(self, clip: Clip) -> tuple[str, ...]:
+        return (f"{self.folder}/{clip.name}",)
+
+    def make(self, task: Task, out: Path) -> Made:
+        sound = load(task.clip.source, self.rate, _MAX_SECONDS, task.clip.span)
+        rate = self.rate or sound.source_rate
+        if sound.samples is None:
+            raise ClipError(
+                "too-long",
+                f"The clip lasts {sound.length / rate:.0f} s, and the limit is {_MAX_SECONDS} s. To have it "
+                "cut, put its text in a .txt file beside it, and give the folder as the input.",
+            )
+        samples = level.trim(sound.samples, rate) if self.trim else sound.samples
+        # Full scale is 1 below zero, and one step less above it.
+        gain, quieter = 1 / max(1.0, -samples.min(), samples.max() * 32768 / 32767), False
+        if self.loudness is not None:
+            wanted = 10 ** ((self.loudness - level.loudness(samples, rate)) / 20)
+            gain = min(wanted, _CEILING / sound.peak) if math.isfinite(wanted) else gain
+            quieter = bool(gain < wanted)
+        wav = encode_pcm16(np.rint(samples * (float(gain) * 32768)).astype(np.int16), rate)
+        value = {"samples": len(samples), "rate": rate, "source_rate": sound.source_rate, "quieter": quieter}
+        return Made(value, {self.files(task.clip)[0]: wav})
