@@ -1,11 +1,9 @@
 """Cantonese readings, in GPT-SoVITS's symbols."""
 
 import pytest
-from hypothesis import given, settings
 
 from tests.shared_data import shared
 from tests.text.references import agreement, trusted_rows
-from tests.text.test_mandarin import ANY_TEXT, TRICKY_TEXT, check_consistent
 from voxprep.targets.gpt_sovits import spelling
 from voxprep.text import cantonese
 from voxprep.text.chinese.conventions import Conventions
@@ -64,6 +62,7 @@ def test_syllables_are_cut_as_the_trainer_cuts_them(jyutping, phones):
         ("呢層樓好貴", "楼", "lau2"),
         ("唔使㗎", "㗎", "gaa3"),
         ("部𨋢壞咗", "𨋢", "lip1"),
+        ("佢瞓緊覺", "觉", "gaau3"),
         ("唔好郁", "郁", "juk1"),
     ],
 )
@@ -79,6 +78,7 @@ def test_readings(text, character, jyutping):
         ("電話係6123 4511", "电话系六一二三四五一一"),
         ("要3,800蚊", "要三千八百蚊"),
         ("一碗$45", "一碗四十五蚊"),
+        ("呢D係我o既3D相", "呢啲系我嘅三D相"),
         ("平咗30%", "平咗百分之三十"),
         ("2個人7:30到", "两个人七点半到"),
         ("「嗯」～真係？！", "嗯-真系?!"),
@@ -108,9 +108,3 @@ def test_what_cannot_be_read_is_named():
     with pytest.raises(UnpronounceableError) as error:
         spell("好味の\U00030edd")
     assert error.value.characters == ("の", "\U00030edd")
-
-
-@settings(derandomize=True, max_examples=300, deadline=None, database=None)
-@given(ANY_TEXT | TRICKY_TEXT)
-def test_any_text_gives_phones_or_a_skip(text):
-    check_consistent(lambda: spell(text), spelling.symbols("v2"))

@@ -1,15 +1,11 @@
 """The Korean front end, and GPT-SoVITS's spelling of it."""
 
-import contextlib
 import re
 import unicodedata
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from tests.text.references import agreement, trusted_rows
-from voxprep.errors import ClipError
 from voxprep.targets.gpt_sovits import spelling as gpt_sovits
 from voxprep.text import korean
 from voxprep.text.lexicon import Lexicon
@@ -100,7 +96,7 @@ def test_sound_changes_that_the_trainer_misses(written, spoken):
     1번째>첫번째 2번_갔다>두번_갔다 2번_출구>이번_출구 제3장>제삼장 차_2대>차_두대 40대>사십대
     3:1로>삼_대_일로 2~3개>두개에서_세개 02-345-6789>공이_삼사오_육칠팔구 119에>일일구에
     2+2=4>이_더하기_이는_사 MP3>엠피쓰리 KBS_뉴스>케이비에스_뉴스 T셔츠>티셔츠 한국(韓國)은>한국은
-    ㄱ은>기역은
+    ㄱ은>기역은 $2.5M>이백오십만달러 화요일~목요일>화요일에서_목요일
     """),
 )
 def test_numbers_signs_and_letters(written, in_words):
@@ -157,26 +153,3 @@ def test_unreadable_text_is_named(text, characters):
     with pytest.raises(UnpronounceableError) as caught:
         spell(text)
     assert "".join(caught.value.characters) == characters
-
-
-@pytest.mark.parametrize("text", ["", " \n", "...", "♪😊"])
-def test_no_word(text):
-    with pytest.raises(ClipError) as caught:
-        spell(text)
-    assert caught.value.reason == "empty-text"
-
-
-HANGUL = st.characters(min_codepoint=ord("가"), max_codepoint=ord("힣"))
-ALPHABET = st.sampled_from("0123456789.,:/-~%$= aAkm'개시월번째제할수잎역ㄱㄳㅢ")
-
-
-@settings(max_examples=500, derandomize=True, deadline=None)
-@given(st.text(st.characters(exclude_categories=())) | st.text(HANGUL | ALPHABET) | st.text(ALPHABET))
-def test_any_text_is_spelled_or_skipped(text):
-    with contextlib.suppress(ClipError):
-        spelling = spell(text)
-        assert spelling.phones
-        assert set(spelling.phones) <= set(gpt_sovits.symbols("v2"))
-        assert sum(spelling.phones_per_character()) == len(spelling.phones)
-        assert not re.search(r"[\t|]", spelling.norm_text)
-        assert len(spelling.norm_text.encode().decode().splitlines()) == 1

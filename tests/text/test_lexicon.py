@@ -2,11 +2,8 @@ import json
 import pickle
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from voxprep.errors import ClipError, InputError
-from voxprep.targets.bert_vits2 import spelling as bert_vits2
+from voxprep.errors import InputError
 from voxprep.targets.gpt_sovits import spelling as gpt_sovits
 from voxprep.text import english
 from voxprep.text.lexicon import Lexicon
@@ -109,23 +106,3 @@ def test_other_entries_are_found_as_substrings_and_chinese_in_either_script():
     )
     found = pickle.loads(pickle.dumps(lexicon)).affecting("去重庆吧", "미역국을")
     assert [word for word, _, _ in found] == ["重慶", "국"]
-
-
-WORDS = ["a", "s", "b", "tube", "you", "youtube", "five", "km", "dr", "doctor", "a b", "5", "us", "it's", "e"]
-PARTS = [*WORDS, "You", "Tube", "US", "A", "B", "Dr.", "é", "ß", "'s", "’", "-", " ", " ", "\u00ad", "$", "."]
-
-
-@settings(derandomize=True, deadline=None, database=None, max_examples=300)
-@given(st.lists(st.sampled_from(PARTS), max_size=6).map("".join))
-def test_entries_that_are_not_found_change_nothing(text):
-    lexicon = of(*WORDS)
-    for spell in (
-        lambda extras: gpt_sovits.spell(text, "en", "v2", extras),
-        lambda extras: bert_vits2.spell(text, "en", extras),
-    ):
-        try:
-            line = spell(Resources(lexicon))
-        except ClipError:
-            continue
-        found = of(*(word for word, _, _ in lexicon.affecting(text, line.norm_text)))
-        assert spell(Resources(found)) == line

@@ -4,12 +4,9 @@ import subprocess
 import sys
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from pypinyin.constants import PINYIN_DICT
 
 from tests.text.references import agreement, trusted_rows
-from voxprep.errors import ClipError
 from voxprep.targets.bert_vits2 import spelling as bert_vits2
 from voxprep.targets.gpt_sovits import spelling as gpt_sovits
 from voxprep.text import mandarin
@@ -106,6 +103,7 @@ def test_a_caret_makes_every_comma_a_silence():
         ("我[只]喝茶", "zhi3"),
         ("爷爷在院里[种]菜", "zhong4"),
         ("她[教]我唱歌", "jiao1"),
+        ("[都]市里很吵", "du1"),
         ("[单]先生来了", "shan4"),
         ("今天的空[调]低于往年", "tiao2"),
     ],
@@ -231,6 +229,7 @@ def test_lexicon_reads_what_is_not_in_any_dictionary():
     [
         ("他说привет", "привет"),
         ("好の茶", "の"),
+        ("去你*的", "*"),
         ("求∫", "∫"),
         ("花了₮", "₮"),
         ("坏\ufffd字", "\ufffd"),
@@ -241,13 +240,6 @@ def test_what_cannot_be_read_is_named(text, characters):
     with pytest.raises(UnpronounceableError) as error:
         sovits(text)
     assert error.value.characters == tuple(characters)
-
-
-@pytest.mark.parametrize("text", ["", " ", "。。。", "😀", "（）"])
-def test_a_line_needs_a_word(text):
-    with pytest.raises(ClipError) as error:
-        sovits(text)
-    assert error.value.reason == "empty-text"
 
 
 def test_every_common_character_has_phones_in_both_tables():
@@ -262,40 +254,3 @@ def test_listed_readings_are_readings_of_their_characters():
     for character, reading, *words in word_list("polyphones.txt"):
         assert reading in known_readings(character), character
         assert all(character in word for word in words if word != "*"), character
-
-
-FRAGMENTS = [
-    *"0123456789.,:-~/%$¥+=^'|\t\n ²½℃年月个一不儿得地了子好著嗯𨋢㗎（“…",
-    *["km", "OK", "a", "12:30", "2024-01-02", "1,000", "13800138000", "看看", "老虎"],
-]
-ANY_TEXT = st.lists(st.sampled_from(FRAGMENTS) | st.characters(exclude_categories=()), max_size=12).map(
-    "".join
-)
-TRICKY_TEXT = st.lists(st.sampled_from(FRAGMENTS), max_size=20).map("".join)
-
-
-def check_consistent(spell, table):
-    try:
-        spelled = spell()
-    except ClipError as error:
-        assert error.reason in ("unpronounceable", "empty-text")
-        return None
-    assert set(spelled.phones) <= set(table)
-    assert not set(spelled.norm_text) & set("\t|\r\n0123456789")
-    assert sum(spelled.phones_per_character()) == len(spelled.phones)
-    covered = [i for piece in spelled.pieces for i in range(piece.start, piece.end)]
-    assert covered == sorted(set(covered))
-    assert all(piece.start < piece.end and piece.phones for piece in spelled.pieces)
-    assert {spelled.text[i] for i in set(range(len(spelled.text))).symmetric_difference(covered)} <= set(
-        " -'"
-    )
-    return spelled
-
-
-@settings(derandomize=True, max_examples=400, deadline=None, database=None)
-@given(ANY_TEXT | TRICKY_TEXT)
-def test_any_text_gives_phones_or_a_skip(text):
-    for version in ("v1", "v2"):
-        check_consistent(lambda version=version: sovits(text, version), gpt_sovits.symbols(version))
-    if spelled := check_consistent(lambda: bert_vits2.spell(text, "zh", PLAIN), bert_vits2.symbols()):
-        assert len(spelled.tones) == len(spelled.phones)

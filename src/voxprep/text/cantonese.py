@@ -22,13 +22,18 @@ _CORRECTIONS = [
         ("(?<=[收聆旁打])聽", "ting1"),
         ("請(?=問|勿|注意)", "cing2"),
         ("(?<=[一二三四五六七八九十百千])分(?=之)", "fan6"),
+        ("(?:(?<=瞓.)|(?<=瞓..))覺(?!得)", "gaau3"),
     ]
 ]
+# Typed where a keyboard lacks the character: an o stands for its 口, and a D for 啲.
+_MOUTHED = dict(zip("既左甘的黎係系野地個拉", "嘅咗咁啲嚟喺喺嘢哋嗰啦", strict=True))
+_TYPED = re.compile(f"(?<![A-Za-z])o([{''.join(_MOUTHED)}])|(?<=[呢嗰多少快慢好早遲])[Dd](?![A-Za-z0-9])")
 _JYUTPING = re.compile("[a-z]+[1-6]( [a-z]+[1-6])*")
 
 
 def pronounce(text: str, extras: Resources, conventions: Conventions) -> Utterance:
     """Read one line, or raise `ClipError`. Each character is a word: ToJyutping shows no longer ones."""
+    text = _TYPED.sub(lambda match: _MOUTHED.get(match[1], "啲"), text)
     written = write_out(text, "yue", conventions, extras.lexicon)
     line = simplify(written)
     # Simplifying merges characters that sound different (隻 and 只), so traditional ones are read.

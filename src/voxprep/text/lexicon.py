@@ -151,9 +151,11 @@ def _forms(text: str, language: str) -> list[Sequence[str]]:
     """The text as the units of which the language's entries are made."""
     if language != "en":
         return [_fold(text, language)]
-    # In another language's line, English words may be joined where something invisible parted them.
-    forms = {text, re.sub(r"(?<=[A-Za-z])[^ -~\w]+(?=[A-Za-z])", "", text)}
-    return [_UNIT.findall(latin.plain(form)) for form in forms]
+    forms = {latin.plain(text)}
+    if not text.isascii() and re.search("[A-Za-z]", "".join(forms)):
+        # Japanese and Korean fold a line in their own ways, which moves the edges of its English words.
+        forms.update(latin.plain(_fold(text, host)) for host in ("ja", "ko"))
+    return [_UNIT.findall(form) for form in forms]
 
 
 # A # inside a word is part of it, as in C#.

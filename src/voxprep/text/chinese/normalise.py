@@ -33,6 +33,7 @@ _LOOKALIKES = {
     "，": "、", "−": "-", "‐": "-", "‑": "-", "–": "—", "―": "—", "─": "—", "〜": "~", "⋯": "…", "⁄": "/",
     "ß": "ss", "æ": "ae", "œ": "oe", "ø": "o", "Ø": "O", "ł": "l", "Ł": "L", "º": "°", "ʼ": "'",
 }  # fmt: skip
+_WEEK = "(?:[周週]|星期|[礼禮]拜)"
 _PICTURES = "™℠ℹ㊗㊙\U0001f000-\U0001faff"
 _SPOKEN_SYMBOLS = re.compile("[%§‰‱\u2800-\u28ff\u2e80-\u2eff\ufffc\ufffd]")
 
@@ -41,6 +42,8 @@ def fold(text: str) -> str:
     """One form for characters that are written in several: full-width, accented, circled."""
     text = re.sub(f"[{_PICTURES}]", "", text)
     text = re.sub("(?<=[0-9])(?=[¼-¾⅐-⅞])", "又", text)
+    # A circled number that heads an item counts nothing that follows it.
+    text = re.sub(f"(?<![{HAN}])[①-⒛❶-➓](?=[{HAN}])", r"\g<0>、", text)
     text = re.sub(f"([{HAN}])々", r"\1\1", text)
     text = re.sub(f"[^ -~{HAN}]|[\uf900-\ufaff\U0002f800-\U0002fa1f]", lambda m: _fold(m[0]), text)
     return re.sub(r"(?<=[A-Za-z])’(?=[A-Za-z])", "'", re.sub(r"\s+", " ", text))
@@ -74,11 +77,17 @@ def normalise(text: str, conventions: Conventions) -> str:
     text = re.sub(
         "(?<=[元块塊米里克次吨噸])/(?=[斤个個人次件天月年秒分克吨噸升米]|小[时時]|公[斤里]|平)", "每", text
     )
+    text = re.sub("(?<![A-Za-z])([A-G])[#♯]", r"\1 sharp ", text)
+    text = re.sub(f"({_WEEK}[一二三四五六日天]) ?[-~—] ?(?={_WEEK})", rf"\1{conventions.until}", text)
+    text = re.sub("×{2,}", lambda m: "某" * len(m[0]), text)
     text = re.sub(r"(?<![A-Za-z])(?:[A-Z]\.){2,}", lambda m: m[0].replace(".", ""), text)
     text = re.sub(r"(?<=www)\.|\.(?=(?:com|cn|net|org|edu|gov|hk|tw|io)(?![A-Za-z]))", "点", text)
     text = re.sub(r"(?<![Α-ω])[Α-ω](?![Α-ω])", lambda m: _GREEK.get(m[0].lower(), m[0]), text)
     text = re.sub("={2,}|-{2,}", "—", text.replace("...", "…"))
     marks = _PAUSES | dict(conventions.marks)
+    # Asterisks in pairs are emphasis. A lone run after a character hides what was spoken.
+    if len(re.findall(r"\*+", text)) % 2 and re.search(rf"[{HAN}]\*", text):
+        marks["*"] = "*"
     text = re.sub(f"({ENGLISH}|[{HAN}]+)|°[CF]|.", lambda m: m[1] or _other(m[0], marks), text)
     # A space is kept only where it parts two English words, which a quote or a dash alone would join.
     text = re.sub("(?<![A-Za-z]) | (?!['-]? ?[A-Za-z])", "", re.sub(" +", " ", text))

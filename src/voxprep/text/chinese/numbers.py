@@ -64,6 +64,7 @@ def _rules() -> list[tuple[re.Pattern[str], _Rule]]:
         # Dates and times
         (rf"{_START}({_YEAR})([-/.])({_MONTH})\2({_DAY})(?!\.?\d)[日号]?({_TO}(?=\d))?", _date),
         (rf"{_START}({_YEAR})[-/](0[1-9]|1[0-2])(?![\d年/-])月?", _month),
+        (rf"{_START}(?<!/)({_MONTH})/({_DAY})(?:[日号]|(?=\(?(?:周|星期|礼拜)|[当那]天|截止))", _day),
         (rf"{_START}({_YEAR}){_TO}({_YEAR}|\d\d)(?=年|学年|财年|赛季)", _years),
         (rf"{_START}\d{{2,4}}(?=年)", _year),
         (
@@ -78,6 +79,8 @@ def _rules() -> list[tuple[re.Pattern[str], _Rule]]:
         (r"(?<![\d.])(?:\+?(86|85[23]|886)[ -]?)?(1[3-9]\d[ -]?\d{4}[ -]?\d{4})(?!\.?\d)", _mobile),
         (rf"{_START}(?:0\d{{2,3}}-\d{{7,8}}|\d{{3,4}}(?:-\d{{3,4}}){{2,}})(?!\d)", _code),
         (rf"{_START}\d{{3,}}(?:[ -]\d+)*(?!\.?\d)", _cued_code),
+        (r"(?<!\d)\d{3,}(?=@|\.(?:com|cn|net)(?![A-Za-z]))", _code),
+        (rf"(?<=[12一两]米)\d\d(?![\d.A-Za-z]|{MEASURE})", lambda m, c: digits(m[0])),
         (rf"{_START}\d+(?:\.\d+){{2,}}", lambda m, c: "点".join(map(_version, m[0].split(".")))),
         # Signs between numbers
         (rf"{_START}{_NUMBER}(?: ?[-+*x×/÷] ?{_NUMBER})+(?= ?=)", _sum),
@@ -126,6 +129,10 @@ def _thousands(match: _Match, conventions: Conventions) -> str:
 def _date(match: _Match, conventions: Conventions) -> str:
     until = conventions.until if match[5] else ""
     return f"{digits(match[1])}年{amount(match[3])}月{amount(match[4])}日{until}"
+
+
+def _day(match: _Match, conventions: Conventions) -> str:
+    return f"{amount(match[1])}月{amount(match[2])}{'号' if match[0].endswith('号') else '日'}"
 
 
 def _month(match: _Match, conventions: Conventions) -> str:

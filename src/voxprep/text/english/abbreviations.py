@@ -12,7 +12,7 @@ _ALWAYS = table(
     "cpl corporal, pvt private, cmdr commander, jr junior, sr senior, ltd limited, ave avenue, "
     "blvd boulevard, rd road, hwy highway, vs versus, etc etcetera, approx approximately, dept department, "
     "govt government, misc miscellaneous, km kilometers, kg kilograms, lbs pounds, tbsp tablespoon, "
-    "tsp teaspoon, hrs hours, mins minutes"
+    "tsp teaspoon, hrs hours, mins minutes, pts points"
 )
 _WITH_DOT = table(
     "corp corporation, bros brothers, assn association, univ university, esq esquire, cf compare, "
@@ -80,5 +80,9 @@ def _calendar(key: str, context: Context, following: str) -> str | None:
     numbered = beside[1] in _NUMBER_WORDS or (ordinal and key in _MONTHS)
     dotted = context.word(1) == "." and (beside[0] in ("of", "on", "in") or not following[:1].isupper())
     unmistakable = key in ("feb", "apr", "aug", "sept", "oct", "nov", "dec", "tues", "thurs", "fri")
+    ranged = any(
+        context.word(side) == "to" and context.lower(2 * side) in (_DAYS if key in _DAYS else _MONTHS)
+        for side in (-1, 1)
+    )
     ends = following == "" and key in ("jan", "sun")
-    return (_MONTHS | _DAYS)[key] if numbered or unmistakable or (dotted and not ends) else None
+    return (_MONTHS | _DAYS)[key] if numbered or ranged or unmistakable or (dotted and not ends) else None

@@ -17,6 +17,7 @@ _MONTH = "|".join(
 _DAY = r"(3[01]|[12]\d|0?[1-9])"
 _ENDS = r"(?![A-Za-z\d%°]|[.,:/]\d)"
 _AFTER_MONTH = re.compile(rf"\b(?:{_MONTH}) (?:the )?(?:\d\d? ?[-–] ?)?$")
+_NAME = rf"(?:{_MONTH}|(?:Mon|Tues?|Wed(?:nes)?|Thu(?:rs?)?|Fri|Sat(?:ur)?|Sun)(?:day|\.)?)"
 _HALF_OF_DAY = r" ?(?i:[ap]\.?m)(?![A-Za-z])"
 _BEFORE_DURATION = word_set(
     "for in wait waited after every within about takes took than under of lasts lasted"
@@ -42,6 +43,21 @@ def _year_last(match: Match, settings: Settings) -> str | None:
     month_first = _date(year, first, second)
     day_first = _date(year, second, first, day_first=True)
     return day_first or month_first if separator == "." else month_first or day_first
+
+
+@rule(rf"(1[0-2]|0?[1-9])/{_DAY}{_ENDS}")
+def _month_and_day(match: Match, settings: Settings) -> str | None:
+    """Only after a word that leads to a date, and never a common fraction such as 3/4."""
+    if int(match[1]) < int(match[2]) <= 8:
+        return None
+    dated = word_before(match).lower() in ("on", "until", "till", "since", "due", "dated")
+    return f"{MONTHS[int(match[1]) - 1]} {numbers.ordinal(match[2])}" if dated else None
+
+
+@rule(rf"[-–] ?(?={_NAME}(?![A-Za-z]))")
+def calendar_span(match: Match, settings: Settings) -> str | None:
+    """The dash of Mon-Fri."""
+    return "to" if re.search(rf"\b{_NAME} ?$", before(match)) else None
 
 
 @rule(_DAY + _ENDS)
@@ -78,4 +94,4 @@ def _decade(match: Match, settings: Settings) -> str | None:
     return None if seconds else numbers.plural(numbers.cardinal(match[1]))
 
 
-RULES = (_year_first, _year_last, _time, _day_after_month, _day_before_month, _decade)
+RULES = (_year_first, _year_last, _month_and_day, _time, _day_after_month, _day_before_month, _decade)

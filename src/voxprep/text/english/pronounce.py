@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import takewhile
 
 from voxprep.text import latin
 from voxprep.text.english import abbreviations, capitals, dictionary, endings, heteronyms
@@ -23,7 +24,8 @@ _SURNAME = re.compile(r"(?:Ma?c|D[aeiu]|L[aeo]|Van|Fitz)[A-Z][a-z]+")
 _EXTRA = table(
     "psst P S T, pst P S T, brr B ER1, grr G ER1, tsk T IH1 S K, mm AH1 M, mmm AH1 M, mhm AH0 M HH AH1 M, "
     "pfft F T, nth EH1 N TH, json JH EY1 S AH0 N, jpeg JH EY1 P EH2 G, covid K OW1 V IH0 D, gif G IH1 F, "
-    "mpeg EH1 M P EH2 G, ascii AE1 S K IY0, nvidia EH0 N V IH1 D IY0 AH0, wifi W AY1 F AY2, ok OW2 K EY1"
+    "mpeg EH1 M P EH2 G, ascii AE1 S K IY0, nvidia EH0 N V IH1 D IY0 AH0, wifi W AY1 F AY2, ok OW2 K EY1, "
+    "erm ER1 M, aww AO1, eww IY1 UW0, oww AW1"
 )
 
 
@@ -63,12 +65,28 @@ def _in_context(context: Context, settings: Settings) -> list[Token]:
         phones = dictionary.look_up(f"'{key}")
     elif key == "n" and context.word(-1) in ("'", '"'):
         phones = ("AH0", "N")
+    elif stammer := _stammer(context):
+        phones = stammer
     elif expansion := abbreviations.expand(context):
         phones = dictionary.say(expansion)
     else:
         phones = heteronyms.choose(context)
     shouted = context.shouted and (word, context.lower(-1)) != ("US", "the")
     return [_part(word, phones)] if phones else _parts(word, shouted, settings)
+
+
+def _stammer(context: Context) -> Phones:
+    """The "w" of "w-what" is the word's first sound. After a determiner it is a letter: a T-test."""
+    key, at = context.lower(0), 0
+    if context.word(1) != "-" or not re.fullmatch("[^aeiou']{1,3}", key) or context.lower(-1) in DETERMINERS:
+        return ()
+    while context.lower(at) == key and context.word(at + 1) == "-":
+        at += 2
+    word = context.word(at)
+    if not word.startswith(key) or dictionary.look_up(f"{key}-{word}"):
+        return ()
+    onset = tuple(takewhile(lambda phone: not phone[-1].isdigit(), dictionary.look_up(word)))
+    return onset[: len(re.sub("(?<=[cpstw])h", "", key))]
 
 
 def _is_letter_a(context: Context, settings: Settings) -> bool:

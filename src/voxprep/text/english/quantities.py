@@ -134,14 +134,24 @@ def _height(match: Match, settings: Settings) -> str:
     return f"{numbers.cardinal(match[1])} foot {numbers.cardinal(match[2])}"
 
 
+@rule(rf"""({_NUMBER})["”″]""")
+def _inches(match: Match, settings: Settings) -> str | None:
+    """Unless the mark closes a quotation."""
+    if re.search(r'''“|(?<!\d)"''', match.string[: match.start()]):
+        return None
+    words = numbers.amount(match[1], settings.conventions.thousands_comma)
+    return f"{words} {_name(_UNITS['in'], match[1] == '1' or _describes_noun(match))}"
+
+
 @rule(r"(10|100|1,?000|1,?000,?000)'?s(?= of\b)")
 def _many(match: Match, settings: Settings) -> str:
     return numbers.cardinal(match[1]).removeprefix("one ") + "s"
 
 
-@rule(r"(\d+)'s(?![A-Za-z])")
+@rule(r"(\d+)'s(?![A-Za-z])|(?<=[A-Za-z]{2})(\d+)s(?![A-Za-z])")
 def _plural(match: Match, settings: Settings) -> str:
-    return _bare_number(match[1], match, settings) + "'s"
+    """After the letters of a name, as in mp3s, an s is no unit."""
+    return _bare_number(match[1] or match[2], match, settings) + "'s"
 
 
 @rule(
@@ -193,4 +203,4 @@ def _is_code(number: str, match: Match) -> bool:
 
 
 # The last of these matches at any digit.
-RULES = (telephone, _sign_last, _version, _ordinal, _height, _many, _plural, _fraction, _measure)
+RULES = (telephone, _sign_last, _version, _ordinal, _height, _inches, _many, _plural, _fraction, _measure)

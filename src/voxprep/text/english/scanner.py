@@ -30,7 +30,7 @@ _AT_LETTER = (
     fixed(r"(?<=\d)[aA](?![A-Za-z])|[aA](?=\d)", "A"),
 )
 _AT_DIGIT = (symbols.address, *dates.RULES, *quantities.RULES)
-_AT_SIGN = (quantities.money, *quantities.RULES, *symbols.RULES)
+_AT_SIGN = (quantities.money, dates.calendar_span, *quantities.RULES, *symbols.RULES)
 
 
 @dataclass(frozen=True, slots=True)

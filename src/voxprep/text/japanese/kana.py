@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 VOWELS = ("a", "i", "u", "e", "o")
 _ROWS = {
@@ -74,9 +75,10 @@ def katakana(text: str) -> str:
     return text.translate(_TO_KATAKANA)
 
 
-def moras(kana: str) -> list[str]:
+@lru_cache(maxsize=16384)
+def moras(kana: str) -> tuple[str, ...]:
     """The moras of katakana. Anything else, such as OpenJTalk's devoicing mark, is passed over."""
-    return _MORA.findall(kana)
+    return tuple(_MORA.findall(kana))
 
 
 def is_kana(text: str) -> bool:

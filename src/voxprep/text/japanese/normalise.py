@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from voxprep.text.notation import Rewriter, any_of, names, whole_money
 
@@ -49,9 +50,12 @@ _SIGNS = {
     ),
 }
 _KANJI_DIGITS = str.maketrans("〇一二三四五六七八九", "0123456789")
+_ROUGH = ("イチ", "ニー", "サン", "シ", "ゴ", "ロク", "シチ", "ハチ", "ク")
+_COUNTER = "[日人回度個年時分秒本枚歩軒歳週件冊台杯泊円万]"
 _FACE = re.compile(r"[(（](?=[^()（）]*[´`｀^＾・･∀ﾟ゜≧≦_＿;；])(?:[^\w()（）]|[_＿ωДдεσﾟoО]){2,12}[)）]")
 
 
+@lru_cache(maxsize=16384)
 def _fold(character: str) -> str:
     """A character's plain form. Punctuation keeps its own, since trainers tell ！ from !."""
     if "Ⅰ" <= character <= "ⅻ" and unicodedata.numeric(character) <= 12:
@@ -112,12 +116,28 @@ def _slash(match: re.Match[str]) -> str:
     return f"{second}ぶんの{first}"
 
 
+def _roughly(match: re.Match[str]) -> str:
+    """Two digits in a row are "two or three", which OpenJTalk would read as twenty-three."""
+    low, high = (int(digit.translate(_KANJI_DIGITS)) for digit in match.group(1, 2))
+    if high != low + 1:
+        return match[0]
+    if match[3] == "日" and high != 4:
+        return _ROUGH[low - 1] + _ROUGH[high - 1].rstrip("ー") + "ニチ"
+    return _ROUGH[low - 1] + match[2] + match[3]
+
+
 _START, _END = r"(?<![0-9.])", r"(?![0-9])"
 _REWRITE = Rewriter(
     (r"(?<=[0-9])．(?=[0-9])", "."),
     (r"(?<=[0-9])[○◯]|[○◯](?=[○◯×✕])|(?<=[○◯×])[○◯]", "〇"),
     (r"(?<=〇)✕", "×"),
+    # A trailing "www" stands for laughter, like an emoji.
+    (r"(?<![A-Za-z0-9/])w{2,}(?![\w.])|(?<=[ぁ-ん])w(?![\w.])", ""),
+    (r"(?<![A-Za-z])[Vv]er\.? ?(?=[0-9])", "バージョン"),
+    (r"(?<=[A-Za-z])-(?=[0-9])", ""),
     (r"[〇一二三四五六七八九]{2,}", _positional),
+    (rf"(?<![一二三四五六七八九])([一二三四五六七八])[、,]?([二三四五六七八九])({_COUNTER})", _roughly),
+    (rf"{_START}([1-8])[、,，]([2-9])({_COUNTER})", _roughly),
     (rf"{_START}[0-9]{{1,3}}(?:[,，][0-9]{{3}})+{_END}", lambda m: re.sub("[,，]", "", m[0])),
     (
         rf"{_START}([12][0-9]{{3}})([-/.])(0?[1-9]|1[0-2])\2(0?[1-9]|[12][0-9]|3[01]){_END}",
@@ -135,8 +155,8 @@ _REWRITE = Rewriter(
     (rf"{_START}([0-9]{{1,9}})/([0-9]{{1,9}}){_END}", _slash),
     (r"(?<=[0-9]日) ?[(（]([月火水木金土日])[)）]", r"\1曜日"),
     (rf"([{''.join(_CURRENCIES)}]) ?({_NUMBER}(?:[千万億兆]+[0-9]*)*)", lambda m: m[2] + _CURRENCIES[m[1]]),
-    (rf"{_START}({_NUMBER}) ?°F", r"華氏\1度"),
-    (r" ?°C|(?<=[0-9])°", "度"),
+    (rf"{_START}({_NUMBER}) ?°F(?![A-Za-z])", r"華氏\1度"),
+    (r" ?°C(?![A-Za-z])|(?<=[0-9])°", "度"),
     (
         rf"(?<![A-Za-z0-9.])(?P<amount>{_NUMBER}[万億]?) ?(?P<unit>{_UNIT})(?P<power>(?<=m)[23²³])?"
         r"(?:(?<=m)/(?P<per>[hs]))?(?![A-Za-z])",
@@ -144,7 +164,10 @@ _REWRITE = Rewriter(
     ),
     (r"[²³]", lambda m: "の2乗" if m[0] == "²" else "の3乗"),
     (r"([0-9][^\W0-9]{0,8}|[0-9]%) ?[〜～~] ?(?=[-−]?[0-9])", r"\1から"),
+    (r"(曜日?)[〜～~](?=[月火水木金土日]曜)", r"\1から"),
     (rf"(?<=[0-9]) ?{_DASH} ?(?=[0-9.]+ ?=)", "ひく"),
+    (rf"(?<=[0-9]){_DASH}(?=[0-9]+(?:で[^。、]{{0,4}}?[勝負敗]|の同点|で引き分))", "タイ"),
+    (rf"(?<=[0-9]){_DASH}(?=[0-9]+{_COUNTER})", "から"),
     (r"(?<![A-Za-z0-9時分日月年円])[-−－](?=[0-9])", "マイナス"),
     (r"(?<=[0-9]) ?\+ ?(?=[0-9])", "たす"),
     (r"(?<=[0-9]) ?[×x*＊] ?(?=[0-9])|×(?=[0-9])", "かける"),
@@ -152,7 +175,7 @@ _REWRITE = Rewriter(
     (r"(?<=[0-9]) ?[>＞] ?(?=[0-9])", "大なり"),
     (r"(?:(?<![A-Za-z])No(?:\. ?)?|#)(?=[0-9])", "ナンバー"),
     (r"(?<=[A-G])[#♯]", "シャープ"),
-    (r"(?<=[A-Za-z0-9])\.(?=(?:com|net|org|jp|co|ne|or|ac|io)(?![A-Za-z]))", "ドット"),
+    (r"(?<=www)\.|(?<=[A-Za-z0-9])\.(?=(?:com|net|org|jp|co|ne|or|ac|io)(?![A-Za-z]))", "ドット"),
     (rf"{_START}[0-9]+(?:\.[0-9]+){{2,}}", lambda m: m[0].replace(".", "テン")),
     (rf"{_START}0(?=[1-9][月日時分秒])", ""),
     (rf"(?<![0-9.{DIGIT_BY_DIGIT}])(?:0[0-9]+|[0-9]{{17,}})", _code),

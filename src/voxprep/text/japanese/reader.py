@@ -107,7 +107,7 @@ def _take_text(found: list[Morpheme], run: str) -> None:
     for morpheme in found:
         written = run[at : at + len(morpheme.text)] if exact else unicodedata.normalize("NFKC", morpheme.text)
         at += len(morpheme.text)
-        morpheme.text = _without_digits(written, morpheme.kana)
+        morpheme.text = written if exact else _without_digits(written, morpheme.kana)
         if morpheme.part == MARK:
             morpheme.part = "名詞"
         if morpheme.guessed and not _used_in_japan(morpheme.text):

@@ -30,12 +30,16 @@ _RULES = [
         ("方", "(?:あの|どの)", "[はがもを]", "ホー", "カタ"),
         ("何", "", "[をがもかにやよしす]", "ナン", "ナニ"),
         ("何", "", "[でだのとてな]", "ナニ", "ナン"),
+        ("時の間", "[一二三四五六七八九十零何]", "", "トキノマ", "ジノアイダ"),
     )
 ]
+_ANY_WORD = re.compile("|".join(word.pattern for word, *_ in _RULES))
 
 
 def correct(morphemes: Sequence[Morpheme]) -> None:
     text = "".join(morpheme.text for morpheme in morphemes)
+    if not _ANY_WORD.search(text):
+        return
     end = 0
     for morpheme in morphemes:
         start, end = end, end + len(morpheme.text)

@@ -116,7 +116,7 @@ _RULES = {
     "盛": [_Rule("cheng2", word="盛", after=f"[了点些着]|{_NUMBER}")],
     "卷": [_Rule("juan4", before=f"第{_NUMBER}+")],
     "曲": [_Rule("qu3", word="曲|..+曲")],
-    "都": [_Rule("du1", word="..+", tag="ns")],
+    "都": [_Rule("du1", word="..+", tag="ns"), _Rule("du1", after="市(?!场)")],
     "子": [_Rule("zi5", word="子", before=".")],
 }
 _SURNAMES = {

@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 from functools import cache
 
-from voxprep.targets.gpt_sovits.spelling import symbols, zh
+from voxprep.targets.gpt_sovits.spelling import chinese, symbols
 from voxprep.text import cantonese
 from voxprep.text.chinese.pieces import spell_by_syllable
 from voxprep.text.resources import Resources
@@ -14,11 +14,11 @@ from voxprep.text.spelling import Piece, Spelling
 from voxprep.text.words import Word
 
 _CONVENTIONS = replace(
-    zh.CONVENTIONS,
+    chinese.CONVENTIONS,
     marks={"~": "-"},
     first_mark_only=False,
     one_in_codes="一",
-    units={**zh.CONVENTIONS.units, "$": "蚊"},
+    units={**chinese.CONVENTIONS.units, "$": "蚊"},
 )
 # A syllable with no consonant gives up the start of its rime as the initial.
 _INITIAL = re.compile("[gk]w|ng|a[aiuptk]|ong|o[nuik]|uk|ung|.")
@@ -29,7 +29,7 @@ def spell(text: str, version: str, extras: Resources) -> Spelling:
         return Piece(position, position + 1, "yue", _phones(jyutping, version))
 
     utterance = cantonese.pronounce(text, extras, _CONVENTIONS)
-    return spell_by_syllable(utterance, syllable, _mark, zh.english_piece)
+    return spell_by_syllable(utterance, syllable, _mark, chinese.english_piece)
 
 
 @cache

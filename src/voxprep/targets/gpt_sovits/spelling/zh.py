@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
+from voxprep.targets.gpt_sovits.spelling.chinese import CONVENTIONS, english_piece
 from voxprep.text import mandarin
-from voxprep.text.chinese.conventions import Conventions
 from voxprep.text.chinese.pieces import spell_by_syllable
 from voxprep.text.mandarin import syllables
 from voxprep.text.mandarin.tones import ToneConventions
@@ -13,15 +13,6 @@ from voxprep.text.resources import Resources
 from voxprep.text.spelling import Piece, Spelling
 from voxprep.text.words import Word
 
-CONVENTIONS = Conventions(
-    marks={"~": "…"},
-    first_mark_only=True,
-    liang_hundreds=False,
-    bare_digits=True,
-    half_past=True,
-    until="至",
-    units={"km": "千米", "°C": "度"},
-)
 # The trainer's mark for a silence. Carets in a power or a smiley are not that.
 _SILENCE = re.compile(r"(?<![\^_0-9])\^(?![\^_])")
 
@@ -42,10 +33,3 @@ def spell(text: str, version: str, extras: Resources) -> Spelling:
 def _syllable(pinyin: str, position: int) -> Piece:
     initial, final, tone = syllables.split(pinyin)
     return Piece(position, position + 1, "zh", (initial, f"{final}{tone}"))
-
-
-def english_piece(word: Word) -> Piece:
-    """Imports the English front end only for a line that needs it."""
-    from voxprep.targets.gpt_sovits.spelling.en import piece
-
-    return piece(word)
