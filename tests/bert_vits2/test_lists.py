@@ -1,19 +1,11 @@
 """Paths, limits, cleaned lists, speakers and the split."""
 
-from collections import Counter
-from pathlib import Path
-
 import pytest
 import soundfile
-from hypothesis import given
-from hypothesis import strategies as st
 
 from tests.bert_vits2.support import MIXED, ZH, assert_same_set, config, corpus, names, rows
 from tests.sets import record, voice, write_list
-from voxprep.corpus.clip import Clip
-from voxprep.engine.state import Table
 from voxprep.errors import InputError, OutputError
-from voxprep.targets.bert_vits2.split import can_validate, validation_names
 
 HELLO = ("a", "ZH", "你好", "_ n i h ao _", "0 3 3 3 3 0", "1 2 2 1")
 
@@ -147,31 +139,3 @@ def test_a_single_clip_trains(tmp_path, out, prepare):
     report = prepare(corpus(tmp_path / "in", MIXED[:1]))
     assert (len(rows(out, "train.list")), (out / "val.list").read_bytes()) == (1, b"")
     assert any("val.list is empty" in note and "at least 2" in note for note in report.notes)
-
-
-def clips_of(pairs):
-    return [Clip(f"{i}.wav", Path(), speaker, language) for i, (speaker, language) in enumerate(pairs)]
-
-
-def fresh_table():
-    return Table(Path("absent"), "split", read_only=True)
-
-
-def test_four_of_each_language_whatever_the_order():
-    clips = clips_of([("a", language) for language in ("zh", "en", "ja") for _ in range(50)])
-    held = validation_names(clips, fresh_table())
-    assert Counter(c.language for c in clips if c.name in held) == {"zh": 4, "en": 4, "ja": 4}
-    assert held == validation_names(clips[::-1], fresh_table())
-
-
-@given(st.lists(st.tuples(st.sampled_from("abcde"), st.sampled_from(["zh", "en"])), min_size=1), st.randoms())
-def test_every_speaker_and_language_is_trained_on_as_clips_come_and_go(pairs, random):
-    everything, sides = clips_of(pairs), fresh_table()
-    for _ in range(4):
-        clips = random.sample(everything, random.randint(1, len(everything)))
-        held = validation_names(clips, sides)
-        trained = [clip for clip in clips if clip.name not in held]
-        assert {c.speaker for c in trained} == {c.speaker for c in clips}
-        assert {c.language for c in trained} == {c.language for c in clips}
-        assert bool(held) == can_validate(clips)
-        assert validation_names(clips, sides) == held

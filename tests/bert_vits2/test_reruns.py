@@ -110,22 +110,25 @@ def test_tuned_settings_outlive_reruns_and_a_change_of_version(listed, out, prep
         assert any("train.learning_rate = 5e-05" in note for note in report.notes)
 
 
-def test_an_old_template_does_not_pass_for_tuning_after_a_kill(listed, out, prepare):
-    prepare(listed)
-    old = (out / "configs/config.json").read_bytes()
-    prepare(listed, version="2.2")
-    new = config(out)
-    (out / "configs/config.json").write_bytes(old)
-    prepare(listed, version="2.2")
-    assert config(out) == new
-
-
 def test_settings_are_named_when_nothing_is_left(listed, out, prepare):
     prepare(listed)
     tune(out, "data", min_text_len=300)
     with pytest.raises(TooManySkippedError, match="text-too-short") as stopped:
         prepare(listed)
     assert any("data.min_text_len = 300" in note for note in stopped.value.report.notes)
+    assert config(out)["data"]["min_text_len"] == 300
+    tune(out, "data", min_text_len=2)
+    assert prepare(listed).kept == 2
+    assert config(out)["data"]["min_text_len"] == 2
+
+
+def test_the_speaker_table_follows_the_input_whatever_was_tuned(tmp_path, listed, out, prepare):
+    prepare(listed)
+    tune(out, "data", spk2id={"renamed": 0}, n_speakers=2)
+    report = prepare(corpus(tmp_path / "in", [*MIXED[:2], ("bo", "ZH", "好"), ("lu", "ZH", "好")]))
+    data = config(out)["data"]
+    assert (data["spk2id"], data["n_speakers"]) == ({"mei": 0, "bo": 1, "lu": 2}, 3)
+    assert any("undone: data.spk2id.renamed" in note for note in report.notes)
 
 
 def test_someone_elses_config_is_taken_over_only_on_request(listed, out, prepare):
@@ -133,16 +136,17 @@ def test_someone_elses_config_is_taken_over_only_on_request(listed, out, prepare
     with pytest.raises(OutputError, match="--overwrite"):
         prepare(listed)
     report = prepare(listed, overwrite=True)
-    assert config(out)["train"] == {"batch_size": 7, "epochs": 9}
+    assert config(out)["train"].items() >= {"batch_size": 7, "epochs": 9}.items()
     assert config(out)["data"]["spk2id"] == {"mei": 0}
-    assert any("speaker table" in note for note in report.notes)
+    assert any("apart from data.spk2id" in note for note in report.notes)
 
 
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
         (b'{"train": {},', "JSON"),
-        (b"[]", "no 'train' section"),
+        (b"[]", "no JSON object"),
+        (b'{"data": {}}', "no 'train' section"),
         (b'{"train": {}, "model": {}, "data": {"hop_length": 0}}', "hop_length as 0"),
         (b'{"train": {}, "model": {}, "data": {"max_text_len": "9"}}', "max_text_len"),
     ],

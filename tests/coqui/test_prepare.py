@@ -23,12 +23,12 @@ def all_rows(out):
     return sorted(rows_of(out, "train") + rows_of(out, "val"))
 
 
-@pytest.mark.parametrize("format", ["coqui", "ljspeech"])
-def test_the_lists_give_back_each_text_even_with_an_open_quotation_mark(tmp_path, format):
+@pytest.mark.parametrize("layout", ["coqui", "ljspeech"])
+def test_the_lists_give_back_each_text_even_with_an_open_quotation_mark(tmp_path, layout):
     texts, out = ['"Open, and never closed', 'He said "no".', "你好。", "Last"], tmp_path / "数据"
     listing = corpus(tmp_path / "in", texts, ["ann", "bob"])
     report = cli_json(
-        "prepare", "coqui", listing, out, "--format", format, "--sample-rate", 16000, "--workers", 1
+        "prepare", "coqui", listing, out, "--layout", layout, "--sample-rate", 16000, "--workers", 1
     )
     assert [text for _, text, _ in all_rows(out)] == texts
     assert len(rows_of(out, "val")) == 1
@@ -37,8 +37,8 @@ def test_the_lists_give_back_each_text_even_with_an_open_quotation_mark(tmp_path
         assert (info.samplerate, info.channels, info.subtype) == (16000, 1, "PCM_16")
     config = config_of(out)
     assert set("".join(texts).lower()) <= set(config["characters"]["characters"])
-    assert config.get("use_speaker_embedding", False) == (format == "coqui")
-    assert any("one speaker" in note for note in report["notes"]) == (format == "ljspeech")
+    assert config.get("use_speaker_embedding", False) == (layout == "coqui")
+    assert any("one speaker" in note for note in report["notes"]) == (layout == "ljspeech")
 
 
 def test_samples_are_kept_unless_they_would_clip(tmp_path):
@@ -74,12 +74,12 @@ def test_mels_are_of_the_whole_untrimmed_wav_in_coquis_scaling(tmp_path):
     np.testing.assert_allclose(ours, expected, atol=1e-4)
 
 
-@pytest.mark.parametrize(("format", "ends"), [("coqui", False), ("ljspeech", True)])
+@pytest.mark.parametrize(("layout", "ends"), [("coqui", False), ("ljspeech", True)])
 def test_vits_durations_are_transposed_with_blanks_merged_and_the_last_frame_added(
-    tmp_path, model, listing, format, ends
+    tmp_path, model, listing, layout, ends
 ):
     models, out = {"vits": save_coqui(tmp_path / "run", model, enable_eos_bos_chars=ends)}, tmp_path / "out"
-    report = prepare(listing, out, model=models, durations=True, format=format)
+    report = prepare(listing, out, model=models, durations=True, layout=layout)
     api.align(listing, tmp_path / "aligned", model=models, workers=1)
     for row, text in zip(support.index_of(tmp_path / "aligned"), TEXTS, strict=True):
         merged, waiting = [], 0
@@ -154,10 +154,40 @@ def test_the_split_and_the_vocabulary_last_as_clips_are_added(tmp_path):
     before = {side: set(rows_of(out, side)) for side in ("train", "val")}
     characters = config_of(out)["characters"]["characters"]
     assert {speaker for _, _, speaker in before["train"]} == {"a", "b"}
-    prepare(corpus(tmp_path / "in", ["ü"] * 3 + ["ä!"] * 150, "aab"), out, sample_rate=8000)
+    prepare(corpus(tmp_path / "in", ["ü"] * 3 + ["ä!"] * 197, "aab"), out, sample_rate=8000)
     assert all(rows < set(rows_of(out, side)) for side, rows in before.items())
     assert len(rows_of(out, "val")) == 2
     assert config_of(out)["characters"]["characters"] == f"{characters}!ä"
+
+
+def tune(out, **settings):
+    (out / "config.json").write_text(json.dumps(config_of(out) | settings), encoding="utf-8")
+
+
+def test_a_tuned_config_follows_the_set_and_keeps_the_rest(tmp_path, listing):
+    prepare(listing, out := tmp_path / "out")
+    tune(out, epochs=7, model="glow_tts", audio={"sample_rate": 44100, "mel_fmax": 8000})
+    out = out.rename(tmp_path / "moved")
+    report = prepare(corpus(listing.parent, [*TEXTS, "Ü"]), out, layout="ljspeech")
+    config = config_of(out)
+    assert (config["epochs"], config["model"]) == (7, "glow_tts")
+    assert config["audio"] == {"sample_rate": 22050, "mel_fmax": 8000}
+    assert (len(all_rows(out)), config["output_path"]) == (4, str(out / "runs"))
+    assert config["characters"]["characters"].endswith("ü")
+    assert any("undone: audio.sample_rate = 44100" in note for note in report.notes)
+
+
+def test_what_was_tuned_for_vits_cannot_spoil_durations(tmp_path, checkpoint, listing):
+    out, durations = tmp_path / "out", {"model": {"vits": checkpoint}, "durations": True}
+    prepare(listing, out)
+    tune(out, epochs=7, batch_size=32, use_phonemes=True, characters=None)
+    prepare(listing, out, **durations)
+    prepare(listing, tmp_path / "untuned", **durations)
+    paths = {"datasets": None, "output_path": None}
+    assert config_of(out) | paths == config_of(tmp_path / "untuned") | paths | {"epochs": 7}
+    tune(out, batch_size=8, add_blank=True)
+    prepare(listing, out, **durations)
+    assert (config_of(out)["batch_size"], config_of(out)["add_blank"]) == (8, False)
 
 
 def test_clips_beyond_the_trainers_limits_are_skipped(tmp_path, checkpoint, listing):
@@ -170,7 +200,7 @@ def test_clips_beyond_the_trainers_limits_are_skipped(tmp_path, checkpoint, list
 
 @pytest.mark.parametrize(
     "options",
-    [["--format", "vctk"], ["--sample-rate", "22k"], ["--model", "vits=x.pth"], ["--config", "c.json"]],
+    [["--layout", "vctk"], ["--sample-rate", "22k"], ["--model", "vits=x.pth"], ["--config", "c.json"]],
 )
 def test_wrong_usage(tmp_path, listing, options):
     assert cli("prepare", "coqui", listing, tmp_path / "out", *options).exit_code == 2
@@ -193,7 +223,7 @@ def test_a_rerun_computes_only_what_changed_and_equals_a_fresh_run(tmp_path, che
         "attention": 2,
         "mel": 1,
     }
-    for number, settings in enumerate([options, {"sample_rate": 16000, "mels": True, "format": "ljspeech"}]):
+    for number, settings in enumerate([options, {"sample_rate": 16000, "mels": True, "layout": "ljspeech"}]):
         prepare(listing, out, **settings)
         fresh = tmp_path / f"fresh{number}"
         shutil.copytree(out / ".voxprep-state", fresh / ".voxprep-state")

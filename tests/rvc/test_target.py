@@ -183,10 +183,19 @@ def test_a_tuned_configuration_survives(project):
     config = read_json(path)
     assert (config["train"]["batch_size"], config["train"]["segment_size"]) == (16, 17280)
     assert (config["data"]["hop_length"], config["model"]["upsample_rates"]) == (480, [12, 10, 2, 2])
-    assert any("not for 48000 Hz" in note for note in report.notes)
+    assert any("undone: train.segment_size = 16000" in note for note in report.notes)
     project.prepare(sample_rate=48000, version="v1")
     config = read_json(path)
     assert (config["train"]["batch_size"], config["model"]["upsample_rates"]) == (16, [10, 6, 2, 2, 2])
+
+
+def test_a_tuned_segment_leaves_out_the_pieces_that_cannot_fill_it(project):
+    project.add("a.wav", 0.9)
+    project.add("b.wav", 1.5)
+    assert project.prepare().kept == 2
+    tune(project.out / "config.json", train={"segment_size": 40000})
+    ((source, reason),) = [(Path(skip.source).name, skip.reason) for skip in project.prepare().skipped]
+    assert (source, reason) == ("a.wav", "too-short")
 
 
 def test_a_damaged_configuration_stops_the_run_and_stays(project):
@@ -195,7 +204,7 @@ def test_a_damaged_configuration_stops_the_run_and_stays(project):
     path = project.out / "config.json"
     for text in (b'{"train": {"batch_size": 16,}}', b'{"train": 3}'):
         path.write_bytes(text)
-        with pytest.raises(OutputError, match="Mend it"):
+        with pytest.raises(InputError, match="Mend it"):
             project.prepare()
         assert path.read_bytes() == text
 

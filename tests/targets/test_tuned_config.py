@@ -3,6 +3,7 @@ import json
 import pytest
 
 from voxprep.engine.state import State
+from voxprep.errors import OutputError
 from voxprep.targets.tuned_config import TunedConfig, settle
 
 NAME = "config.json"
@@ -13,7 +14,7 @@ FIXED = ["data.path"]
 
 def run(out, base, killed=None):
     state = State(out, "any", read_only=False)
-    data = TunedConfig(out, NAME, ["train"]).encode(base, FIXED, state)
+    data = TunedConfig(out, "any", NAME, ["train"]).encode(base, FIXED, state)
     if killed != "before writing":
         (out / NAME).write_bytes(data)
     if not killed:
@@ -60,7 +61,7 @@ def test_a_file_that_is_not_ours_is_laid_over_the_base(tmp_path, killed):
 @pytest.mark.parametrize("data", [{"path": "z"}, {}, None])
 def test_a_fixed_setting_is_restored_and_named(tmp_path, data):
     (tmp_path / NAME).write_text(json.dumps(run(tmp_path, OLD) | {"data": data}), encoding="utf-8")
-    (note,) = TunedConfig(tmp_path, NAME, []).notes(FIXED)
+    (note,) = TunedConfig(tmp_path, "any", NAME).notes(FIXED)
     assert "undone: data" in note
     assert run(tmp_path, OLD) == OLD
 
@@ -73,6 +74,13 @@ def test_the_users_formatting_stays_if_the_trainer_can_read_it(tmp_path, encodin
     written = (tmp_path / NAME).read_bytes().decode()
     assert json.loads(written) == json.loads(text)
     assert (written == text) == (encoding == "utf-8")
+
+
+def test_another_targets_config_is_not_called_damaged(tmp_path):
+    run(tmp_path, OLD)
+    State(tmp_path, "any", read_only=False).table("files").update({NAME: True})
+    with pytest.raises(OutputError, match="Choose another folder"):
+        TunedConfig(tmp_path, "other", NAME, ["audio"])
 
 
 def test_an_emptied_file_starts_again(tmp_path):

@@ -7,7 +7,6 @@ from typing import Annotated
 
 from voxprep.cli.options import option
 
-Format = Annotated[str | None, option("Coqui", "NAME", "The lists' format: coqui (the default) or ljspeech.")]
 Mels = Annotated[bool | None, option("Coqui", None, "Also write mel spectrograms.", "--mels")]
 Durations = Annotated[
     bool | None,

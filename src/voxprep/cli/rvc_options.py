@@ -9,13 +9,6 @@ from voxprep.cli.options import option
 
 _option = partial(option, "RVC and Applio")
 
-Layout = Annotated[
-    str | None, _option("NAME", "rvc, rvc-legacy or applio. The default follows --trainer, or is rvc.")
-]
-SampleRate = Annotated[
-    str | None,
-    _option("HZ", "32000, 40000 (the default) or 48000; for Applio also 24000. Coqui: any; 22050."),
-]
 Pitch = Annotated[str | None, _option("METHOD", "rmvpe (the default), pm, swiftf0 or none.")]
 PieceSeconds = Annotated[float | None, _option("S", "The length of a piece: 3.7, and for Applio 3.")]
 Slice = Annotated[

@@ -183,8 +183,7 @@ class Build:
 
     def _holds_a_set(self) -> bool:
         """If so, an unplugged disk or a mistyped option must not cost the user its files."""
-        lists = set(self.recipe.lists).difference(self.recipe.settings_files)
-        return any((self.out / name).exists() for name in lists)
+        return any((self.out / name).exists() for name in self.recipe.lists)
 
     def _refuse_too_few(self, kept: int, report: Report, outcome: str = "") -> None:
         skipped, total = len(report.skipped), kept + len(report.skipped)

@@ -18,8 +18,6 @@ class Recipe(ABC):
     name: str
     lists: tuple[str, ...] = ()
     """The files that `write_lists` makes."""
-    settings_files: tuple[str, ...] = ()
-    """The lists that also hold the user's settings. They are never removed, even when no clip is kept."""
     folders: tuple[str, ...] = ()
     """Folders that the trainer wants even when they are empty."""
 

@@ -1,16 +1,41 @@
-"""Lining a text's phones up with its BERT tokens, which need not be single characters."""
+"""What the BERT steps share: their model, and lining phones up with tokens of any length."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from voxprep.engine.stages import Step, Task
 from voxprep.errors import ClipError
+from voxprep.models.locate import ModelFiles
+from voxprep.models.placement import Placement
 from voxprep.text.spelling import phones_per_token
 
 if TYPE_CHECKING:
+    from voxprep.models.bert import TextEncoder
     from voxprep.models.tokenizer import Tokenizer
+
+
+@dataclass(frozen=True)
+class TextModelStep(Step["tuple[Tokenizer, TextEncoder]"]):
+    """Runs a BERT on the text that the phoneme step has normalised."""
+
+    accelerated = True
+    model: ModelFiles
+
+    def needs(self) -> tuple[str, ...]:
+        return ("phonemes",)
+
+    def memory_bytes(self) -> int:
+        return super().memory_bytes() + self.model.size
+
+    def load(self, placement: Placement, first: Task, out: Path) -> tuple[Tokenizer, TextEncoder]:
+        from voxprep.models.bert import TextEncoder
+        from voxprep.models.tokenizer import Tokenizer
+
+        return Tokenizer(self.model.path), TextEncoder(self.model.path, placement)
 
 
 @dataclass(frozen=True, slots=True)

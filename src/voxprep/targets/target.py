@@ -44,6 +44,8 @@ class Target(Recipe, ABC):
     roles: ClassVar[tuple[str, ...]]
     own_options: ClassVar[tuple[str, ...]] = ()
     needs_text: ClassVar[bool] = True
+    tuned_configs: ClassVar[tuple[str, ...]] = ()
+    """The lists that it writes through `TunedConfig`."""
     slice_seconds: ClassVar[tuple[float, float] | None] = None
     """The shortest and longest slice that suit it, if it slices and transcribes recordings without text."""
 
@@ -74,6 +76,9 @@ class Target(Recipe, ABC):
             f"{self.name} has no {option} {value!r}. Give one of {', '.join(map(str, choices))}."
         )
 
+    def switch(self, option: str, *, default: bool) -> bool:
+        return self.choose(f"{option} setting", self.options.own.get(option, default), (True, False))
+
     def given(self, *roles: str) -> str | None:
         """The user's `--model` for the first of these roles that has one."""
         return next((self.options.models[role] for role in roles if role in self.options.models), None)
@@ -95,7 +100,7 @@ class Target(Recipe, ABC):
         self.warnings += [warning] if warning else []
 
     def finish(self, state: State) -> None:
-        for name in self.settings_files:
+        for name in self.tuned_configs:
             settle(state, name)
 
     def describe(self, kept: Sequence[Task], report: Report) -> None:

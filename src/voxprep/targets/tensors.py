@@ -1,10 +1,13 @@
-"""Tensors as the trainers store them. They pass through file objects, since torch fails on Chinese paths."""
+"""Tensors and arrays as the trainers store them, through file objects: torch fails on Chinese paths."""
 
 from __future__ import annotations
 
 import io
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from voxprep.errors import ClipError
 
@@ -27,6 +30,13 @@ def encode_tensor(tensor: Tensor) -> bytes:
     refuse_non_finite(tensor)
     buffer = io.BytesIO()
     torch.save(torch.empty(tensor.shape, dtype=torch.float32).copy_(tensor.detach()), buffer)
+    return buffer.getvalue()
+
+
+def encode_array(array: NDArray[Any]) -> bytes:
+    """A `.npy` file."""
+    buffer = io.BytesIO()
+    np.save(buffer, np.ascontiguousarray(array), allow_pickle=False)
     return buffer.getvalue()
 
 

@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from voxprep.engine.state import State, Table
+from voxprep.engine.state import State
 from voxprep.errors import InputError
 
 Settings = dict[str, Any]
@@ -29,10 +29,12 @@ def read_config(path: Path, sections: Collection[str], remedy: str) -> Settings:
         settings = json.loads(path.read_bytes())
     except (OSError, ValueError) as error:
         raise InputError(f"{path} cannot be read as JSON in UTF-8: {error}. {remedy}") from None
+    if not isinstance(settings, dict):
+        raise InputError(f"{path} is not the trainer's config: it holds no JSON object. {remedy}")
     for section in sections:
-        if not isinstance(settings, dict) or not isinstance(settings.get(section), dict):
+        if not isinstance(settings.get(section), dict):
             raise InputError(f"{path} is not the trainer's config: it has no {section!r} section. {remedy}")
-    return dict(settings)
+    return settings
 
 
 def encode_json(content: Mapping[str, Any]) -> bytes:
@@ -43,13 +45,15 @@ def encode_json(content: Mapping[str, Any]) -> bytes:
 class TunedConfig:
     """The set's own copy, as a run finds it. `fixed` names the settings that the user cannot change."""
 
-    def __init__(self, out: Path, name: str, sections: Collection[str]) -> None:
+    def __init__(self, out: Path, target: str, name: str, sections: Collection[str] = ()) -> None:
+        # First, so that another target's folder is refused as such, and not for its config.
+        state = State(out, target, read_only=True)
         self._name, self.path = name, out / name
         self._data = self.path.read_bytes() if self.path.is_file() else b""
         # A trainer that is stopped as it rewrites the file leaves an empty one.
         self.present = read_config(self.path, sections, _REMEDY) if self._data.strip() else {}
         # A file with no base on record was made from nothing that we know, so all of it is the user's.
-        recorded = Table(out, _BASES, read_only=True).get(name, [{}])
+        recorded = state.table(_BASES).get(name, [{}])
         self._bases: list[Settings] = recorded if self.present else []
         self.is_foreign = {} in self._bases
 

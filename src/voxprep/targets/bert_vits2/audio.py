@@ -9,11 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from voxprep.audio.decode import Samples
-from voxprep.audio.load import load
-from voxprep.audio.wav import encode_pcm16
 from voxprep.corpus.clip import Clip
 from voxprep.engine.stages import Made, PlainStep, Task
 from voxprep.targets.bert_vits2 import layout
+from voxprep.targets.training_wav import make_wav
 
 # Resampling a full-scale recording overshoots by about this much, for a sample or two.
 _OVERSHOOT = 1.1
@@ -29,8 +28,6 @@ def pcm16(samples: Samples) -> NDArray[np.int16]:
 
 @dataclass(frozen=True)
 class AudioStep(PlainStep):
-    """Its value is the length in samples and the recording's own rate. An over-long clip gets no file."""
-
     name = "audio"
     reads_audio = True
     rate: int
@@ -40,8 +37,4 @@ class AudioStep(PlainStep):
         return (layout.wav(clip.name),)
 
     def make(self, task: Task, out: Path) -> Made:
-        sound = load(task.clip.source, self.rate, self.max_seconds)
-        files = {}
-        if sound.samples is not None:
-            files[layout.wav(task.clip.name)] = encode_pcm16(pcm16(sound.samples), self.rate)
-        return Made({"samples": sound.length, "source_rate": sound.source_rate}, files)
+        return make_wav(task.clip, layout.wav(task.clip.name), self.rate, self.max_seconds, pcm16)

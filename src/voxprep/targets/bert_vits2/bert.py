@@ -8,11 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from voxprep.corpus.clip import Clip
-from voxprep.engine.stages import Made, Step, Task
+from voxprep.engine.stages import Made, Task
 from voxprep.errors import ClipError
-from voxprep.models.locate import ModelFiles
-from voxprep.models.placement import Placement
-from voxprep.targets.bert_input import bert_input
+from voxprep.targets.bert_input import TextModelStep, bert_input
 from voxprep.targets.bert_vits2 import layout
 from voxprep.targets.bert_vits2.phonemes import CLEAN_AGAIN
 from voxprep.targets.tensors import encode_tensor
@@ -25,16 +23,11 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class BertStep(Step["tuple[Tokenizer, TextEncoder]"]):
+class BertStep(TextModelStep):
     """Its value is word2ph, which depends on the tokenizer. Each language has a subclass."""
 
-    accelerated = True
-    model: ModelFiles
     normalised: bool
     add_blank: bool
-
-    def needs(self) -> tuple[str, ...]:
-        return ("phonemes",)
 
     def applies(self, clip: Clip) -> bool:
         return self.name == f"bert-{clip.language}"
@@ -45,15 +38,6 @@ class BertStep(Step["tuple[Tokenizer, TextEncoder]"]):
     def cost(self, task: Task) -> float:
         spelled = task.values["phonemes"]
         return 0.002 + len(spelled.get("groups") or spelled["word2ph"]) * self.model.size / 1e11
-
-    def memory_bytes(self) -> int:
-        return super().memory_bytes() + self.model.size
-
-    def load(self, placement: Placement, first: Task, out: Path) -> tuple[Tokenizer, TextEncoder]:
-        from voxprep.models.bert import TextEncoder
-        from voxprep.models.tokenizer import Tokenizer
-
-        return Tokenizer(self.model.path), TextEncoder(self.model.path, placement)
 
     def run(
         self, model: tuple[Tokenizer, TextEncoder], tasks: Sequence[Task], out: Path

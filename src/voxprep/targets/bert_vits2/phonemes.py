@@ -15,7 +15,7 @@ from voxprep.steps.spell_step import SpellStep
 from voxprep.targets.bert_vits2 import dialects, spelling
 from voxprep.targets.bert_vits2.layout import LANGUAGE_CODES
 from voxprep.targets.bert_vits2.variants import VARIANTS
-from voxprep.text.resources import G2pwFiles, Resources
+from voxprep.targets.g2pw import resources
 from voxprep.text.spelling import Spelling
 
 _TONES = {"zh": 6, "en": 4, "ja": 2}
@@ -40,8 +40,7 @@ class PhonemeStep(SpellStep):
 
     def spell(self, text: str, language: str) -> Spelling:
         self._refuse_other(language)
-        resources = Resources(self.lexicon, G2pwFiles(*self.g2pw.files) if self.g2pw else None)
-        return dialects.spell(text, language, self.version, resources)
+        return dialects.spell(text, language, self.version, resources(self.lexicon, self.g2pw))
 
     def reads(self, clip: Clip, value: Any) -> Any:
         if clip.language not in VARIANTS[self.version].berts:

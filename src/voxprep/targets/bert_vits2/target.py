@@ -15,18 +15,23 @@ from voxprep.engine.stages import Stage, Task
 from voxprep.engine.state import State
 from voxprep.models.locate import Layout
 from voxprep.steps.spell_step import guessed_words, require_text
+from voxprep.targets.audit.findings import Audit
 from voxprep.targets.bert_input import bert_input
-from voxprep.targets.bert_vits2 import layout, limits, split, variants
+from voxprep.targets.bert_vits2 import layout, limits, variants
 from voxprep.targets.bert_vits2.audio import AudioStep
 from voxprep.targets.bert_vits2.bert import BERT_STEPS
-from voxprep.targets.bert_vits2.config import SPEAKERS, Config
+from voxprep.targets.bert_vits2.config import Config
 from voxprep.targets.bert_vits2.emotion import CLAP, ClapStep
 from voxprep.targets.bert_vits2.phonemes import PhonemeStep, with_ends
-from voxprep.targets.target import Target, encode_lines, low_rate_notes
+from voxprep.targets.target import Target, encode_lines
+from voxprep.targets.training_wav import describe_wavs
+from voxprep.targets.validation import Member, Validation
 
 if TYPE_CHECKING:
     from voxprep.models.tokenizer import Tokenizer
 
+# Four of each language is the trainer's own number. With three languages that is its limit of twelve.
+VALIDATION = Validation(one_in=5, most=4)
 _DEFAULT_SPEAKER = "speaker"
 _TOKENIZER_FILES = ("tokenizer.json", "vocab.txt", "spm.model")
 _STAND_IN_TOKEN = re.compile(r"[^\W\d_]+|\S")
@@ -35,9 +40,11 @@ _STAND_IN_TOKEN = re.compile(r"[^\W\d_]+|\S")
 class BertVits2(Target):
     name = "bert-vits2"
     versions = tuple(variants.VARIANTS)
+    slice_seconds = (2.0, 10.0)
     default_version = "2.3"
     roles = ("bert", "bert-zh", "bert-en", "bert-ja", "clap")
     lists = (layout.CLEANED_LIST, layout.TRAIN_LIST, layout.VALIDATION_LIST, layout.CONFIG)
+    tuned_configs = (layout.CONFIG,)
 
     @property
     def _variant(self) -> variants.Variant:
@@ -46,7 +53,7 @@ class BertVits2(Target):
     def begin(self, out: Path) -> None:
         trainer = self.options.trainer
         self._folder = layout.listed_folder(out, trainer)
-        self._config = Config(out, trainer, self.version)
+        self._config = Config(out, self.name, trainer, self.version)
         self.warnings += self._config.notes
         if trainer:
             self.warn(variants.install_warning(trainer, self.version))
@@ -107,10 +114,9 @@ class BertVits2(Target):
         return Tokenizer(self.locate(replace(spec, layout=files), spec.role, "bert").path)
 
     def write_lists(self, kept: Sequence[Task], state: State, out: Path) -> Mapping[str, bytes]:
-        clips = [_with_speaker(task.clip) for task in kept]
-        held = split.validation_names(clips, state.table("split"))
-        speakers = state.numbers(SPEAKERS, (str(clip.speaker) for clip in clips))
-        rows = {clip.name: self._row(clip, task.values) for clip, task in zip(clips, kept, strict=True)}
+        held = VALIDATION.names(_members(kept), state)
+        speakers = state.numbers("speakers", (_speaker(task.clip) for task in kept))
+        rows = {task.clip.name: self._row(task.clip, task.values) for task in kept}
         return {
             layout.CLEANED_LIST: encode_lines(rows.values()),
             layout.TRAIN_LIST: encode_lines(row for name, row in rows.items() if name not in held),
@@ -122,7 +128,7 @@ class BertVits2(Target):
         spelled = values["phonemes"]
         return layout.row(
             str(self._folder / layout.wav(clip.name)),
-            str(clip.speaker),
+            _speaker(clip),
             str(clip.language),
             spelled["norm_text"],
             spelled["phones"],
@@ -130,17 +136,19 @@ class BertVits2(Target):
             values[f"bert-{clip.language}"],
         )
 
+    def check(self, audit: Audit) -> None:
+        from voxprep.targets.bert_vits2.check import check
+
+        check(audit, self.options.version and self.version)
+
     def describe(self, kept: Sequence[Task], report: Report) -> None:
         super().describe(kept, report)
-        rate = self._config.data.sampling_rate
-        sounds = [task.values["audio"] for task in kept if "audio" in task.values]
-        report.seconds = sum(sound["samples"] for sound in sounds) / rate
+        describe_wavs(kept, AudioStep.name, self._config.data.sampling_rate, report)
         report.guessed = guessed_words(kept)
-        report.notes += low_rate_notes([sound["source_rate"] for sound in sounds], rate)
         report.notes += self._notes(kept)
 
     def _notes(self, kept: Sequence[Task]) -> Iterator[str]:
-        if kept and not split.can_validate([_with_speaker(task.clip) for task in kept]):
+        if kept and not VALIDATION.is_possible(_members(kept)):
             yield (
                 f"{layout.VALIDATION_LIST} is empty, so training will log no samples. Holding a clip out "
                 "takes at least 2 of its speaker and 2 of its language."
@@ -160,8 +168,12 @@ class BertVits2(Target):
             )
 
 
-def _with_speaker(clip: Clip) -> Clip:
-    return clip if clip.speaker else replace(clip, speaker=_DEFAULT_SPEAKER)
+def _speaker(clip: Clip) -> str:
+    return clip.speaker or _DEFAULT_SPEAKER
+
+
+def _members(kept: Sequence[Task]) -> list[Member]:
+    return [Member(task.clip.name, _speaker(task.clip), str(task.clip.language)) for task in kept]
 
 
 def _stops_generator(task: Task) -> bool:

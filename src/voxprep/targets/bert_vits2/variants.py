@@ -6,10 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from voxprep.errors import ModelNotFoundError
 from voxprep.models.locate import TEXT_MODEL, ModelFiles, ModelSpec
 from voxprep.targets.bert_vits2.layout import LANGUAGE_CODES
-from voxprep.text.resources import G2pwFiles
+from voxprep.targets.g2pw import as_model, g2pw_files
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,19 +99,6 @@ def install_warning(trainer: Path, version: str) -> str | None:
 
 def g2pw(trainer: Path | None) -> ModelFiles | None:
     """The polyphone model of an Extra-Fix install, if it has been downloaded."""
-    if trainer is None or not (trainer / "g2pW" / "g2pW.onnx").is_file():
+    if trainer is None or not (model := trainer / "g2pW" / "g2pW.onnx").is_file():
         return None
-    folder = trainer / "g2pW"
-    files = G2pwFiles(
-        model=folder / "g2pW.onnx",
-        config=folder / "config.py",
-        polyphones=folder / "POLYPHONIC_CHARS.txt",
-        bopomofo=folder / "bopomofo_to_pinyin_wo_tune_dict.json",
-        vocabulary=trainer / _MEGATRON.spec.in_trainer[0] / "vocab.txt",
-    )
-    if missing := next((file for file in files if not file.is_file()), None):
-        raise ModelNotFoundError(
-            f"The G2PW model needs {missing}, which is missing. Restore it, or move {files.model} away to "
-            "choose polyphones by dictionary."
-        )
-    return ModelFiles("g2pw", folder, tuple(files), str(folder))
+    return as_model(g2pw_files(model.parent, trainer / _MEGATRON.spec.in_trainer[0], model))

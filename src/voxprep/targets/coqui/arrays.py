@@ -1,19 +1,12 @@
-"""Arrays as Coqui stores them."""
+"""Durations as the matrix that Coqui stores."""
 
 from __future__ import annotations
 
-import io
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-
-
-def encode_array(array: NDArray[Any]) -> bytes:
-    buffer = io.BytesIO()
-    np.save(buffer, np.ascontiguousarray(array))
-    return buffer.getvalue()
 
 
 def path_matrix(durations: Sequence[int], dtype: type[np.generic]) -> NDArray[Any]:

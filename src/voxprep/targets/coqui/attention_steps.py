@@ -14,10 +14,11 @@ from voxprep.engine.stages import Made, PlainStep, Task
 from voxprep.steps.align import ALIGNMENT, timings_of
 from voxprep.steps.timings import frame_durations
 from voxprep.targets.coqui import layout
-from voxprep.targets.coqui.arrays import encode_array, path_matrix
+from voxprep.targets.coqui.arrays import path_matrix
 from voxprep.targets.coqui.mel import Analysis
 from voxprep.targets.coqui.token_steps import cache_name
 from voxprep.targets.coqui.vocabulary import Vocabulary
+from voxprep.targets.tensors import encode_array
 
 
 @dataclass(frozen=True)

@@ -6,15 +6,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
-from voxprep.audio.load import load
-from voxprep.audio.wav import encode_pcm16, read_pcm16
+from voxprep.audio.decode import Samples
+from voxprep.audio.wav import read_pcm16
 from voxprep.corpus.clip import Clip
 from voxprep.engine.stages import Limit, Made, PlainStep, Task
 from voxprep.errors import ClipError
 from voxprep.targets.coqui import layout
-from voxprep.targets.coqui.arrays import encode_array
 from voxprep.targets.coqui.mel import Analysis, mel_spectrogram
+from voxprep.targets.tensors import encode_array
+from voxprep.targets.training_wav import make_wav
 
 # Far more than a model can train on, and little enough to hold in memory.
 _MAX_SECONDS = 600
@@ -24,8 +26,6 @@ _MAX_FRAMES = 5000
 
 @dataclass(frozen=True)
 class WavStep(PlainStep):
-    """Its value is the length in samples and the recording's own rate. Only a clip that clips is scaled."""
-
     name = "wav"
     reads_audio = True
     rate: int
@@ -34,12 +34,14 @@ class WavStep(PlainStep):
         return (layout.wav(clip.name),)
 
     def make(self, task: Task, out: Path) -> Made:
-        sound = load(task.clip.source, self.rate, _MAX_SECONDS)
-        if sound.samples is None:
-            raise _too_long(sound.length / self.rate, _MAX_SECONDS)
-        steps = np.rint(sound.samples * (32768 / max(sound.peak, 1))).clip(-32768, 32767)
-        value = {"samples": sound.length, "source_rate": sound.source_rate}
-        return Made(value, {layout.wav(task.clip.name): encode_pcm16(steps.astype(np.int16), self.rate)})
+        return make_wav(task.clip, layout.wav(task.clip.name), self.rate, _MAX_SECONDS, _pcm16)
+
+
+def _pcm16(samples: Samples) -> NDArray[np.int16]:
+    """Only a clip that would clip is scaled."""
+    gain = 32768 / max(float(np.abs(samples).max()), 1)
+    steps: NDArray[np.int16] = np.rint(samples * gain).clip(-32768, 32767).astype(np.int16)
+    return steps
 
 
 @dataclass(frozen=True)
@@ -61,10 +63,12 @@ class TrainerLimits(Limit):
             )
         if self.durations and self.analysis.frames(samples) > _MAX_FRAMES:
             raise _too_long(samples / rate, _MAX_FRAMES * hop / rate)
+        if samples > _MAX_SECONDS * rate:
+            raise _too_long(samples / rate, _MAX_SECONDS)
         if self.format == "ljspeech" and "|" in (task.clip.text or ""):
             raise ClipError(
                 "separator-in-text",
-                "The ljspeech format cannot hold a | in a text. Remove it, or use --format coqui.",
+                "The ljspeech layout cannot hold a | in a text. Remove it, or use --layout coqui.",
             )
 
 

@@ -22,7 +22,7 @@ from voxprep.targets.coqui.audio_steps import MelStep, TrainerLimits, WavStep
 from voxprep.targets.coqui.checkpoint import Checkpoint, token_notes
 from voxprep.targets.coqui.mel import Analysis
 from voxprep.targets.coqui.token_steps import CoquiTokens
-from voxprep.targets.coqui.training_config import SECTIONS, fixed_settings, training_config
+from voxprep.targets.coqui.training_config import fixed_settings, training_config
 from voxprep.targets.target import Target, TargetOptions, any_rate, encode_lines
 from voxprep.targets.training_wav import describe_wavs
 from voxprep.targets.tuned_config import TunedConfig, encode_json
@@ -44,14 +44,14 @@ class Coqui(Target):
     default_version = "0.28"
     roles = ("vits",)
     own_options = ("sample_rate", "layout", "mels", "durations", "config", "phoneme_cache")
-    settings_files = (layout.CONFIG,)
+    tuned_configs = (layout.CONFIG,)
 
     def __init__(self, options: TargetOptions) -> None:
         super().__init__(options)
         own, vits = options.own, self.given("vits")
         self._format = self.choose("layout", own.get("layout", layout.FORMATS[0]), layout.FORMATS)
         self._rate = any_rate(own["sample_rate"]) if "sample_rate" in own else None
-        self._mels, self._durations = bool(own.get("mels")), bool(own.get("durations"))
+        self._mels, self._durations = (self.switch(name, default=False) for name in ("mels", "durations"))
         if vits and not self._durations:
             raise UsageError("--model vits= serves only for durations. Add --durations.")
         if not vits and own.keys() & {"config", "phoneme_cache"}:
@@ -67,7 +67,7 @@ class Coqui(Target):
             raise OutputError(f"Coqui cannot read durations from a path with a | in it. Rename {out}.")
         if self.options.lexicon and not self._built_in:
             raise UsageError("coqui uses --lexicon only for --durations with no checkpoint.")
-        self._tuned = TunedConfig(out, layout.CONFIG, SECTIONS)
+        self._tuned = TunedConfig(out, self.name, layout.CONFIG)
         self._fixed = fixed_settings(self._tuned.present, mels=self._mels, durations=self._durations)
         self.warnings += self._tuned.notes(self._fixed)
 
@@ -145,7 +145,7 @@ class Coqui(Target):
     def check(self, audit: Audit) -> None:
         from voxprep.targets.coqui.check import check
 
-        check(audit)
+        check(audit, self._format if "layout" in self.options.own else None)
 
     def describe(self, kept: Sequence[Task], report: Report) -> None:
         super().describe(kept, report)

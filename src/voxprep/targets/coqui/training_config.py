@@ -2,12 +2,32 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from voxprep.targets.coqui import layout
 from voxprep.targets.coqui.mel import BANDS, Analysis
 from voxprep.targets.coqui.token_sets import TokenSet
+
+_FRAMES = ("audio.fft_size", "audio.win_length", "audio.hop_length")
+_TOKENS = (
+    *("characters", "text_cleaner", "add_blank", "enable_eos_bos_chars"),
+    *("use_phonemes", "phonemizer", "phoneme_language", "phoneme_cache_path"),
+)
+# A batch size that was tuned for VITS would have Coqui mix up FastSpeech's durations.
+_TIED_TO_MODEL = ("model", "model_args", "test_sentences", "batch_size", "eval_batch_size")
+
+
+def fixed_settings(present: Mapping[str, Any], *, mels: bool, durations: bool) -> set[str]:
+    """Those that must be as the set's files have them, and those that were tuned for the other model."""
+    fixed = {"datasets", "audio.sample_rate"}
+    if mels:
+        fixed |= {*_FRAMES, "audio.num_mels"}
+    if durations:
+        fixed |= {*_FRAMES, *_TOKENS, "audio.do_trim_silence"}
+    had_durations = layout.ATTENTION_LIST in str(present.get("datasets"))
+    return fixed if had_durations == durations else fixed.union(_TIED_TO_MODEL)
 
 
 def training_config(

@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from voxprep.models.locate import AUDIO_MODEL, TEXT_MODEL, Layout, ModelFiles, ModelSpec
+from voxprep.targets.g2pw import as_model
 from voxprep.targets.gpt_sovits.spelling.g2pw import find_g2pw
 
 
@@ -46,6 +47,6 @@ def bert_warning(model: ModelFiles) -> str | None:
 
 
 def g2pw(trainer: Path | None) -> ModelFiles | None:
-    """The install's polyphone model, if it has one. Its files are in the order of `G2pwFiles`."""
+    """The install's polyphone model, if it has one."""
     files = find_g2pw(trainer) if trainer else None
-    return ModelFiles("polyphone", files.model, files, str(files.model)) if files else None
+    return as_model(files) if files else None

@@ -9,14 +9,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from voxprep.corpus.clip import Clip
-from voxprep.engine.stages import Made, Step, Task
+from voxprep.engine.stages import Made, Task
 from voxprep.models.locate import ModelFiles
-from voxprep.models.placement import Placement
 from voxprep.steps.spell_step import SpellStep
-from voxprep.targets.bert_input import BertInput, bert_input
+from voxprep.targets.bert_input import BertInput, TextModelStep, bert_input
+from voxprep.targets.g2pw import resources
 from voxprep.targets.gpt_sovits import layout, spelling
 from voxprep.targets.tensors import encode_tensor
-from voxprep.text.resources import G2pwFiles, Resources
 from voxprep.text.spelling import Spelling
 
 if TYPE_CHECKING:
@@ -32,8 +31,7 @@ class PhonemeStep(SpellStep):
     g2pw: ModelFiles | None
 
     def spell(self, text: str, language: str) -> dict[str, Any]:
-        resources = Resources(self.lexicon, G2pwFiles(*self.g2pw.files) if self.g2pw else None)
-        spelled = spelling.spell(text, language, self.version, resources)
+        spelled = spelling.spell(text, language, self.version, resources(self.lexicon, self.g2pw))
         return {
             "norm_text": spelled.norm_text,
             "phones": " ".join(spelled.phones),
@@ -56,15 +54,10 @@ def _foreign_spans(spelled: Spelling, language: str) -> list[list[int]]:
 
 
 @dataclass(frozen=True)
-class BertStep(Step["tuple[Tokenizer, TextEncoder]"]):
+class BertStep(TextModelStep):
     """As in the trainer's inference, BERT reads each Chinese run alone, and English phones get zeros."""
 
     name = "bert"
-    accelerated = True
-    model: ModelFiles
-
-    def needs(self) -> tuple[str, ...]:
-        return ("phonemes",)
 
     def applies(self, clip: Clip) -> bool:
         return clip.language == "zh"
@@ -74,15 +67,6 @@ class BertStep(Step["tuple[Tokenizer, TextEncoder]"]):
 
     def cost(self, task: Task) -> float:
         return 0.002 + (len(task.values["phonemes"]["norm_text"]) + 2) * self.model.size / 1.5e11
-
-    def memory_bytes(self) -> int:
-        return super().memory_bytes() + self.model.size
-
-    def load(self, placement: Placement, first: Task, out: Path) -> tuple[Tokenizer, TextEncoder]:
-        from voxprep.models.bert import TextEncoder
-        from voxprep.models.tokenizer import Tokenizer
-
-        return Tokenizer(self.model.path), TextEncoder(self.model.path, placement)
 
     def run(self, model: tuple[Tokenizer, TextEncoder], tasks: Sequence[Task], out: Path) -> Iterator[Made]:
         import torch

@@ -1,18 +1,17 @@
-"""`config.json`: the trainer's settings for a rate and version, and the user's changes to them."""
+"""`config.json`: the trainer's settings for a rate and version, and which of them the user may change."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Collection
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from voxprep.engine.state import Table
-from voxprep.errors import OutputError, UsageError, VoxprepError
+from voxprep.errors import InputError
 from voxprep.targets.rvc.layout import APPLIO, LEGACY, Layout
+from voxprep.targets.tuned_config import Settings, TunedConfig, read_config
 
-Config = dict[str, Any]
-_SECTIONS = ("train", "data", "model")
+SECTIONS = ("train", "data", "model")
 
 
 class _Shape(NamedTuple):
@@ -45,14 +44,14 @@ def shape(version: str, rate: int) -> _Shape:
     return (_V1 if version == "v1" else _V2)[rate]
 
 
-def built_in(layout: Layout, version: str, rate: int) -> Config:
+def built_in(layout: Layout, version: str, rate: int) -> Settings:
     window, mel_bands, segment, upsampling, kernels = shape(version, rate)
-    train: Config = {"log_interval": 200, "seed": 1234, "segment_size": segment, "c_mel": 45, "c_kl": 1.0}
+    train: Settings = {"log_interval": 200, "seed": 1234, "segment_size": segment, "c_mel": 45, "c_kl": 1.0}
     train |= {"learning_rate": 1e-4, "betas": [0.8, 0.99], "eps": 1e-9, "lr_decay": 0.999875}
-    data: Config = {"sample_rate" if layout is APPLIO else "sampling_rate": rate, "max_wav_value": 32768.0}
+    data: Settings = {"sample_rate" if layout is APPLIO else "sampling_rate": rate, "max_wav_value": 32768.0}
     data |= {"filter_length": window, "win_length": window, "hop_length": rate // 100}
     data |= {"n_mel_channels": mel_bands, "mel_fmin": 0.0, "mel_fmax": None}
-    model: Config = {"inter_channels": 192, "hidden_channels": 192, "filter_channels": 768}
+    model: Settings = {"inter_channels": 192, "hidden_channels": 192, "filter_channels": 768}
     model |= {"n_heads": 2, "n_layers": 6, "kernel_size": 3, "p_dropout": 0, "resblock": "1"}
     model |= {"resblock_kernel_sizes": [3, 7, 11], "resblock_dilation_sizes": [[1, 3, 5]] * 3}
     model |= {"upsample_rates": [*upsampling], "upsample_kernel_sizes": [*kernels]}
@@ -74,56 +73,28 @@ def template_path(layout: Layout, version: str, rate: int) -> str:
     return f"configs/{'v1' if rate == 40000 else version}/{rate // 1000}k.json"
 
 
-def read_template(path: Path, rate: int) -> Config:
-    config = _parse(path, path.read_bytes(), UsageError, "Restore it, or leave out --trainer.")
+def read_template(path: Path, rate: int) -> Settings:
+    remedy = "Restore it, or leave out --trainer."
+    config = read_config(path, SECTIONS, remedy)
     if not suits(config, rate):
-        raise UsageError(f"{path} is not a configuration for {rate} Hz. Restore it, or leave out --trainer.")
+        raise InputError(f"{path} is not a configuration for {rate} Hz. {remedy}")
     return config
 
 
-def read_present(path: Path) -> Config:
-    """The file in the output folder. Applio leaves an empty one if it is stopped as training starts."""
-    if not path.is_file() or not (data := path.read_bytes()).strip():
-        return {}
-    return _parse(path, data, OutputError, "Mend it, or delete it to have it written anew.")
-
-
-def _parse(path: Path, data: bytes, failure: type[VoxprepError], remedy: str) -> Config:
-    try:
-        config = json.loads(data)
-    except ValueError as error:
-        raise failure(f"{path} is not valid JSON ({error}). {remedy}") from None
-    if not isinstance(config, dict) or not all(isinstance(config.get(name, {}), dict) for name in _SECTIONS):
-        raise failure(f"{path} is not a trainer's configuration. {remedy}")
-    return config
-
-
-def suits(config: Config, rate: int) -> bool:
+def suits(config: Settings, rate: int) -> bool:
     data = config.get("data", {})
     rates = [data[key] for key in _RATE_KEYS if key in data]
     return bool(rates) and all(one == rate for one in rates) and data.get("hop_length") == rate // 100
 
 
-def _entries(config: Config) -> Iterator[tuple[str, str, Any]]:
-    return ((name, key, value) for name in _SECTIONS for key, value in config.get(name, {}).items())
+def fixed(tuned: TunedConfig, rate: int) -> Collection[str]:
+    """What was tuned for another rate goes. A file that is not ours may also be for another version."""
+    return () if suits(tuned.present, rate) and not tuned.is_foreign else _TIED_TO_RATE
 
 
-def merged(base: Config, present: Config, written: Table, rate: int) -> Config:
-    """`base` with the user's changes in `present`, apart from those that went with another rate.
-
-    `written` holds every value that a setting has had from us, and any other is the user's. It only grows,
-    so a kill before the file is replaced cannot make our old values look like changes.
-    """
-    keeps_shape = bool(written) and suits(present, rate)
-    values = {f"{name}.{key}": value for name, key, value in _entries(base)}
-    written.update({k: [*written.get(k, []), v] for k, v in values.items() if v not in written.get(k, [])})
-    result = base | present | {name: dict(base.get(name, {})) for name in _SECTIONS}
-    for name, key, value in _entries(present):
-        setting = f"{name}.{key}"
-        if value not in written.get(setting, []) and (keeps_shape or setting not in _TIED_TO_RATE):
-            result[name][key] = value
-    return result
-
-
-def encode_json(content: Config) -> bytes:
-    return f"{json.dumps(content, indent=4)}\n".encode()
+def segment(config: Settings, path: Path, usual: int) -> int:
+    """The samples that training draws from each piece."""
+    size = config["train"].get("segment_size", usual)
+    if not isinstance(size, int) or size < 1:
+        raise InputError(f"{path} gives train.segment_size as {json.dumps(size)}. Give a number of samples.")
+    return size

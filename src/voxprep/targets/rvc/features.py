@@ -14,9 +14,9 @@ from voxprep.corpus.clip import Clip
 from voxprep.engine.stages import Made, Step, Task
 from voxprep.models.locate import ModelFiles
 from voxprep.models.placement import Placement
-from voxprep.targets.rvc.files import encode_array, read_16k, seconds
+from voxprep.targets.rvc.files import read_16k, seconds
 from voxprep.targets.rvc.layout import RVC_FOLDERS, Folders
-from voxprep.targets.tensors import refuse_non_finite
+from voxprep.targets.tensors import encode_array, refuse_non_finite
 
 _V1_LAYER = 9
 _SCALING_EPS = 1e-5

@@ -1,13 +1,10 @@
-"""Reading a piece's 16 kHz copy, and encoding what is computed from it."""
+"""A piece's length, and its 16 kHz copy."""
 
 from __future__ import annotations
 
-import io
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from voxprep.audio.decode import Samples, open_stream
 from voxprep.corpus.clip import Clip
@@ -31,9 +28,3 @@ def read_16k(path: Path) -> Samples:
                 f"{path.name} is at {stream.rate} Hz instead of {MODEL_RATE}. Slice the recordings again.",
             )
         return np.concatenate([np.zeros(0, np.float32), *stream.blocks])
-
-
-def encode_array(array: NDArray[Any]) -> bytes:
-    buffer = io.BytesIO()
-    np.save(buffer, np.ascontiguousarray(array), allow_pickle=False)
-    return buffer.getvalue()

@@ -14,9 +14,9 @@ from voxprep.models.locate import ModelFiles
 from voxprep.models.pitch import HOP
 from voxprep.models.placement import Placement
 from voxprep.targets.rvc.features import ContentEncoder
-from voxprep.targets.rvc.files import encode_array
 from voxprep.targets.rvc.layout import MODEL_RATE, Folders
 from voxprep.targets.rvc.pitch import encode_pitch
+from voxprep.targets.tensors import encode_array
 
 MUTE = "mute"
 """The clip's name, and the folder that keeps it out of the trainer's listings and the index."""

@@ -17,8 +17,9 @@ from voxprep.models import pitch
 from voxprep.models.locate import ModelFiles
 from voxprep.models.pitch import HIGHEST_HZ, LOWEST_HZ, Hertz, Tracker
 from voxprep.models.placement import Placement
-from voxprep.targets.rvc.files import encode_array, read_16k, seconds
+from voxprep.targets.rvc.files import read_16k, seconds
 from voxprep.targets.rvc.layout import Folders
+from voxprep.targets.tensors import encode_array
 
 
 def coarse(hertz: Hertz) -> NDArray[np.int64]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 
 from voxprep.errors import UsageError
@@ -31,7 +32,7 @@ class Settings:
         usual = installed_in(target.options.trainer) or RVC
         layout = LAYOUTS[target.choose("layout", own.get("layout", usual.name), tuple(LAYOUTS))]
         # The trainers write rates as 40k.
-        rate = str(own.get("sample_rate", 40000)).lower().replace("k", "000")
+        rate = re.sub(r"^([0-9]+)[kK]$", r"\g<1>000", str(own.get("sample_rate", 40000)))
         pitch = target.choose("pitch method", own.get("pitch", "rmvpe"), PITCH_METHODS)
         if layout is APPLIO and target.version == "v1":
             raise UsageError("Applio trains v2 only. Leave out --version, or use --layout rvc.")
@@ -44,16 +45,12 @@ class Settings:
             target.choose("sample rate", rate, layout.rates),
             pitch,
             _piece_seconds(target, layout),
-            *(_switch(target, name) for name in ("level", "high_pass", "index")),
+            *(target.switch(name, default=True) for name in ("level", "high_pass", "index")),
         )
 
 
-def _switch(target: Target, name: str) -> bool:
-    return target.choose(f"{name} setting", target.options.own.get(name, True), (True, False))
-
-
 def _piece_seconds(target: Target, layout: Layout) -> float | None:
-    if not _switch(target, "slice"):
+    if not target.switch("slice", default=True):
         if "piece_seconds" in target.options.own:
             raise UsageError("--piece-seconds has no use with --no-slice. Leave out one of them.")
         return None

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 from voxprep.corpus.clip import Clip
 from voxprep.engine.report import Report
@@ -14,6 +15,7 @@ from voxprep.engine.stages import Stage, Task
 from voxprep.engine.state import State
 from voxprep.errors import OutputError
 from voxprep.models.locate import ModelFiles
+from voxprep.targets.audit.findings import Audit
 from voxprep.targets.rvc import config, index, pitch, pretrained, speakers
 from voxprep.targets.rvc.audio_steps import AudioStep, Decoding, Pieces, SliceStep
 from voxprep.targets.rvc.features import FeatureStep
@@ -23,6 +25,7 @@ from voxprep.targets.rvc.limits import SamplerLimits
 from voxprep.targets.rvc.mute import MUTE, MuteStep
 from voxprep.targets.rvc.settings import Settings
 from voxprep.targets.target import Target, TargetOptions, encode_lines, low_rate_notes
+from voxprep.targets.tuned_config import TunedConfig, encode_json
 
 _MUTE_ROWS = 2
 # Three batches of eight.
@@ -38,6 +41,7 @@ class Rvc(Target):
     roles = ("speech", "pitch")
     own_options = ("layout", "sample_rate", "pitch", "slice", "piece_seconds", "level", "high_pass", "index")
     needs_text = False
+    tuned_configs = (CONFIG,)
 
     def __init__(self, options: TargetOptions) -> None:
         super().__init__(options)
@@ -52,7 +56,7 @@ class Rvc(Target):
         self._index_pattern: tuple[str, ...] = ()
         self._trainers_indexes: list[str] = []
 
-    def _template(self) -> config.Config | None:
+    def _template(self) -> dict[str, Any] | None:
         if not (trainer := self.options.trainer):
             return None
         if (installed := installed_in(trainer)) and installed is not self._layout:
@@ -75,11 +79,11 @@ class Rvc(Target):
                 f"The output folder has {breaking[0]!r} in its path, which {FILE_LIST} cannot hold. "
                 "Choose another output folder."
             )
-        if (present := config.read_present(out / CONFIG)) and not config.suits(present, self._rate):
-            self.warn(
-                f"{CONFIG} was not for {self._rate} Hz, so its spectrogram, segment and upsampling settings "
-                "are replaced. Your other changes to it stay."
-            )
+        self._tuned = TunedConfig(out, self.name, CONFIG, config.SECTIONS)
+        self._fixed = config.fixed(self._tuned, self._rate)
+        merged = self._tuned.merged(self._base_config, self._fixed)
+        self._segment = config.segment(merged, out / CONFIG, config.shape(self.version, self._rate).segment)
+        self.warnings += self._tuned.notes(self._fixed)
         self._index_pattern = index.file_pattern(self._layout, out.name, self.version)
         if not self._settings.index:
             self._trainers_indexes = index.present_indexes(out, self._index_pattern)
@@ -96,7 +100,7 @@ class Rvc(Target):
         stages = [
             SliceStep(decoding, settings.piece_seconds),
             Pieces(rate),
-            SamplerLimits(self._layout, rate, config.shape(self.version, rate).segment),
+            SamplerLimits(self._layout, rate, self._segment),
             # Early, so that a wrong speech model stops the run before hours of pitch tracking.
             MuteStep(self._speech, self.version, folders.under(MUTE), rate),
             AudioStep(decoding, settings.level, folders),
@@ -138,13 +142,11 @@ class Rvc(Target):
         state.table("set").update(
             {"layout": self._layout.name, "pitch": self._settings.pitch, "unvoiced": unvoiced}
         )
-        present = config.read_present(out / CONFIG)
-        merged = config.merged(self._base_config, present, state.table("config"), self._rate)
         lists = {
             FILE_LIST: encode_lines(self._rows(kept, out.as_posix())),
-            CONFIG: (out / CONFIG).read_bytes() if merged == present else config.encode_json(merged),
+            CONFIG: self._tuned.encode(self._base_config, self._fixed, state),
         }
-        return lists | ({MODEL_INFO: config.encode_json(self._model_info(kept))} if self._applio else {})
+        return lists | ({MODEL_INFO: encode_json(self._model_info(kept))} if self._applio else {})
 
     def _kept_ids(self, kept: Sequence[Task]) -> dict[str, int]:
         return {speaker: self._ids[speaker] for speaker in (_speaker(task.clip) for task in kept)}
@@ -160,7 +162,7 @@ class Rvc(Target):
         for speaker_id in self._kept_ids(kept).values():
             yield from [row(self._folders.under(MUTE), MUTE, speaker_id)] * _MUTE_ROWS
 
-    def _model_info(self, kept: Sequence[Task]) -> config.Config:
+    def _model_info(self, kept: Sequence[Task]) -> dict[str, Any]:
         total = sum(seconds(task.clip) for task in kept)
         minutes, rest = divmod(int(total), 60)
         return {
@@ -170,6 +172,12 @@ class Rvc(Target):
             # It sizes the speaker embedding, so it must reach past any gap in the ids.
             "speakers_id": max(self._kept_ids(kept).values()) + 1,
         }
+
+    def check(self, audit: Audit) -> None:
+        from voxprep.targets.rvc.check import check
+
+        layout = self._layout.name if "layout" in self.options.own else None
+        check(audit, layout, self.options.version and self.version)
 
     def describe(self, kept: Sequence[Task], report: Report) -> None:
         ids = self._kept_ids(kept)
