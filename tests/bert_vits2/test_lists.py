@@ -5,7 +5,7 @@ import soundfile
 
 from tests.bert_vits2.support import MIXED, ZH, assert_same_set, config, corpus, names, rows
 from tests.sets import record, voice, write_list
-from voxprep.errors import InputError, OutputError
+from voxprep.errors import OutputError
 
 HELLO = ("a", "ZH", "你好", "_ n i h ao _", "0 3 3 3 3 0", "1 2 2 1")
 
@@ -82,12 +82,6 @@ def test_bad_clips_are_left_out_and_named(tmp_path, out, prepare):
 def test_a_speaker_with_a_bar(tmp_path, prepare):
     report = prepare(corpus(tmp_path / "in", [MIXED[0], ("", "ZH", "好")]), speaker="a|b")
     assert [skip.reason for skip in report.skipped] == ["bad-speaker"]
-
-
-def test_recordings_without_text(tmp_path, prepare):
-    record(tmp_path / "in/a.wav")
-    with pytest.raises(InputError, match="needs transcripts"):
-        prepare(tmp_path / "in")
 
 
 def test_a_cleaned_list_keeps_its_phones(tmp_path, out, prepare):

@@ -128,11 +128,12 @@ def test_a_language_embedding_is_appended_to_the_scaled_tokens(tmp_path, model):
     wide.text_encoder.embed_tokens.weight.data[:, 12:] = languages[1] / 16**0.5
     datasets = [{"language": "zh-cn"}, {"language": "de"}]
     checkpoint = save_coqui(tmp_path / "run", model, tensors, use_language_embedding=True, datasets=datasets)
-    listing = corpus(tmp_path / "in", language="zh")
+    # The model drops the character that makes each line Chinese.
+    listing = corpus(tmp_path / "in", [f"{text}好" for text in TEXTS], language="zh")
     align(listing, tmp_path / "out", checkpoint)
     check(wide, listing, tmp_path / "out")
     with pytest.raises(ModelError, match="no language 'ko'"):
-        align(corpus(tmp_path / "in", language="ko"), tmp_path / "out", checkpoint)
+        align(corpus(tmp_path / "in", ["안녕"], language="ko"), tmp_path / "out", checkpoint)
 
 
 @pytest.mark.parametrize(("rate", "new_rate"), [(22050, 16000), (48000, 16000), (16000, 24000)])
