@@ -15,7 +15,7 @@ from voxprep.cli.bars import showing_progress
 from voxprep.cli.options import option
 from voxprep.cli.output import print_json, say, stopping_cleanly
 from voxprep.cli.summary import count, show_notes
-from voxprep.targets import TARGETS
+from voxprep.targets.audit.kinds import TRAINERS
 from voxprep.targets.audit.report import CheckReport, Effect, Problem
 
 _SHOWN = 5
@@ -29,14 +29,14 @@ _EFFECTS = {
 
 
 def check(
-    target: Annotated[str, typer.Argument(metavar="TARGET", help=f"The trainer: {', '.join(TARGETS)}.")],
+    target: Annotated[str, typer.Argument(metavar="TARGET", help=f"The trainer: {', '.join(TRAINERS)}.")],
     folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="A prepared set, whoever made it.")],
     version: Annotated[
         str | None, option("Trainer", "V", "The trainer's version or variant. The default suits the folder.")
     ] = None,
     layout: Annotated[
         str | None,
-        option("Trainer", "NAME", "For RVC: rvc, rvc-legacy or applio, if the folder does not tell."),
+        option("Trainer", "NAME", "rvc, rvc-legacy or applio; coqui or ljspeech. The folder tells."),
     ] = None,
     trainer: Annotated[
         Path | None, option("Trainer", "DIR", "The install, where the lists' relative paths start.")

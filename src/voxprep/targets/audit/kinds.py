@@ -21,6 +21,7 @@ _FILES = {
     "bert-vits2": (bert_vits2.TRAIN_LIST, f"filelists/{bert_vits2.TRAIN_LIST}", "*.list.cleaned", "esd.list"),
     "coqui": ("metadata*.csv",),
 }
+TRAINERS = tuple(_FILES)
 _CONFIG_KEYS = {"bert-vits2": b'"spk2id"', "coqui": b'"datasets"'}
 
 
@@ -46,7 +47,7 @@ def require_folder(folder: Path) -> None:
 
 def require_kind(target: str, folder: Path) -> None:
     """Raise unless the folder has some file of this trainer's, and say what it looks like instead."""
-    if not _is_for(target, folder):
+    if target in TRAINERS and not _is_for(target, folder):
         raise InputError(f"{folder} is not a {target} set. {_instead(target, folder)}")
 
 

@@ -22,12 +22,15 @@ def parts(written: str) -> tuple[str, ...]:
 
 
 class Paths:
-    """Works out from a sample of the `written` paths where they start, and reports a move under `name`."""
+    """Works out from a sample of the `written` paths where they start, and reports a move under `name`.
 
-    def __init__(self, audit: Audit, name: str, written: Sequence[str]) -> None:
-        self._folder = audit.folder
+    With `bare`, a file of the same name at the top of the set is enough to show that the set is a copy.
+    """
+
+    def __init__(self, audit: Audit, name: str, written: Sequence[str], *, bare: bool = False) -> None:
+        self._folder, self._bare = audit.folder, bare
         sample = written[:: len(written) // _SAMPLES + 1]
-        roots = [audit.trainer] if audit.trainer else [*self._folder.parents, Path.cwd(), self._folder]
+        roots = [audit.trainer] if audit.trainer else [Path.cwd(), *self._folder.parents, self._folder]
         self._root = max(roots, key=lambda root: self._score(root, sample))
         homes = Counter(home for path in sample if (home := self._home(path)) is not None)
         outside = sum(is_file(self._root / path) and self._home(path) is None for path in sample)
@@ -63,8 +66,8 @@ class Paths:
     def _home(self, written: str) -> tuple[str, ...] | None:
         """What comes before the longest end of the path that is a file in the set."""
         steps = parts(written)
-        # A bare file name proves too little if the path is sound.
-        shortest = 2 if is_file(self._root / written) and len(steps) > 1 else 1
+        # A bare file name may prove too little against a path that is sound.
+        shortest = 2 if not self._bare and len(steps) > 1 and is_file(self._root / written) else 1
         for start in range(len(steps) - shortest + 1):
             tail = steps[start:]
             plain = tail[0] and ":" not in tail[0] and os.pardir not in tail

@@ -18,7 +18,7 @@ from voxprep.targets.audit.files import is_file
 from voxprep.targets.audit.findings import Item, cause
 from voxprep.targets.audit.report import Effect
 
-PCM16, FLOAT = "PCM_16 WAV", "FLOAT WAV"
+PCM16, FLOAT, NOT_WAV = "PCM_16 WAV", "FLOAT WAV", "another format"
 _BLOCK = 1 << 19
 _RATE_SAMPLES = 32
 _JUMP = 1.5
@@ -72,7 +72,7 @@ def _measure(path: Path) -> Sound:
     # Opening the stream finds an empty or cut-off file.
     with open_stream(path) as stream, path.open("rb") as file:
         if file.read(4) not in (b"RIFF", b"RF64"):
-            return Sound(stream.rate, "not WAV").take(block[:, None] for block in stream.blocks)
+            return Sound(stream.rate, NOT_WAV).take(block[:, None] for block in stream.blocks)
         file.seek(0)
         with soundfile.SoundFile(file) as wav:
             sound = Sound(wav.samplerate, f"{wav.subtype} WAV", wav.channels)
@@ -97,16 +97,23 @@ def read_sound(path: Path) -> Sound:
     return sound
 
 
+def _has_samples(path: Path) -> bool:
+    """The loaders take whatever samples there are, even NaN or half of them."""
+    try:
+        with path.open("rb") as file:
+            return bool(soundfile.info(file).frames)
+    except (OSError, soundfile.SoundFileError):
+        return False
+
+
 def listen(
     item: Item, path: Path, effect: Effect, trainer: str | None = None, *, mute: bool = False
 ) -> Sound | None:
-    """Report what is a fault for every trainer. `effect` is that of a file that cannot be read."""
+    """Report what is a fault for every trainer. `effect` is that of a file with no samples to read."""
     try:
         sound = read_sound(path)
     except ClipError as error:
-        item.add(
-            error.reason, error.message, Effect.RUINED if error.reason == "not-finite" else effect, trainer
-        )
+        item.add(error.reason, error.message, Effect.RUINED if _has_samples(path) else effect, trainer)
         return None
     item.seconds = sound.samples / sound.rate
     # Rounding to 16 bits can take a clip that is just loud enough below the limit itself.

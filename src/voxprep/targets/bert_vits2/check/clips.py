@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from voxprep.audio.wav import PCM16_HEADER_BYTES
 from voxprep.errors import ClipError
@@ -12,7 +12,7 @@ from voxprep.targets.audit.arrays import Stft, check_cache, check_wav_name, load
 from voxprep.targets.audit.files import Settings, whole_numbers
 from voxprep.targets.audit.findings import Item, cause
 from voxprep.targets.audit.report import Effect
-from voxprep.targets.audit.sound import PCM16, Sound, expect_mono_at, file_size, listen
+from voxprep.targets.audit.sound import NOT_WAV, PCM16, Sound, expect_mono_at, file_size, listen
 from voxprep.targets.bert_vits2 import layout, limits
 from voxprep.targets.bert_vits2.config import DataSettings
 from voxprep.targets.bert_vits2.defaults import defaults
@@ -31,7 +31,7 @@ class Row(NamedTuple):
     place: str
     packed: str
     held_out: bool
-    others: tuple[Any, ...] = ()
+    others: tuple[Row, ...] = ()
 
     @property
     def fields(self) -> list[str]:
@@ -107,11 +107,10 @@ class Clips:
         sound_is_right = expect_mono_at(item, sound, self._data.sampling_rate, Effect.STOPS)
         if sound.format != PCM16:
             message = f"The audio is {sound.format} instead of {PCM16}, and the loader scales it as 16-bit."
-            item.add("wrong-format", message, Effect.RUINED if "not" not in sound.format else Effect.STOPS)
+            item.add("wrong-format", message, Effect.STOPS if sound.format == NOT_WAV else Effect.RUINED)
         elif sound_is_right and named_well:
-            spectrogram, mel = layout.caches(row.place) or (None, None)
-            if cache := mel if self._mel else spectrogram:
-                check_cache(item, Path(cache), sound, self._stft, mel=self._mel)
+            cache = row.beside(".mel.pt" if self._mel else ".spec.pt")
+            check_cache(item, cache, sound, self._stft, mel=self._mel)
         return sound
 
     def _phones(self, item: Item, code: str, phones: list[str], tones: list[int], counts: list[int]) -> None:
@@ -132,10 +131,9 @@ class Clips:
     def _speaker(self, item: Item, speaker: str) -> None:
         if self._speakers is None:
             return
-        number = (whole_numbers(str(self._speakers.get(speaker))) or [None])[0]
-        if number is None:
+        if not (numbers := whole_numbers(str(self._speakers.get(speaker)))):
             item.add("bad-speaker", f"data.spk2id has no id for the speaker {speaker!r}.", Effect.STOPS)
-        elif self._speaker_count and not 0 <= number < self._speaker_count:
+        elif self._speaker_count and not 0 <= (number := numbers[0]) < self._speaker_count:
             message = (
                 f"The speaker {speaker!r} has id {number}, and data.n_speakers is {self._speaker_count}."
             )

@@ -11,7 +11,7 @@ from voxprep.targets.audit.findings import Audit
 from voxprep.targets.audit.report import Effect
 from voxprep.targets.audit.sound import usual_rate
 from voxprep.targets.coqui import layout
-from voxprep.targets.coqui.check.clips import Clips
+from voxprep.targets.coqui.check.clips import SUFFIXES, Clips
 from voxprep.targets.coqui.check.datasets import Dataset
 
 _PLAIN_LIST = "metadata.csv"
@@ -32,7 +32,8 @@ _REMEDIES = {
 }
 
 
-def check(audit: Audit) -> None:
+def check(audit: Audit, formatter: str | None) -> None:
+    """`formatter` is the user's word for a folder that has no config."""
     audit.remedies = _REMEDIES
     settings = Settings(audit, audit.config or audit.folder / layout.CONFIG)
     entries = settings.raw("datasets")
@@ -45,7 +46,7 @@ def check(audit: Audit) -> None:
     else:
         if settings.values:
             settings.fault("datasets is not a list of JSON objects.")
-        datasets = [Dataset(audit, settings, _guess_dataset(audit), 0)]
+        datasets = [Dataset(audit, settings, _guess_dataset(audit, formatter), 0)]
     audit.report.layout = ", ".join(dict.fromkeys(dataset.formatter for dataset in datasets))
     samples = [sample for dataset in datasets for sample in dataset.samples()]
     rate = settings.get("audio.sample_rate", 22050)
@@ -55,16 +56,16 @@ def check(audit: Audit) -> None:
     audit.items = audit.examine(samples, clips.look)
     audit.items += [item for dataset in datasets for item in dataset.lost]
     if not audit.blocked:
-        listed = (Path(place) for dataset in datasets for place in dataset.places)
-        report_orphans(audit, listed, (".wav", ".flac", ".mp3"))
+        for kind in (SUFFIXES, (".npy",)):
+            places = (place for dataset in datasets for place in dataset.places)
+            report_orphans(audit, (Path(place) for place in places if place.endswith(kind)), kind)
     if any(sample.attention for sample in samples):
-        report_orphans(audit, (Path(s.attention) for s in samples if s.attention), (".npy",))
         _check_duration_settings(audit, settings)
     elif names_in(audit.folder / "alignments"):
         audit.note("No dataset has a meta_file_attn_mask, so training does not read the files in alignments.")
 
 
-def _guess_dataset(audit: Audit) -> Mapping[str, Any]:
+def _guess_dataset(audit: Audit, formatter: str | None) -> Mapping[str, Any]:
     names = [name for name in names_in(audit.folder) if name.startswith("metadata") and name.endswith(".csv")]
     validation = next((name for name in names if "val" in name or "dev" in name), None)
     preferred = [name for name in (layout.TRAIN_LIST, _PLAIN_LIST) if name in names]
@@ -73,7 +74,7 @@ def _guess_dataset(audit: Audit) -> Mapping[str, Any]:
     if is_file(path := audit.folder / training):
         with path.open(encoding="utf-8", errors="replace") as file:
             first = file.readline(1000).removeprefix(BOM).partition("|")[0]
-    formatter = "coqui" if first == "audio_file" or first.endswith((".wav", ".flac", ".mp3")) else "ljspeech"
+    formatter = formatter or ("coqui" if first == "audio_file" or first.endswith(SUFFIXES) else "ljspeech")
     audit.note(
         f"With no config, {training} was read in the {formatter} format, for VITS at the audio's own rate. "
         "Give the training config with --config to check its characters, limits and durations too."

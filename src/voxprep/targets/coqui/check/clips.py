@@ -7,8 +7,6 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-import soundfile
-
 from voxprep.errors import ClipError
 from voxprep.targets.audit.arrays import load
 from voxprep.targets.audit.files import Settings, is_file
@@ -20,7 +18,7 @@ from voxprep.targets.coqui.check.datasets import Sample
 from voxprep.targets.coqui.check.tokens import Tokenizer, Tokens
 from voxprep.targets.coqui.mel import BANDS, Analysis
 
-_SUFFIXES = (".wav", ".flac", ".mp3")
+SUFFIXES = (".wav", ".flac", ".mp3")
 _CROWDED = "more tokens than spectrogram frames, so VITS cannot align them. Check the text."
 _DROPS = "the config has no token for some marks or characters of the text, and Coqui leaves them out."
 
@@ -58,12 +56,13 @@ class Clips:
             item.add("missing-features", message, Effect.STOPS)
         self._filter_text(item, sample.line.text)
         sound = self._audio(item, Path(sample.place))
-        tokens = self._tokens(item, sample)
+        misread = sample.line.fault and sample.line.fault[2] is Effect.RUINED
+        tokens = None if misread else self._tokens(item, sample)
         frames = None
         if sound:
             samples = math.ceil(sound.samples * self._analysis.rate / sound.rate)
             frames = self._analysis.frames(samples)
-            if self._vits and tokens and tokens.count >= frames and item.is_sound():
+            if self._vits and tokens and tokens.length >= frames and item.is_sound():
                 item.remarks += (_CROWDED,)
         if sample.attention and not self._vits:
             self._attention(item, Path(sample.attention), frames, tokens)
@@ -89,10 +88,9 @@ class Clips:
         if not is_file(path):
             item.add("missing-audio", f"There is no {path}.", Effect.DROPPED)
             return None
-        if path.suffix.lower() not in _SUFFIXES:
-            item.add("wrong-format", f"Coqui reads only {', '.join(_SUFFIXES)} files.", Effect.DROPPED)
-        # Coqui drops a file that has no header to read, and trains on what is left of one that is cut off.
-        if (sound := listen(item, path, Effect.RUINED if _has_header(path) else Effect.DROPPED)) is None:
+        if path.suffix.lower() not in SUFFIXES:
+            item.add("wrong-format", f"Coqui reads only {', '.join(SUFFIXES)} files.", Effect.DROPPED)
+        if (sound := listen(item, path, Effect.DROPPED)) is None:
             return None
         (fewest, most), (rate, fft_size, _, _) = self._audio_bounds, self._analysis
         has = f"The clip has {sound.samples} samples ({item.seconds:.2f} s), and"
@@ -121,9 +119,9 @@ class Clips:
             return None
         if tokens is None or not sample.line.text.strip():
             return None
-        if tokens.count > (most := self._text_bounds[1]) >= len(sample.line.text):
+        if tokens.length > (most := self._text_bounds[1]) >= len(sample.line.text):
             message = (
-                f"The text gives {tokens.count} tokens, over max_text_len ({most}), so it is passed over."
+                f"The text gives {tokens.length} tokens, over max_text_len ({most}), so it is passed over."
             )
             item.add("text-too-long", message, Effect.DROPPED)
         # Where there are durations, they were made for the tokens that are left.
@@ -145,10 +143,10 @@ class Clips:
         if frames and rows != frames:
             message = f"{path.name} has {rows} frames, and the mel {frames}."
             item.add("feature-length", message, Effect.STOPS if rows > frames else Effect.RUINED)
-        if tokens and columns != tokens.count:
-            blanks = " It seems to have blanks between them." if columns == 2 * tokens.count + 1 else ""
-            message = f"{path.name} has {columns} tokens, and the text gives {tokens.count}.{blanks}"
-            item.add("token-count", message, Effect.STOPS if columns > tokens.count else Effect.RUINED)
+        if tokens and columns != tokens.length:
+            blanks = " It seems to have blanks between them." if columns == 2 * tokens.length + 1 else ""
+            message = f"{path.name} has {columns} tokens, and the text gives {tokens.length}.{blanks}"
+            item.add("token-count", message, Effect.STOPS if columns > tokens.length else Effect.RUINED)
 
     def _mel(self, item: Item, frames: int | None) -> None:
         """Only a vocoder's training reads these. A Tacotron's may be a few frames off."""
@@ -169,11 +167,3 @@ class Clips:
             )
         elif self._stems[sample.name] > 1:
             item.add("duplicate", f"{sample.place} shares its mel file with another clip.", Effect.UNUSED)
-
-
-def _has_header(path: Path) -> bool:
-    try:
-        with path.open("rb") as file:
-            return bool(soundfile.info(file).frames)
-    except (OSError, soundfile.SoundFileError):
-        return False

@@ -57,10 +57,14 @@ class Dataset:
         self._audit, self._settings, self._entry, self._siblings = audit, settings, entry, siblings
         self.formatter = self._text("formatter").lower()
         self._path, self._training = self._text("path"), self._text("meta_file_train")
-        self._paths = Paths(audit, audit.shown(settings.path), [_joined(self._path, self._training)])
+        self._paths = Paths(
+            audit, audit.shown(settings.path), [_joined(self._path, self._training)], bare=siblings < 2
+        )
         self._root = self._paths.find(self._path)
+        if not self._root.is_relative_to(audit.folder):
+            audit.note(f"The config names a dataset outside this folder, and that was checked: {self._root}")
         self.places: list[str] = []
-        """Every audio file that a row names."""
+        """Every audio and attention file that a row names."""
         self.lost: list[Item] = []
         """The rows that never become samples."""
 
@@ -161,8 +165,9 @@ class Dataset:
                 message = "The file starts with a byte order mark, so its first clip is not found."
                 audit.add(audit.shown(path), "bom", message, Effect.STOPS)
             if len(fields := line.removeprefix(BOM).split("|")) == 2:
-                files[fields[0]] = fields[1].strip()
+                files[fields[0]] = str(self._paths.find(fields[1].strip()))
             else:
                 wrong_fields(audit, path, number, fields, 2)
+        self.places += files.values()
         for sample in samples:
-            sample.attention = str(self._paths.find(files[sample.written])) if sample.written in files else ""
+            sample.attention = files.get(sample.written, "")

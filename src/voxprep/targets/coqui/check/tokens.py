@@ -17,9 +17,9 @@ from voxprep.targets.coqui.vocabulary import Vocabulary, read_vocabulary
 
 
 class Tokens(NamedTuple):
-    """`count` includes blanks. `dropped` characters have no id, and `empty` says that none has."""
+    """`length` includes blanks. `dropped` characters have no id, and `empty` says that none has."""
 
-    count: int
+    length: int
     dropped: str = ""
     empty: bool = False
 

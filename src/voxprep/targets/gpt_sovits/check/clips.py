@@ -43,8 +43,8 @@ class Clips:
             self._bert(item, text)
         if tokens and samples and not tokens.crash:
             expected = limits.token_count(samples)
-            if tokens.count not in (expected, (frames or 0) // 2):
-                message = f"The clip has {tokens.count} tokens, and its audio gives {expected}."
+            if tokens.length not in (expected, (frames or 0) // 2):
+                message = f"The clip has {tokens.length} tokens, and its audio gives {expected}."
                 item.add("feature-length", message, Effect.RUINED, GPT)
         self._duplicates(item, text, tokens)
         return item
@@ -85,12 +85,12 @@ class Clips:
     def _filter_for_gpt(self, item: Item, text: Text, tokens: Tokens) -> None:
         if tokens.crash:
             return
-        if tokens.count > _MAX_TOKENS:
-            message = f"The clip has {tokens.count} tokens, and the GPT loader takes at most {_MAX_TOKENS}."
+        if tokens.length > _MAX_TOKENS:
+            message = f"The clip has {tokens.length} tokens, and the GPT loader takes at most {_MAX_TOKENS}."
             item.add("too-long", message, Effect.DROPPED, GPT)
         else:
             with item.failing(Effect.DROPPED, GPT):
-                limits.check_phones(text.phones, tokens.count)
+                limits.check_phones(text.phones, tokens.length)
         if tokens.stray is not None:
             item.add("bad-tokens", f"The codebook has no token {tokens.stray}.", Effect.STOPS, GPT)
 

@@ -43,7 +43,7 @@ class Text(NamedTuple):
 class Tokens(NamedTuple):
     """`crash` is what fails as the list is read, and `stray` a number that is no token."""
 
-    count: int
+    length: int
     rows: int = 1
     crash: str | None = None
     stray: int | None = None

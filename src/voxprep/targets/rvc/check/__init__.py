@@ -24,6 +24,8 @@ from voxprep.targets.rvc.layout import APPLIO, CONFIG, FILE_LIST, LAYOUTS, LEGAC
 _INDEX_HEADER = struct.Struct("<4siq")
 _REMEDIES = {
     "wrong-format": "Write the audio as mono float32 WAV, or slice the recordings again.",
+    "moved": "RVC's web UI writes the list anew as training starts. Otherwise put the set back, correct the "
+    "paths, or name the install with --trainer.",
     "too-long": "Slice the recording into shorter pieces.",
     "pitch-length": "The audio changed since. Delete both pitch files, and extract the pitch again.",
     "bad-pitch": "Delete both pitch files, and extract the pitch again.",
@@ -50,7 +52,8 @@ def check(audit: Audit, layout_name: str | None, version: str | None) -> None:
     settings = Settings(audit, audit.config or folder / CONFIG)
     if not is_file(settings.path):
         _report_missing(audit, layout, CONFIG, "missing-config")
-    pieces = Pieces(read_setup(audit, settings, layout, rows), fills=known is RVC)
+    copies = folder / folders.audio_16k if names_in(folder / folders.audio_16k) else None
+    pieces = Pieces(read_setup(audit, settings, layout, rows), copies, fills=known is RVC)
     items = audit.examine(rows, pieces.look)
     audit.items = [item for row, item in zip(rows, items, strict=True) if not row.mute]
     mutes = [item for row, item in zip(rows, items, strict=True) if row.mute]

@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
+from voxprep.errors import ClipError
 from voxprep.models.pitch import HOP
 from voxprep.targets.audit.arrays import Array, check_cache, check_wav_name, load
-from voxprep.targets.audit.files import whole_numbers
+from voxprep.targets.audit.files import is_file, whole_numbers
 from voxprep.targets.audit.findings import Item
 from voxprep.targets.audit.report import Effect
-from voxprep.targets.audit.sound import FLOAT, Sound, expect_mono_at, file_size, listen
+from voxprep.targets.audit.sound import FLOAT, Sound, expect_mono_at, file_size, listen, read_sound
 from voxprep.targets.rvc.check.rows import Row
 from voxprep.targets.rvc.check.setup import Setup
 from voxprep.targets.rvc.layout import APPLIO, MODEL_RATE
@@ -23,14 +24,31 @@ _FEATURE_SLACK, _PITCH_SLACK = 1, 3
 _DISAGREEING_SHARE = 0.05
 
 
+def _check_copy(item: Item, path: Path, at_16k: int | None) -> None:
+    """Training does not read it, but the next extraction of pitch or features does."""
+    name = f"{path.parent.name}/{path.name}"
+    if not is_file(path):
+        item.add("missing-audio", f"There is no {name}.", Effect.UNUSED)
+        return
+    try:
+        copy = read_sound(path)
+    except ClipError as error:
+        item.add(error.reason, f"{name}: {error}", Effect.UNUSED)
+        return
+    if copy.rate != MODEL_RATE:
+        item.add("wrong-rate", f"{name} is at {copy.rate} Hz instead of {MODEL_RATE}.", Effect.UNUSED)
+    elif at_16k is not None and abs(copy.samples - at_16k) > HOP:
+        item.add("feature-length", f"{name} has {copy.samples} samples instead of {at_16k}.", Effect.UNUSED)
+
+
 class Pieces:
-    """With `fills`, unvoiced frames must have a pitch.
+    """`copies` is the folder of 16 kHz copies, if it was kept. With `fills`, no pitch may be 0.
 
     It gathers each piece's number of `frames`, and whether any is `pitched` and any `unfilled`.
     """
 
-    def __init__(self, setup: Setup, *, fills: bool) -> None:
-        self._setup, self._fills = setup, fills
+    def __init__(self, setup: Setup, copies: Path | None, *, fills: bool) -> None:
+        self._setup, self._copies, self._fills = setup, copies, fills
         self.frames: dict[str, int] = {}
         self.pitched = self.unfilled = False
 
@@ -41,6 +59,8 @@ class Pieces:
         self._features(item, row, at_16k)
         if len(row.places) > 2:
             self._pitch(item, row, at_16k)
+        if self._copies and not row.mute:
+            _check_copy(item, self._copies / row.audio.name, at_16k)
         self._speaker(item, row.speaker)
         if row.times > 1 and not row.mute:
             item.add("duplicate", f"The list has this piece {row.times} times.", Effect.FLAWED)
