@@ -34,6 +34,8 @@ class Clip:
     line: int | None = None
     script: bool = False
     """Whether the text may be cut at its sentence ends, along with a recording that is too long."""
+    phonemes: str | None = None
+    """What a list of phonemes gives in place of text."""
 
     @property
     def span(self) -> tuple[float, float | None] | None:
@@ -55,6 +57,7 @@ class Clip:
             "language": self.language,
             "text": self.text,
             **span,
+            **({"phonemes": self.phonemes} if self.phonemes else {}),
         }
 
 
@@ -91,3 +94,6 @@ class Hints:
     audio_dir: Path | None = None
     encoding: str | None = None
     needs_text: bool = True
+    transcribe: bool = False
+    """Whether items that lack a transcript are kept, with no text, where others have one."""
+    format: str | None = None

@@ -4,44 +4,103 @@ from __future__ import annotations
 
 import csv
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 
+from voxprep.corpus.files import is_recording
+from voxprep.errors import ClipError
+
+Row = tuple[int, list[str]]
+"""A line number, and that line's fields."""
+
+SAMPLE = 200
 _SEPARATORS = "|\t;,"
-_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
+_BLANK = _SEPARATORS + ' "\u3000\u00a0\u200b'
+_QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
+_SENTENCE_END = re.compile(r"[.!?。！？…][\"'”’」』)）]*$")
+_MOST_LINES_IN_A_CELL = 20
 
 
-def split_rows(lines: Sequence[str], fits: Callable[[list[str]], bool]) -> list[tuple[int, list[str]]]:
-    """The line number and fields of each row, by the separator under which most of the first rows fit."""
-    rows = [(n, line) for n, line in enumerate(lines, 1) if line.strip(_SEPARATORS + ' "\u3000\u00a0')]
-    if rows and re.fullmatch(r'"?sep=."?', rows[0][1]):
+def split_rows(lines: Sequence[str]) -> list[Row]:
+    """The rows that are not blank, split at the separator that ends the first field of most."""
+    rows = [(n, line) for n, line in enumerate(lines, 1) if line.strip(_BLANK)]
+    if rows and re.fullmatch(r'"?sep=."?[,;\t]*', rows[0][1].strip(" ")):
         del rows[0]
-    separator = max(_SEPARATORS, key=lambda s: sum(fits(_split(line, s)) for _, line in rows[:200]))
+    separator = _separator([line for _, line in rows[:SAMPLE]])
     if separator == "|":
         rows = _without_padding(rows)
-    return [(number, _split(line, separator)) for number, line in rows]
+    elif separator in ";,":
+        rows = list(_whole_records(rows, separator))
+    split = [(number, _split(line, separator)) for number, line in rows]
+    if separator != "|" and split:
+        # A table need not start in a sheet's first column.
+        margin = min(next((i for i, field in enumerate(fields) if field), 0) for _, fields in split)
+        split = [(number, fields[margin:]) for number, fields in split] if margin else split
+    return split
+
+
+def _separator(lines: list[str]) -> str:
+    if 2 * sum("|" in line for line in lines) > len(lines):
+        return "|"
+
+    def fitting(separator: str) -> int:
+        rows = (list(filter(None, _split(line, separator))) for line in lines)
+        return sum(len(fields) > 1 and not set(fields[0]) & set(_SEPARATORS) for fields in rows)
+
+    return max(_SEPARATORS, key=fitting)
 
 
 def _without_padding(rows: list[tuple[int, str]]) -> list[tuple[int, str]]:
     """A spreadsheet splits a list at the commas in its text, and pads every row to the longest."""
     for mark in ",;":
-        padded = any(line.endswith(mark * 2) for _, line in rows)
-        if padded and len({len(_cells(line, mark)) for _, line in rows}) == 1:
+        padded = any(line.endswith((mark * 2, f".{mark}", f"。{mark}")) for _, line in rows)
+        if padded and len(rows) > 1 and len({len(_cells(line, mark)) for _, line in rows}) == 1:
             return [(number, mark.join(_cells(line, mark)).rstrip(mark)) for number, line in rows]
     return rows
 
 
-def _cells(line: str, separator: str) -> list[str]:
+def _whole_records(rows: list[tuple[int, str]], separator: str) -> Iterator[tuple[int, str]]:
+    """Join the lines of a CSV cell that holds line breaks. A stray quote never swallows another row."""
+    end = 0
+    for start, (number, line) in enumerate(rows):
+        if start < end:
+            continue
+        if line.count('"') % 2 and _parsed(line, separator) is None:
+            joined = line
+            for index, (_, more) in enumerate(rows[start + 1 : start + _MOST_LINES_IN_A_CELL], start + 1):
+                if _is_like(more, line, separator):
+                    break
+                joined = f"{joined} {more}"
+                if _parsed(joined, separator):
+                    line, end = joined, index + 1
+                    break
+        yield number, line
+
+
+def _is_like(line: str, row: str, separator: str) -> bool:
+    """Whether `line` starts as `row` does: with a recording's name, or an id of the same shape."""
+    first, own = (text.partition(separator)[0].strip('" ') for text in (line, row))
+    return is_recording(first) or re.sub(r"\d+", "0", first) == re.sub(r"\d+", "0", own)
+
+
+def _parsed(line: str, separator: str, *, spaced: bool = False) -> list[str] | None:
     try:
-        return next(csv.reader([line], delimiter=separator, strict=True, skipinitialspace=False))
+        return next(csv.reader([line], delimiter=separator, strict=True, skipinitialspace=spaced), [""])
     except csv.Error:
-        return line.split(separator)
+        return None
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    return _parsed(line, separator) or line.split(separator)
 
 
 def _split(line: str, separator: str) -> list[str]:
+    if '"' not in line:
+        return [field.strip() for field in line.split(separator)]
     if whole := _QUOTED.fullmatch(line.strip()):
         line = whole[1].replace('""', '"')
     if separator in ";,":
-        return [cell.strip() for cell in _cells(line, separator)]
+        cells = _parsed(line.strip(), separator, spaced=True) or _loosely(line, separator)
+        return [cell.strip() for cell in cells]
     fields = [field.strip() for field in line.split(separator)]
     quoted = [_QUOTED.fullmatch(field) for field in fields]
     everywhere = all(match or not field for field, match in zip(fields, quoted, strict=True))
@@ -50,3 +109,43 @@ def _split(line: str, separator: str) -> list[str]:
         match[1].replace('""', '"') if match and (everywhere or '""' in match[1]) else field
         for field, match in zip(fields, quoted, strict=True)
     ]
+
+
+def _loosely(line: str, separator: str) -> list[str]:
+    """The cells of a line that has spaces after its closing quotes, or is not CSV at all."""
+    tight = re.sub(rf'"[^\S\t]+(?={separator})', '"', line.strip())
+    return _parsed(tight, separator, spaced=True) or line.split(separator)
+
+
+def unpadded(fields: list[str], width: int = 1) -> list[str]:
+    """Without the empty fields that follow the first `width`."""
+    end = len(fields)
+    while end > width and not fields[end - 1]:
+        end -= 1
+    return fields[:end]
+
+
+def shape_fault(rows: Sequence[Row], index: int, width: int, shape: str) -> ClipError | None:
+    """What is wrong if a row has not `width` fields, or is the first half of a wrapped line."""
+    number, fields = rows[index]
+    if len(fields) != width and len(fields := unpadded(fields, width)) != width:
+        return _malformed(fields, width, shape)
+    if index + 1 < len(rows) and len(rows[index + 1][1]) == 1 and rows[index + 1][0] == number + 1:
+        text, rest = fields[-1], rows[index + 1][1][0]
+        in_quotes = text.startswith('"') and text.count('"') % 2 and rest.endswith('"')
+        if in_quotes or (_SENTENCE_END.search(rest) and not _SENTENCE_END.search(text) and "｜" not in rest):
+            return ClipError("malformed-line", "The text goes on in the next line. Join the two.")
+    return None
+
+
+def _malformed(fields: list[str], width: int, shape: str) -> ClipError:
+    if len(fields) > width:
+        remedy = "Remove the separator from the text, or put each clip on a line of its own."
+    elif any("｜" in field for field in fields):
+        remedy = "Replace the full-width ｜ with |."
+    elif len(fields) == 1:
+        remedy = "If it continues the line above, join the two: that clip's text is cut short."
+    else:
+        remedy = "Add what is missing."
+    found = f"{len(fields)} field{'s' * (len(fields) != 1)}"
+    return ClipError("malformed-line", f"Found {found}, expected {width}: {shape}. {remedy}")

@@ -18,6 +18,10 @@ RECORDING_SUFFIXES = frozenset(
 )
 
 
+def is_recording(name: str) -> bool:
+    return name[name.rfind(".") :].lower() in RECORDING_SUFFIXES
+
+
 def walk(root: Path) -> Iterator[Path]:
     """Every file under `root`, apart from hidden ones, the system's, and sets that voxprep prepared."""
     seen = set()
@@ -27,8 +31,8 @@ def walk(root: Path) -> Iterator[Path]:
             folders.clear()
             continue
         seen.add(real)
-        folders[:] = sorted(filter(_is_users, folders))
-        yield from (Path(folder, name) for name in sorted(filter(_is_users, names)))
+        folders[:] = sorted(filter(is_users, folders))
+        yield from (Path(folder, name) for name in sorted(filter(is_users, names)))
 
 
 def written_by_us(folder: Path) -> set[str]:
@@ -40,7 +44,7 @@ def written_by_us(folder: Path) -> set[str]:
         return set()
 
 
-def _is_users(name: str) -> bool:
+def is_users(name: str) -> bool:
     return not name.startswith(".") and name.lower() not in _SYSTEM_NAMES
 
 

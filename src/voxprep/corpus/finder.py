@@ -10,7 +10,8 @@ from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
-from voxprep.corpus.files import walk, written_by_us
+from voxprep.corpus.changed_ids import ChangedIds
+from voxprep.corpus.files import is_recording, walk, written_by_us
 from voxprep.errors import ClipError
 
 _Parts = tuple[str, ...]
@@ -36,45 +37,83 @@ def _endings(parts: _Parts) -> list[_Parts]:
     return [parts[i:] for i in range(len(parts))]
 
 
+def _stem(name: str) -> str:
+    return name.rpartition(".")[0] if is_recording(name) else name
+
+
 def _exists(path: str, *, folder: bool = False) -> bool:
     # Unlike Path's methods, these answer False for a name that is too long or not allowed.
     return os.path.isdir(path) if folder else os.path.isfile(path)  # noqa: PTH112, PTH113
 
 
 class Finder:
-    """Finds the recordings of one list. `relocated` counts those found somewhere else than listed."""
+    """Finds the recordings of one list. `relocated` counts those found somewhere else than listed.
 
-    def __init__(self, list_folder: Path, audio_dir: Path | None, listed: Iterable[str]) -> None:
+    `home` is the subfolder in which this form of list keeps the recordings that it gives by name alone.
+    """
+
+    def __init__(self, list_folder: Path, audio_dir: Path | None, listed: Iterable[str], home: str) -> None:
         self._list_folder = list_folder
         self._audio_dir = audio_dir
-        self._listed = list(listed)
+        self._unread = listed
         self._folders: dict[str, dict[str, list[Path]]] = {}
         self.root = audio_dir or list_folder
+        self._home = home if _exists(str(self.root / home), folder=True) else ""
         self.relocated = 0
 
     def as_listed(self, written: str) -> str:
-        return os.path.normpath(self.root / written)
+        # Joined as strings, which takes a fraction of the time.
+        home = "" if "/" in written else self._home
+        return os.path.normpath(os.path.join(self.root, home, written))  # noqa: PTH118
 
     def find(self, written: str) -> Path:
         """Raises `ClipError` unless exactly one file fits."""
         path = self.as_listed(written)
         # Like the trainers, prefer the given audio folder to the one in an absolute path.
-        if _exists(path) and (self._audio_dir is None or Path(path).is_relative_to(self._audio_dir)):
-            return Path(path)
-        fits = self._respelled(path) or self._under_root(written, path)
+        if self._audio_dir is None or Path(path).is_relative_to(self._audio_dir):
+            if _exists(path):
+                return Path(path)
+            if _exists(f"{path}.wav"):
+                return Path(f"{path}.wav")
+        if is_recording(written):
+            fits = self._respelled(path) or self._under_root(written, path)
+        else:
+            suffixes = {file.suffix.lower() for file in self._stems.get(fold(written.rpartition("/")[2]), [])}
+            fits = [fit for suffix in sorted(suffixes) for fit in self._with_suffix(written, path, suffix)]
         if len(fits) == 1:
-            self.relocated += 1
+            self.relocated += str(fits[0].with_suffix("")) != path
             return fits[0]
-        if _exists(beside_list := os.path.normpath(self._list_folder / written)):
-            return Path(beside_list)
+        for folder in (self.root, self._list_folder):
+            for name in (written, f"{written}.wav"):
+                if _exists(unmoved := os.path.normpath(folder / name)):
+                    return Path(unmoved)
         if fits:
             raise ClipError(
                 "ambiguous-audio",
                 f"{written} could be {fits[0]} or {fits[1]}. Write the path in full.",
             )
+        return self._from_above(written, path)
+
+    def _with_suffix(self, written: str, path: str, suffix: str) -> list[Path]:
+        if self._audio_dir is None and _exists(path + suffix):
+            return [Path(path + suffix)]
+        return self._respelled(path + suffix) or self._under_root(written + suffix, path + suffix)
+
+    def _from_above(self, written: str, path: str) -> Path:
+        """Recipes keep their lists a level or two below the folder that the paths start from."""
+        for folder in self._list_folder.parents[:2] if "/" in written else ():
+            if _exists(above := os.path.normpath(folder / written)):
+                return Path(above)
+        if not is_recording(written) and (likely := self._changed_ids.likely(written)):
+            raise ClipError(
+                "changed-id",
+                f"There is no recording {written}, but a spreadsheet would make that of {likely}. "
+                "Restore the id, and import its column as text.",
+            )
+        tried = path if is_recording(written) else f"{path}.wav"
         raise ClipError(
             "missing-audio",
-            f"There is no file {path}. Correct the path, or give the recordings' folder with --audio-dir.",
+            f"There is no file {tried}. Correct the path, or give the recordings' folder with --audio-dir.",
         )
 
     def _respelled(self, path: str) -> list[Path]:
@@ -94,19 +133,41 @@ class Finder:
         if not parts or (folder_is_here and not (self._audio_dir and is_absolute)):
             return []
         # If another row's path ends the same way, the file may be that row's.
-        endings = [ending for ending in _endings(parts) if self._listed_endings[ending] <= 1]
+        endings = [ending for ending in _endings(parts) if self._rows_ending(ending) <= 1]
         if whole := next(filter(None, map(self._files.get, endings)), None):
             return whole
         if is_absolute:
-            elsewhere = not folder_is_here and not Path(path).is_relative_to(self.root)
+            elsewhere = not folder_is_here and not Path(written).is_relative_to(self.root)
             return next(filter(None, map(self._file_endings.get, endings)), []) if elsewhere else []
         if len(parts) == 1 and self._names_lie_in_root:
             return []
         return self._file_endings.get(parts, [])
 
+    def _rows_ending(self, ending: _Parts) -> int:
+        """How many listed paths end so, with the extension or as ids without it."""
+        as_id = (*ending[:-1], _stem(ending[-1]))
+        return sum(self._listed_endings[key] for key in {ending, as_id})
+
+    @cached_property
+    def _listed(self) -> list[str]:
+        return list(self._unread)
+
+    @cached_property
+    def _stems(self) -> dict[str, list[Path]]:
+        index = defaultdict(list)
+        for parts, files in self._files.items():
+            if is_recording(parts[-1]):
+                index[_stem(parts[-1])] += files
+        return index
+
+    @cached_property
+    def _changed_ids(self) -> ChangedIds:
+        return ChangedIds({stem: files[0] for stem, files in self._stems.items()})
+
     @cached_property
     def _names_lie_in_root(self) -> bool:
-        return any("/" not in written and _exists(self.as_listed(written)) for written in self._listed)
+        paths = (self.as_listed(written) for written in self._listed if "/" not in written)
+        return any(_exists(path) or _exists(f"{path}.wav") for path in paths)
 
     @cached_property
     def _files(self) -> dict[_Parts, list[Path]]:

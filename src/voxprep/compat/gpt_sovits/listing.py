@@ -10,7 +10,7 @@ from pathlib import Path
 
 from voxprep.corpus.clip import Clip
 from voxprep.corpus.finder import clean_path, fold
-from voxprep.corpus.pipe_list import FORM
+from voxprep.corpus.readers.pipe_list import FORM
 from voxprep.corpus.textfile import read_lines
 from voxprep.errors import ClipError, InputError
 

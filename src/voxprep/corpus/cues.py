@@ -1,0 +1,155 @@
+"""The cues of a subtitle file: SRT, WebVTT, automatic captions, SSA and ASS."""
+
+from __future__ import annotations
+
+import html
+import re
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import groupby, pairwise
+from pathlib import Path
+
+from voxprep.errors import ClipError, InputError
+
+_STAMP = r"(?:(\d{1,4}):)?([0-5]?\d):([0-5]?\d)(?:[.,，](\d{1,3}))?"
+_RANGE = re.compile(rf"{_STAMP}\s*(?:[-–—]{{1,3}} ?>|→)\s*{_STAMP}(?:\s|$)")
+# Also a range that is broken, so that its text never joins the cue before.
+_RANGE_LIKE = re.compile(r"[^>]{0,30}\d[^>]{0,8}-->|\d+:\d+:\d+[.,:]\d+\W{1,8}\d+:\d+")
+_VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s([^<>]*)>")
+_WORD_TIME = re.compile(r"<\d[\d:.]*>")
+_MARKUP = re.compile(r"<rt>[^<]*(?:</rt>)?|</?[A-Za-z][^<>]*>|<\d[\d:.]*>|\{\\[^{}]*\}")
+_BLOCK = re.compile(r"(NOTE|STYLE|REGION)(\s|$)")
+_FILLER_SECONDS = 0.05
+
+
+@dataclass(slots=True)
+class Cue:
+    """`lines` are as written, with their markup."""
+
+    line: int
+    start: float = 0.0
+    end: float = 0.0
+    lines: list[str] = field(default_factory=list)
+    speaker: str | None = None
+    fault: ClipError | None = None
+
+    @property
+    def text(self) -> str:
+        return " ".join(filter(None, map(_plain, self.lines)))
+
+
+def is_range(line: str) -> bool:
+    return bool(_RANGE.match(line))
+
+
+def read_cues(path: Path, lines: list[str]) -> tuple[str, list[Cue]]:
+    """The name of the file's form, and its cues."""
+    first = next(filter(None, map(str.strip, lines)), "")
+    if first.lower() == "[script info]":
+        return "SubStation file", _substation(path, lines)
+    is_vtt = first.startswith("WEBVTT")
+    cues = list(_cues([line.strip() for line in lines], is_vtt=is_vtt))
+    if _are_rolling(cues):
+        return "file of automatic captions", list(_unrolled(cues))
+    return "WebVTT file" if is_vtt else "SubRip file", cues
+
+
+def _plain(line: str) -> str:
+    # A reference with thousands of digits is an error to `unescape`.
+    return re.sub(r"&#?\w{1,32};", lambda entity: html.unescape(entity[0]), _MARKUP.sub("", line)).strip()
+
+
+def _cues(lines: list[str], *, is_vtt: bool) -> Iterator[Cue]:
+    # pysubs2 would give no line numbers, and take a note, a cue's id or a broken range for text.
+    starts = [i for i, line in enumerate(lines) if _RANGE.match(line) or _RANGE_LIKE.match(line)]
+    is_counted = bool(starts) and any(line.isdigit() for line in lines[: starts[0]])
+    for start, stop in pairwise([*starts, len(lines)]):
+        body = lines[start + 1 : stop]
+        if stop < len(lines):
+            body = _without_id(body, is_counted=is_counted)
+        if is_vtt:
+            body = _without_blocks(body)
+        yield _cue(start + 1, lines[start], body)
+
+
+def _without_id(body: list[str], *, is_counted: bool) -> list[str]:
+    """Without the counter or id of the next cue."""
+    if len(body) > 1 and body[-1] and not body[-2]:
+        return body[:-1]
+    last = max((i for i, line in enumerate(body) if line), default=0)
+    return body[:last] if is_counted and body and body[last].isdigit() else body
+
+
+def _without_blocks(body: list[str]) -> list[str]:
+    paragraphs = [list(lines) for _, lines in groupby(body, bool)]
+    end = next((i for i, lines in enumerate(paragraphs) if i and _BLOCK.match(lines[0])), len(paragraphs))
+    return [line for lines in paragraphs[:end] for line in lines]
+
+
+def _cue(number: int, timing: str, body: list[str]) -> Cue:
+    cue = Cue(number, lines=body)
+    if match := _RANGE.match(timing):
+        cue.start, cue.end = _seconds(*match.groups("0")[:4]), _seconds(*match.groups("0")[4:])
+    else:
+        cue.fault = ClipError(
+            "bad-span", f"{timing[:60]!r} is no time range. Write 00:01:02,500 --> 00:01:04,000."
+        )
+    voices = list(dict.fromkeys(_plain(name) for line in body for name in _VOICE.findall(line)))
+    cue.speaker = voices[0] if voices else None
+    if len(voices) > 1:
+        cue.fault = ClipError(
+            "several-speakers", f"{voices[0]} and {voices[1]} share the cue. Give each one."
+        )
+    return cue
+
+
+def _seconds(hours: str, minutes: str, seconds: str, fraction: str) -> float:
+    from pysubs2.time import timestamp_to_ms
+
+    return timestamp_to_ms((hours, minutes, seconds, fraction)) / 1000
+
+
+def _is_filler(cue: Cue) -> bool:
+    return not cue.fault and 0 <= cue.end - cue.start <= _FILLER_SECONDS
+
+
+def _are_rolling(cues: list[Cue]) -> bool:
+    """Whether lines scroll up through the cues, as against being said twice."""
+    shown = [(cue, lines) for cue in cues if (lines := list(filter(None, map(_plain, cue.lines))))]
+    carried = [(cue, lines) for (_, before), (cue, lines) in pairwise(shown) if lines[0] == before[-1]]
+    if any(
+        _is_filler(cue) or (len(lines) > 1 and _WORD_TIME.search("".join(cue.lines)))
+        for cue, lines in carried
+    ):
+        return True
+    return sum(len(lines) > 1 for _, lines in carried) > max(1, len(shown) / 2)
+
+
+def _unrolled(cues: list[Cue]) -> Iterator[Cue]:
+    last = None
+    for cue in cues:
+        if cue.lines and _plain(cue.lines[0]) == last and not _WORD_TIME.search(cue.lines[0]):
+            del cue.lines[0]
+        said = list(filter(None, map(_plain, cue.lines)))
+        if cue.fault or (said and not (_is_filler(cue) and said == [last])):
+            last = said[-1] if said else last
+            yield cue
+
+
+def _substation(path: Path, lines: list[str]) -> list[Cue]:
+    import pysubs2
+
+    numbers = [n for n, line in enumerate(lines, 1) if line.strip().startswith(("Dialogue:", "Comment:"))]
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            events = pysubs2.SSAFile.from_string("\n".join(lines), format_="ass").events
+            return [
+                Cue(number, event.start / 1000, event.end / 1000, event.plaintext.split("\n"), event.name)
+                for number, event in zip(numbers, events, strict=True)
+                if event.is_text
+            ]
+    except (pysubs2.Pysubs2Error, ValueError, LookupError, TypeError, OverflowError) as error:
+        raise InputError(
+            f"{path} is a damaged SubStation file ({error}). Save it again, or as SRT."
+        ) from None

@@ -1,0 +1,170 @@
+"""From a reader's items to clips and skips, by the same rules for every form."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import pairwise
+from pathlib import Path
+
+from voxprep.corpus import transcript
+from voxprep.corpus.clip import Clip, Corpus, Hints, Skip
+from voxprep.corpus.finder import Finder, clean_path
+from voxprep.corpus.items import Item, Reading
+from voxprep.corpus.languages import ACCEPTED, language_named
+from voxprep.corpus.scripts import language_of_all
+from voxprep.errors import ClipError, InputError
+
+
+def gather(corpus: Corpus, readings: Sequence[tuple[Path, Reading]], hints: Hints) -> None:
+    """Add each item to `corpus`, as a clip or a skip. A reading comes with the file or folder it is of."""
+    language = hints.language or _told_language(corpus, readings, hints)
+    first: dict[tuple[str, float | None, float | None], Clip] = {}
+    relocated = in_two_lists = 0
+    for path, reading in readings:
+        _refuse_phonemes(path, reading, hints)
+        listed = (clean_path(item.audio) for item in reading.items if isinstance(item.audio, str))
+        finder = Finder(path.parent, hints.audio_dir, listed, reading.home)
+        has_text = any(item.text is not None for item in reading.items)
+        for item in reading.items:
+            if has_text and item.text is None:
+                item.text = ""
+            clip = _clip(item, finder, language, hints)
+            if isinstance(clip, ClipError):
+                corpus.skipped.append(_skip(item, finder, clip))
+            elif (earlier := first.setdefault((str(clip.source), clip.start, clip.end), clip)) is clip:
+                corpus.clips.append(clip)
+            elif earlier.listed_in != clip.listed_in and _agree(earlier, clip):
+                in_two_lists += 1
+            else:
+                corpus.skipped.append(clip.skipped(_repeat(clip, earlier)))
+        relocated += finder.relocated
+    if relocated:
+        corpus.notes.append(
+            f"{relocated} of the listed recordings were found by name under {corpus.root}, "
+            "not at the listed path."
+        )
+    if in_two_lists:
+        corpus.notes.append(f"Rows that repeat a clip of another list, which is used once: {in_two_lists}.")
+    _order_spans(corpus)
+
+
+def _is_named(language: str | None) -> bool:
+    return bool(language) and language not in ("auto", "AUTO", "Auto")
+
+
+def _told_language(corpus: Corpus, readings: Sequence[tuple[Path, Reading]], hints: Hints) -> str | None:
+    """The language of an input that names none, from all of its text."""
+    if any(_is_named(item.language) for _, reading in readings for item in reading.items):
+        return None
+    texts = [item.text for _, reading in readings for item in reading.items if item.text]
+    texts = [text for text in texts if not transcript.fault_of(text, None)]
+    language = language_of_all(texts)
+    if hints.needs_text and language:
+        corpus.notes.append(f"The language was told from the text: {language}. --language overrules that.")
+    elif hints.needs_text and texts:
+        raise InputError(
+            f"{readings[0][0]} was read as a {corpus.form}. It names no language, and its text does not show "
+            f"one, as in {texts[0][:60]!r}. Give --language: the codes are {ACCEPTED}."
+        )
+    return language
+
+
+def _refuse_phonemes(path: Path, reading: Reading, hints: Hints) -> None:
+    if hints.needs_text and not hints.transcribe and any(item.phonemes for item in reading.items):
+        raise InputError(
+            f"{path} was read as a {reading.form}. It holds phonemes where text is needed, and they cannot "
+            "be phonemised again. Give the list that has the text, or --transcribe."
+        )
+
+
+def _clip(item: Item, finder: Finder, default: str | None, hints: Hints) -> Clip | ClipError:
+    if fault := item.fault or _span_fault(item):
+        return fault
+    if not (audio := clean_path(item.audio) if isinstance(item.audio, str) else item.audio):
+        return ClipError("malformed-line", "The line has no path. Add the recording's.")
+    named = _is_named(item.language)
+    language = language_named(item.language or "") if named else default
+    text = None if item.text is None else transcript.tidy(item.text)
+    fault = item.lack or (None if text is None else transcript.fault_of(text, language))
+    if fault and (not hints.needs_text or (hints.transcribe and (item.lack or fault.reason == "empty-text"))):
+        text = fault = None
+    if hints.needs_text and language is None and (named or (text and not fault)):
+        return ClipError(
+            "unknown-language",
+            f"Unknown language {(item.language or '')[:40]!r}. The codes are {ACCEPTED}; "
+            "--language stands in for an empty field or 'auto'.",
+        )
+    if fault:
+        return fault
+    try:
+        source = finder.find(audio) if isinstance(audio, str) else audio
+    except ClipError as error:
+        return error.with_traceback(None)
+    return Clip(
+        source.name,
+        source,
+        _speaker(item.speaker) or hints.speaker,
+        language if text or named else hints.language,
+        text,
+        item.start,
+        item.end,
+        given=item.given if text else None,
+        listed_in=item.listed_in,
+        line=item.line,
+        script=item.script and text is not None,
+        phonemes=item.phonemes,
+    )
+
+
+@lru_cache(maxsize=1024)
+def _speaker(written: str | None) -> str:
+    return transcript.tidy(written or "").replace("|", "_")
+
+
+def _span_fault(item: Item) -> ClipError | None:
+    if item.start is None or (item.start >= 0 and (item.end is None or item.end > item.start)):
+        return None
+    end = "the end" if item.end is None else f"{item.end:g} s"
+    return ClipError("bad-span", f"No span runs from {item.start:g} s to {end}. Correct the times.")
+
+
+def _skip(item: Item, finder: Finder, error: ClipError) -> Skip:
+    source = item.audio
+    if isinstance(source, str):
+        source = finder.as_listed(written) if (written := clean_path(source)) else item.listed_in or ""
+    listed_in = str(item.listed_in) if item.listed_in else None
+    return Skip(str(source), item.line, error.reason, error.message, listed_in)
+
+
+def _agree(one: Clip, other: Clip) -> bool:
+    return (one.speaker, one.language, one.text) == (other.speaker, other.language, other.text)
+
+
+def _repeat(clip: Clip, first: Clip) -> ClipError:
+    there = f"{first.line}" if first.listed_in == clip.listed_in else f"{first.line} of {first.listed_in}"
+    if _agree(clip, first):
+        return ClipError("duplicate", f"Line {clip.line} repeats line {there}, which is used. Remove it.")
+    return ClipError(
+        "conflict",
+        f"Lines {there} and {clip.line} say different things of one recording, and line {there} "
+        "is used. Remove the wrong one.",
+    )
+
+
+def _order_spans(corpus: Corpus) -> None:
+    """Put each recording's spans in the order of time, and say where they overlap."""
+    if all(clip.start is None for clip in corpus.clips):
+        return
+    rank: dict[Path, int] = {}
+    corpus.clips.sort(key=lambda clip: (rank.setdefault(clip.source, len(rank)), clip.start or 0))
+    overlaps = [
+        f"lines {one.line} and {other.line} of {(other.listed_in or other.source).name}"
+        for one, other in pairwise(corpus.clips)
+        if one.source == other.source and (one.end is None or one.end > (other.start or 0) + 1e-3)
+    ]
+    if overlaps:
+        corpus.notes.append(
+            f"Spans that overlap the next are kept, and may hold its words: {len(overlaps)}, "
+            f"such as {'; '.join(overlaps[:3])}."
+        )

@@ -1,0 +1,133 @@
+"""Recordings, in a folder or one alone, with any subtitles or `.lab` and `.txt` sidecars beside them."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from pathlib import Path
+
+from voxprep.corpus.files import is_recording, is_users
+from voxprep.corpus.finder import fold
+from voxprep.corpus.items import Item, Reading
+from voxprep.corpus.languages import language_named
+from voxprep.corpus.readers import subtitles
+from voxprep.corpus.sidecars import is_timed, joined, orphan, read_texts, with_text
+from voxprep.corpus.source import Source
+from voxprep.errors import ClipError
+
+_SIDECARS = (".lab", ".txt")
+_NOT_A_TRANSCRIPT = re.compile(r"readme|licen[cs]e|copying|notes?$|说明", re.IGNORECASE)
+
+
+def is_one_recording(source: Source) -> bool:
+    return is_recording(source.path.name)
+
+
+def read_recording(source: Source) -> Reading:
+    beside = sorted(f for f in source.path.parent.iterdir() if is_users(f.name))
+    texts = {file: paired for file, paired in _pair(source, beside).items() if file == source.path}
+    return _reading(source, "recording", {source.path: None}, texts)
+
+
+def read(source: Source) -> Reading:
+    """Each top-level subfolder is a speaker, unless `hints.speaker` names one for all."""
+    depth = len(source.path.parts)
+    speakers = {
+        file: None if source.hints.speaker else unicodedata.normalize("NFC", _speaker(file, depth))
+        for file in source.files
+        if is_recording(file.name)
+    }
+    texts = _pair(source, source.files)
+    reading = _reading(source, "folder of recordings", speakers, texts)
+    paired = {file for files in texts.values() for file in files}
+    kinds = {(file.parent, file.suffix.lower()) for file in paired}
+    others: Counter[str] = Counter()
+    for file in source.files:
+        if file in speakers or file in paired:
+            continue
+        if (file.parent, file.suffix.lower()) in kinds and not _NOT_A_TRANSCRIPT.match(file.stem):
+            reading.items.append(orphan(file, f"{file.with_suffix('')}.*"))
+        else:
+            others[file.suffix.lower() or "no extension"] += 1
+    if others:
+        counts = ", ".join(f"{count} {suffix}" for suffix, count in others.most_common(5))
+        source.notes.append(f"Files that are not named as recordings were passed over: {counts}.")
+    return reading
+
+
+def _speaker(file: Path, depth: int) -> str:
+    return file.parts[depth] if len(file.parts) > depth + 1 else file.parent.name
+
+
+def _pair(source: Source, files: list[Path]) -> dict[Path, list[Path]]:
+    """The subtitles and sidecars of each recording that has any. None are read unless text is needed."""
+    texts = [f for f in files if f.suffix.lower() in (*subtitles.SUFFIXES, *_SIDECARS)]
+    if not texts or not source.hints.needs_text:
+        return {}
+    recordings = defaultdict(list)
+    for file in filter(lambda file: is_recording(file.name), files):
+        recordings[file.parent, fold(file.stem)].append(file)
+        recordings[file.parent, fold(file.name)].append(file)
+    paired = defaultdict(list)
+    for file in filter(Path.is_file, texts):
+        stems = [fold(file.stem)] if file.suffix.lower() in _SIDECARS else subtitles.stems_of(file)
+        fits = next(filter(None, (recordings.get((file.parent, stem)) for stem in stems)), [])
+        for recording in [fit for fit in fits if fit.stem == file.stem] or fits:
+            paired[recording].append(file)
+    return paired
+
+
+def _reading(
+    source: Source, title: str, speakers: dict[Path, str | None], texts: dict[Path, list[Path]]
+) -> Reading:
+    if not texts:
+        return Reading(title, [Item(file, speaker=speaker) for file, speaker in speakers.items()])
+    chosen = {recording: _choose(source, recording, files) for recording, files in texts.items()}
+    lines = read_texts(source, (file for files in chosen.values() for file in files))
+    items: list[Item] = []
+    kinds: dict[str, None] = {}
+    differing: list[Path] = []
+    for recording, speaker in speakers.items():
+        files = chosen.get(recording, [])
+        if recording in chosen and not files:
+            items.append(Item(recording, fault=_ambiguous(texts[recording])))
+        elif files and files[0].suffix.lower() in subtitles.SUFFIXES:
+            kinds["subtitles"] = None
+            items += subtitles.cue_reading(files[0], lines[files[0]], recording, speaker).items
+        else:
+            kinds |= {"transcripts": None} if files else {}
+            prose = [file for file in files if not is_timed(lines[file]) and joined(lines[file])]
+            differing += prose[:1] if len({joined(lines[file]) for file in prose}) > 1 else []
+            file = next(iter(prose or files), None)
+            items.append(with_text(recording, speaker, file, lines[file] if file else []))
+            items[-1].script = True
+    if differing:
+        source.notes.append(
+            f"The .lab was used where it differs from the .txt: {len(differing)}, such as {differing[0]}."
+        )
+    return Reading(f"{title} with {' and '.join(kinds) or 'subtitles'}", items)
+
+
+def _choose(source: Source, recording: Path, files: list[Path]) -> list[Path]:
+    """One file of subtitles, or else the sidecars, `.lab` first. None if the language is in doubt."""
+    tags = {f: subtitles.tag_of(f, recording) for f in files if f.suffix.lower() in subtitles.SUFFIXES}
+    if not tags:
+        return sorted(files, key=lambda file: file.suffix.lower())
+    languages = {file: language_named(tag) or tag for file, tag in tags.items()}
+    wanted = [f for f in tags if languages[f] == source.hints.language] or [f for f in tags if not tags[f]]
+    if not wanted and len(set(languages.values())) > 1:
+        return []
+    chosen = (wanted or list(tags))[0]
+    if len(files) > 1:
+        source.notes.append(
+            f"Where a recording has several texts, subtitles such as *{chosen.suffix} were used."
+        )
+    return [chosen]
+
+
+def _ambiguous(files: list[Path]) -> ClipError:
+    names = ", ".join(file.name for file in files)
+    return ClipError(
+        "ambiguous-text", f"It has subtitles in several languages: {names}. Choose with --language."
+    )

@@ -1,0 +1,89 @@
+"""A Kaldi data folder: `wav.scp`, `text`, `utt2spk` and `segments`, joined by key."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from voxprep.corpus.items import Item, Reading, no_transcript, seconds
+from voxprep.corpus.source import Source
+from voxprep.errors import ClipError, InputError
+
+_FILES = ("wav.scp", "text", "utt2spk", "segments")
+_Table = dict[str, tuple[int, str]]
+
+
+def fits(source: Source) -> bool:
+    return source.path.name in _FILES and source.path.with_name("wav.scp").is_file()
+
+
+def read(source: Source) -> Reading:
+    scp, text, _, segments = paths = [source.path.with_name(name) for name in _FILES]
+    if not scp.is_file():
+        raise InputError(f"There is no file {scp}, which a Kaldi folder needs.")
+    faults: list[Item] = []
+    audio, texts, speakers, spans = (_table(source, path, faults) for path in paths)
+    listing, utterances = (segments, spans) if segments.is_file() else (scp, audio)
+    items, used = [], set()
+    for key, (line, rest) in utterances.items():
+        item = Item("", listing, line, speaker=speakers.get(key, (0, None))[1])
+        if key in texts:
+            item.text = texts[key][1]
+        elif text.is_file():
+            item.lack = no_transcript(f"{text} has no line for {key}")
+        try:
+            used.add(recording := _set_span(item, rest) if listing == segments else key)
+            item.audio = _path_of(recording, audio)
+        except ClipError as error:
+            item.fault = error
+        items.append(item)
+    if unused := audio.keys() - used:
+        source.notes.append(
+            f"Recordings of {scp} that have no segment: {len(unused)}, such as {min(unused)}."
+        )
+    for key, (line, _) in texts.items():
+        if key not in utterances:
+            fault = ClipError(
+                "missing-audio", f"{listing} has no line for {key}. Add one, or remove the text."
+            )
+            faults.append(Item("", text, line, fault=fault))
+    return Reading("Kaldi folder", items + faults)
+
+
+def _table(source: Source, path: Path, faults: list[Item]) -> _Table:
+    table: _Table = {}
+    for number, line in enumerate(source.at(path).lines if path.is_file() else (), 1):
+        if not (fields := line.split(maxsplit=1)):
+            continue
+        key, rest = fields[0], "".join(fields[1:]).strip()
+        first, value = table.setdefault(key, (number, rest))
+        if first != number:
+            reason = "duplicate" if value == rest else "conflict"
+            fault = ClipError(
+                reason, f"Lines {first} and {number} both have {key}, and line {first} is used. Remove one."
+            )
+            faults.append(Item("", path, number, fault=fault))
+    return table
+
+
+def _set_span(item: Item, segment: str) -> str:
+    """Returns the key of the segment's recording."""
+    if len(fields := segment.split()) != 3:
+        raise ClipError(
+            "malformed-line",
+            f"Found {len(fields) + 1} fields, expected 4: utterance, recording, start and end. Correct it.",
+        )
+    item.start, end = seconds(fields[1], "start"), seconds(fields[2], "end")
+    item.end = None if end == -1 else end
+    return fields[0]
+
+
+def _path_of(recording: str, audio: _Table) -> str:
+    if recording not in audio:
+        raise ClipError("missing-audio", f"wav.scp has no line for {recording}. Add one.")
+    line, value = audio[recording]
+    if value.endswith("|"):
+        raise ClipError(
+            "command",
+            f"Line {line} of wav.scp is a command, which is never run. Write a file's path instead.",
+        )
+    return value

@@ -1,0 +1,125 @@
+"""Lists of two or three fields and no header: LJSpeech, Piper, VITS, StyleTTS2."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from voxprep.corpus.fields import SAMPLE, shape_fault, unpadded
+from voxprep.corpus.items import Item, Reading, no_transcript
+from voxprep.corpus.languages import language_of
+from voxprep.corpus.source import Source
+from voxprep.errors import InputError
+
+_IPA = re.compile("[ˈˌːəɐɑɒɔɛɜɪʊʌɹɾʃʒθðŋɕɯʰ]")
+_NAME = re.compile(r"[\w.@#()-]{0,63}[\w)]( [\w.-]{1,20}){0,2}")
+_TOKEN = re.compile(r"[a-z]+|[^\W\d_]")
+
+
+@dataclass(frozen=True, slots=True)
+class Shape:
+    """`texts` are the fields that may hold the text, the preferred one first."""
+
+    title: str
+    fields: str
+    texts: tuple[int, ...]
+    speaker: int | None = None
+
+    def fits(self, source: Source) -> bool:
+        return _shape_of(source) is self
+
+    def read(self, source: Source) -> Reading:
+        rows, items, width = source.rows, [], self.fields.count("|") + 1
+        for index, (line, fields) in enumerate(rows):
+            if fault := shape_fault(rows, index, width, self.fields):
+                items.append(Item(fields[0] if len(fields) > 1 else "", source.path, line, fault=fault))
+            else:
+                text = next(filter(None, (fields[i] for i in self.texts)), "")
+                speaker = fields[self.speaker] if self.speaker else None
+                items.append(Item(fields[0], source.path, line, text, speaker))
+        form = f"{self.title} ({self.fields})"
+        if self is STYLETTS2 or _are_phonemes([item.text for item in items if item.text]):
+            form = form.replace("text", "phonemes")
+            for item in items:
+                item.phonemes, item.text, item.lack = item.text, None, no_transcript("The row has no text")
+        return Reading(form, items, home="wavs")
+
+
+LJSPEECH = Shape("list like LJSpeech's", "id|raw text|normalised text", (2, 1))
+ID_TEXT = Shape("list", "id|text", (1,))
+SPEAKER_TEXT = Shape("list", "id|speaker|text", (2,), speaker=1)
+TEXT_SPEAKER = Shape("list", "id|text|speaker", (1,), speaker=2)
+STYLETTS2 = Shape("StyleTTS2 list", "path|phonemes|speaker", (1,), speaker=2)
+
+
+def _shape_of(source: Source) -> Shape | None:
+    """Judged on rows from all over the file."""
+    rows = [fields for _, fields in source.rows[:: len(source.rows) // (5 * SAMPLE) + 1] if len(fields) > 1]
+    if not rows or _mostly(rows, lambda row: any(map(language_of, row[2:3] or ())) or _is_coded(row), 0.3):
+        return None
+    widths = Counter(len(row) for row in rows)
+    filled = Counter(len(unpadded(row, 2)) for row in rows)
+    # A spreadsheet pads every row alike, so the widest that many fill is the true width.
+    width = min(
+        max(widths, key=lambda w: (widths[w], -w)),
+        max(w for w in filled if 3 * filled[w] >= filled[2] or w == 3),
+    )
+    if width > 3 and 2 * (filled[2] + filled[3]) <= len(rows):
+        return None
+    if width == 2:
+        return ID_TEXT
+    return _of_three(source, [row for row in rows if len(unpadded(row, 3)) == 3 and row[1] and row[2]])
+
+
+def _is_coded(row: list[str]) -> bool:
+    return len(row) == 3 and language_of(row[1]) is not None
+
+
+def _of_three(source: Source, rows: list[list[str]]) -> Shape:
+    if not rows:
+        return LJSPEECH if any(len(row) > 2 and row[2] for _, row in source.rows) else ID_TEXT
+    seconds, thirds = [row[1] for row in rows], [row[2] for row in rows]
+    if _mostly(rows, lambda row: _are_alike(row[1], row[2]), 0.6):
+        return LJSPEECH
+    if _are_speakers(thirds, seconds) and not _are_speakers(seconds, thirds):
+        return STYLETTS2 if _are_phonemes(seconds) else TEXT_SPEAKER
+    if _are_speakers(seconds, thirds) and not _are_speakers(thirds, seconds):
+        return SPEAKER_TEXT
+    raise InputError(
+        f"{source.path} has three fields a line, as in {'|'.join(rows[0])[:100]!r}, and it is unclear "
+        "what they are. Give --format ljspeech (id, raw text, normalised text), id-speaker-text, "
+        "id-text-speaker or styletts2 (path, phonemes, speaker)."
+    )
+
+
+def _mostly(rows: Sequence[list[str]], test: Callable[[list[str]], bool], share: float) -> bool:
+    return sum(map(test, rows)) >= share * len(rows)
+
+
+def _are_alike(raw: str, normalised: str) -> bool:
+    """Whether normalising could have made the one of the other: most of its words are still there."""
+    words, others = (set(_TOKEN.findall(text.lower())) for text in (raw, normalised))
+    if raw == normalised:
+        return True
+    is_name = _NAME.fullmatch(raw) and len(others) > len(words) + 2 and not re.search(r"\d", raw)
+    return bool(words) and not is_name and len(words & others) > 0.5 * len(words)
+
+
+def _are_speakers(values: list[str], others: list[str]) -> bool:
+    """Names are short and unpunctuated. They recur, or are numbered, or stand beside sentences."""
+    named = [value for value in values if _NAME.fullmatch(value)]
+    if len(named) < 0.9 * len(values):
+        return False
+    if len(set(values)) <= len(values) / 2 and len(set(values)) < len(set(others)):
+        return True
+    if any(" " in value for value in named):
+        return False
+    sentences = sum(" " in other or not _NAME.fullmatch(other) for other in others)
+    is_numbered = all(value.isascii() and value[-1].isdigit() for value in named)
+    return sentences > len(others) / 2 or (is_numbered and not any(map(str.isascii, others)))
+
+
+def _are_phonemes(texts: list[str]) -> bool:
+    return sum(len(_IPA.findall(text[:200])) > 1 for text in texts) > len(texts) / 2
