@@ -1,0 +1,146 @@
+"""Hearing a recording that has a script: its words, and the place to cut before each."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from voxprep.corpus.clip import Clip
+from voxprep.engine.stages import Made, Task
+from voxprep.errors import ClipError
+from voxprep.models.locate import ModelFiles
+from voxprep.models.vad import RATE, Vad
+from voxprep.steps.intake.cuts import Gap, Limits
+from voxprep.steps.intake.lengths import declared_seconds
+from voxprep.steps.intake.pauses import Contour, gap_between
+from voxprep.steps.intake.recognise import BATCH, WhisperStep, detect_language, require_known, samples_of
+from voxprep.steps.intake.slice_steps import slice_clip
+from voxprep.steps.intake.transcripts import PROMPTS
+from voxprep.steps.intake.words import WORD
+
+if TYPE_CHECKING:
+    from voxprep.models.whisper import Heard, Whisper
+
+
+# Whisper skips more in passages near its limit of 30 s.
+_PASSAGES = Limits(0.1, 18.0)
+# How far Whisper's times may be from a pause, and from a boundary that has none.
+_PAUSE_REACH, _BOUNDARY_REACH = 0.3, 0.06
+_MARK_BONUS = 0.15
+_UNKNOWN_CUT_COST = 3.0
+_CROSSED_COST = 30.0
+
+
+@dataclass(frozen=True)
+class ListenStep(WhisperStep):
+    """It reads neither the script nor the limits, so a change to them is not heard again.
+
+    Its value holds `words`, and `gaps` around and between them. An empty word was not made out.
+    """
+
+    name = "words"
+    vad: ModelFiles
+    sources: frozenset[Path] = field(compare=False)
+    """The recordings that are too long for one clip."""
+
+    def applies(self, clip: Clip) -> bool:
+        return clip.script and clip.source in self.sources
+
+    def reads(self, clip: Clip, value: Any) -> Any:
+        return clip.language
+
+    def cost(self, task: Task) -> float:
+        return super().cost(task) * (1 + declared_seconds(task.clip) / 10)
+
+    def run(self, model: Whisper, tasks: Sequence[Task], out: Path) -> Iterator[Made | ClipError]:
+        vad = Vad(self.vad.path)
+        for task in tasks:
+            try:
+                yield Made(_listen(model, vad, task.clip))
+            except ClipError as error:
+                yield error
+
+
+def _listen(whisper: Whisper, vad: Vad, clip: Clip) -> dict[str, Any]:
+    slicing = slice_clip(vad, clip, _PASSAGES)
+    language = clip.language or detect_language(whisper, clip.source, slicing.slices)
+    # The older models write Cantonese as Chinese, which is near enough to find the place in a script.
+    heard_as = "zh" if language == "yue" and language not in whisper.languages else language
+    require_known(whisper, heard_as)
+    words: list[str] = []
+    gaps = [Gap(clip.start or 0.0, 0, 0)]
+    for first in range(0, len(slicing.slices), BATCH):
+        spans = [(start, end) for start, end, _ in slicing.slices[first : first + BATCH]]
+        sounds = [samples_of(clip.source, span) for span in spans]
+        lengths = [len(sound) for sound in sounds]
+        results = whisper.transcribe(
+            whisper.encode(sounds), lengths, heard_as, PROMPTS.get(heard_as, ""), True
+        )
+        for (start, end), sound, heard in zip(spans, sounds, results, strict=True):
+            contour = Contour.of(sound, np.concatenate([speech for _, speech in vad([sound])]), start)
+            own_words, own_gaps = _timed_words(heard, contour, end)
+            words += own_words
+            gaps[-1] = _between_passages(gaps[-1].start, start)
+            gaps += [*own_gaps, Gap(end, 0, 0)]
+    gaps[-1] = _between_passages(gaps[-1].start, slicing.end)
+    return {"language": language, "words": words, "gaps": [[round(x, 3) for x in gap] for gap in gaps]}
+
+
+def _between_passages(start: float, end: float) -> Gap:
+    return gap_between(start, end) if end > start else Gap(start, start, _UNKNOWN_CUT_COST)
+
+
+def _timed_words(heard: Heard, contour: Contour, end: float) -> tuple[list[str], list[Gap]]:
+    """A passage's words, and the gaps between them."""
+    from voxprep.aligner.monotonic import best_durations
+    from voxprep.models.whisper import FRAME
+
+    text = "".join(heard.pieces)
+    found = list(WORD.finditer(text))
+    if (
+        not found
+        or not heard.finished
+        or heard.attention is None
+        or len(heard.attention) > heard.attention.shape[1]
+    ):
+        return [""], []
+    offsets = [0, *accumulate(map(len, heard.pieces))]
+    times = contour.origin + np.cumsum([0, *best_durations(heard.attention.T)[:-1]]) * FRAME / RATE
+    # A boundary reaches over the marks between two words. A leading space is part of its word's token.
+    ends = np.interp([word.end() for word in found[:-1]], offsets, times)
+    starts = np.interp([len(text[: word.start()].rstrip()) for word in found[1:]], offsets, times)
+    gaps = _snapped(ends.tolist(), starts.tolist(), contour)
+    # Where two cuts cross, the words between them cannot be parted.
+    words, kept, position = [found[0][0]], [], contour.origin
+    for word, gap in zip(found[1:], gaps, strict=True):
+        if position <= gap.start and gap.end <= end:
+            kept.append(gap)
+            position = gap.end
+        else:
+            kept.append(Gap(position, position, _CROSSED_COST))
+        words.append(word[0])
+    return words, kept
+
+
+def _snapped(ends: list[float], starts: list[float], contour: Contour) -> list[Gap]:
+    """Give each pause to the nearest boundary, the best pause first, and the others their quietest point."""
+    placed: dict[int, Gap] = {}
+    for pause in sorted(contour.pauses()[1:-1], key=lambda gap: gap.cost):
+        distances = {
+            i: max(pause.start - start, end - pause.end, 0) - _MARK_BONUS * (start > end)
+            for i, (end, start) in enumerate(zip(ends, starts, strict=True))
+            if i not in placed and all((j < i) == (other < pause) for j, other in placed.items())
+        }
+        if distances and distances[nearest := min(distances, key=distances.__getitem__)] <= _PAUSE_REACH:
+            placed[nearest] = pause
+    gaps = []
+    for i, (end, start) in enumerate(zip(ends, starts, strict=True)):
+        latest = min((pause.start for j, pause in placed.items() if j > i), default=contour.end)
+        cut = contour.best_cut(end - _BOUNDARY_REACH, start + _BOUNDARY_REACH)
+        gaps.append(placed.get(i) or (cut if cut.end <= latest else Gap(latest, latest, _CROSSED_COST)))
+    return gaps

@@ -1,0 +1,125 @@
+"""The stages that cut a recording without text into slices, and give each slice its text."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from voxprep.audio.decode import open_stream
+from voxprep.audio.resample import resample_blocks
+from voxprep.corpus.clip import Clip
+from voxprep.engine.stages import Made, Split, Step, Task
+from voxprep.errors import ClipError
+from voxprep.models.locate import ModelFiles
+from voxprep.models.placement import Placement
+from voxprep.models.vad import RATE, Vad
+from voxprep.steps.intake.cuts import Limits
+from voxprep.steps.intake.lengths import declared_seconds, refuse_too_long
+from voxprep.steps.intake.slicer import Slicing, slice_stream
+from voxprep.steps.intake.transcripts import refuse_doubtful
+
+Pieces = Iterator[Clip | tuple[Clip, ClipError]]
+_SPEED = 300
+
+
+def slice_clip(vad: Vad, clip: Clip, limits: Limits) -> Slicing:
+    """Times count from the start of the recording. Raises `ClipError` if nothing is said."""
+    refuse_too_long(declared_seconds(clip))
+    with open_stream(clip.source, clip.span) as stream:
+        runs = vad(resample_blocks(stream.blocks, stream.rate, RATE))
+        slicing = slice_stream(runs, limits, clip.start or 0.0)
+    if not slicing.slices and not slicing.unfit:
+        raise ClipError(
+            "no-speech",
+            "No speech was found. If the recording has music, remove that first, with UVR5 for example.",
+        )
+    return slicing
+
+
+def passage(clip: Clip, start: float, end: float) -> Clip:
+    return replace(clip, name=f"{clip.name}#{start!r}-{end!r}", start=start, end=end, script=False)
+
+
+def unfit(limits: Limits) -> ClipError:
+    return ClipError(
+        "unfit-speech",
+        f"The speech here fits in no clip of {limits.shortest:g} to {limits.longest:g} s. "
+        "Lower --min-seconds or raise --max-seconds to keep it.",
+    )
+
+
+@dataclass(frozen=True)
+class SliceStep(Step[Vad]):
+    name = "slices"
+    reads_audio = True
+    vad: ModelFiles
+    limits: Limits
+
+    def applies(self, clip: Clip) -> bool:
+        return clip.text is None
+
+    def cost(self, task: Task) -> float:
+        return 0.01 + declared_seconds(task.clip) / _SPEED
+
+    def load(self, placement: Placement, first: Task, out: Path) -> Vad:
+        return Vad(self.vad.path)
+
+    def run(self, model: Vad, tasks: Sequence[Task], out: Path) -> Iterator[Made | ClipError]:
+        for task in tasks:
+            try:
+                yield Made(vars(slice_clip(model, task.clip, self.limits)))
+            except ClipError as error:
+                yield error
+
+
+@dataclass(frozen=True)
+class IntoSlices(Split):
+    name = "into-slices"
+    limits: Limits
+
+    def needs(self) -> tuple[str, ...]:
+        return ("slices", "language")
+
+    def pieces(self, task: Task) -> Pieces:
+        if "slices" not in task.values:
+            yield task.clip
+            return
+        slicing = Slicing(**task.values["slices"])
+        clip = replace(task.clip, language=task.clip.language or task.values["language"])
+        if slicing.whole:
+            yield clip
+            return
+        yield from (passage(clip, start, end) for start, end, _ in slicing.slices)
+        yield from ((passage(clip, *span), unfit(self.limits)) for span in slicing.unfit)
+        loud = ClipError(
+            "no-speech",
+            "The sound here is as loud as the speech, but no speech was found in it. If a voice is under "
+            "music, remove the music first, with UVR5 for example.",
+        )
+        yield from ((passage(clip, *span), loud) for span in slicing.loud)
+
+
+@dataclass(frozen=True)
+class WithTranscripts(Split):
+    """Transcripts are judged here and not where they are stored, so a new rule transcribes nothing."""
+
+    name = "with-transcripts"
+
+    def needs(self) -> tuple[str, ...]:
+        return ("slices", "transcripts")
+
+    def pieces(self, task: Task) -> Pieces:
+        if "transcripts" not in task.values:
+            yield task.clip
+            return
+        transcript, slices = task.values["transcripts"], task.values["slices"]["slices"]
+        clip = replace(task.clip, text=transcript["text"], language=transcript["language"])
+        _, _, speech_seconds = slices[bisect_left(slices, clip.start or 0.0, key=lambda piece: piece[0])]
+        try:
+            refuse_doubtful(transcript, speech_seconds)
+        except ClipError as error:
+            yield clip, error
+        else:
+            yield clip
