@@ -25,7 +25,7 @@ def all_rows(out):
 
 @pytest.mark.parametrize("layout", ["coqui", "ljspeech"])
 def test_the_lists_give_back_each_text_even_with_an_open_quotation_mark(tmp_path, layout):
-    texts, out = ['"Open, and never closed', 'He said "no".', "你好。", "Last"], tmp_path / "数据"
+    texts, out = ['"Open, and never closed', 'He said "no".', "Just say 你好。", "Last"], tmp_path / "数据"
     listing = corpus(tmp_path / "in", texts, ["ann", "bob"])
     report = cli_json(
         "prepare", "coqui", listing, out, "--layout", layout, "--sample-rate", 16000, "--workers", 1

@@ -93,7 +93,7 @@ def test_an_unknown_cleaner_stops_the_run_before_anything_is_written(tmp_path, m
 
 
 def test_dropped_characters_are_reported_and_a_text_of_nothing_else_is_skipped(tmp_path, checkpoint):
-    listing = corpus(tmp_path / "in", ["Né 7", "你好."])
+    listing = corpus(tmp_path / "in", ["Né 7", "Çà."])
     report = api.align(listing, tmp_path / "out", model={"vits": checkpoint}, workers=1)
     assert index_of(tmp_path / "out")[0]["tokens"][1::2] == ["n", " "]
     assert [skip.reason for skip in report.skipped] == ["empty-text"]
