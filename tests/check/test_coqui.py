@@ -19,7 +19,7 @@ from tests.check.folders import (
     tune,
     wav,
 )
-from tests.sets import write_list
+from tests.sets import record, write_list
 
 WAV, ATTENTION, LIST, CONFIG = "wavs/a.wav", "attn/a.npy", "metadata_train.csv", "config.json"
 
@@ -121,6 +121,13 @@ def test_an_ljspeech_folder_with_no_config(place):
     report = voxprep.check("coqui", place)
     assert found(report) == [("a", "bom"), ("d", "wrong-rate"), ("metadata.csv", "malformed-line")]
     assert (report.layout, report.usable) == ("ljspeech", 2)
+
+
+def test_a_recording_in_another_format_is_pointed_out(place):
+    record(place / "wavs/a.flac")
+    write_list(place / "metadata.csv", ["a|One|one"])
+    messages = {problem.reason: problem.message for problem in voxprep.check("coqui", place).problems}
+    assert "a.flac" in messages["missing-audio"]
 
 
 def test_a_config_elsewhere_and_another_formatter(place, tmp_path):

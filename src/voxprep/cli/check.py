@@ -80,7 +80,8 @@ def _show(report: CheckReport) -> None:
     held = f", with {report.validation} more held out for validation" if report.validation else ""
     outcome = f"{count(report.usable, 'clip')} ({report.minutes:.2f} minutes) will be trained on{held}."
     if report.stops:
-        say(f"Training will fail as the set stands. Without the problems that stop it, {outcome}", "bold red")
+        mended = "Without the problems that stop it, " if report.usable else ""
+        say(f"Training will fail as the set stands. {mended}{outcome}", "bold red")
     else:
         say(outcome, "bold yellow" if report.problems else "bold green")
 

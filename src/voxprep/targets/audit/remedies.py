@@ -15,7 +15,7 @@ REMEDIES = {
     "moved": "Put the set where its lists say, correct their paths, or run voxprep prepare again. "
     "For relative paths, name the install with --trainer.",
     "no-clips": "Check that preparation found the recordings, and run it again.",
-    "orphan": "Delete the file, or add its clip to the list.",
+    "orphan": "Add its clip to the list, or move the file out of the set.",
     "bad-name": "Rename the file or folder, and correct the lists.",
     "bad-speaker": "Correct the row, or the speakers in the config.",
     "missing-audio": "Restore the file, or remove its row.",

@@ -86,7 +86,9 @@ class Clips:
 
     def _audio(self, item: Item, path: Path) -> Sound | None:
         if not is_file(path):
-            item.add("missing-audio", f"There is no {path}.", Effect.DROPPED)
+            twin = next(filter(is_file, (path.parent / f"{path.stem}{end}" for end in SUFFIXES)), None)
+            hint = f" There is a {twin.name}: convert it." if twin else ""
+            item.add("missing-audio", f"There is no {path}.{hint}", Effect.DROPPED)
             return None
         if path.suffix.lower() not in SUFFIXES:
             item.add("wrong-format", f"Coqui reads only {', '.join(SUFFIXES)} files.", Effect.DROPPED)
