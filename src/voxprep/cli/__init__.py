@@ -12,6 +12,7 @@ import typer
 
 from voxprep.cli import compat
 from voxprep.cli.align import align
+from voxprep.cli.check import check
 from voxprep.cli.clips import clips
 from voxprep.cli.demo import demo
 from voxprep.cli.phonemes import phonemes
@@ -23,7 +24,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, prepare, align, clips, phonemes):
+for command in (demo, prepare, align, check, clips, phonemes):
     app.command()(command)
 app.command(context_settings=compat.SETTINGS)(compat.compat)
 
