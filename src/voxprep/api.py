@@ -17,6 +17,7 @@ from voxprep.engine.progress import Progress
 from voxprep.engine.report import Report
 from voxprep.errors import UsageError
 from voxprep.targets import aligner_class, target_class
+from voxprep.targets.audit.report import CheckReport
 from voxprep.targets.target import Target, TargetOptions
 
 PathLike = str | os.PathLike[str]
@@ -36,6 +37,8 @@ def prepare(
     speaker: str | None = None,
     audio_dir: PathLike | None = None,
     encoding: str | None = None,
+    format: str | None = None,
+    transcribe: bool = False,
     device: str = "auto",
     workers: int | None = None,
     precision: str = "auto",
@@ -54,7 +57,9 @@ def prepare(
     """
     recipe = make_target(target, version, trainer, model, lexicon, options)
     hardware = Hardware(device, workers, precision)
-    hints = make_hints(language, speaker, audio_dir, encoding, needs_text=recipe.needs_text)
+    hints = make_hints(
+        language, speaker, audio_dir, encoding, format, transcribe, needs_text=recipe.needs_text
+    )
     policy = Policy(dry_run, overwrite, refit, max_skipped)
     corpus = read_corpus(absolute(Path(input)), hints)
     return Build(recipe, corpus, absolute(Path(out)), hardware, policy, progress or Progress()).run()
@@ -70,6 +75,8 @@ def align(
     speaker: str | None = None,
     audio_dir: PathLike | None = None,
     encoding: str | None = None,
+    format: str | None = None,
+    transcribe: bool = False,
     device: str = "auto",
     workers: int | None = None,
     precision: str = "auto",
@@ -89,10 +96,33 @@ def align(
     given = {option: value for option, value in options.items() if value is not None}
     recipe = aligner_class(roles)(TargetOptions(models=roles, lexicon=_path(lexicon), own=given))
     hardware = Hardware(device, workers, precision)
-    hints = make_hints(language, speaker, audio_dir, encoding, needs_text=recipe.needs_text)
+    hints = make_hints(
+        language, speaker, audio_dir, encoding, format, transcribe, needs_text=recipe.needs_text
+    )
     policy = Policy(dry_run, overwrite, refit, max_skipped)
     corpus = read_corpus(absolute(Path(input)), hints)
     return Build(recipe, corpus, absolute(Path(out)), hardware, policy, progress or Progress()).run()
+
+
+def check(
+    target: str,
+    folder: PathLike,
+    *,
+    version: str | None = None,
+    trainer: PathLike | None = None,
+    config: PathLike | None = None,
+    workers: int | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> CheckReport:
+    """Audit a prepared folder, whoever made it. It loads no model and changes nothing.
+
+    Problems are in the report. Raises `VoxprepError` if the folder cannot be read or is of another kind.
+    """
+    from voxprep.targets.audit.run import run_check
+
+    recipe = make_target(target, version, trainer, None, None, options)
+    return run_check(recipe, absolute(Path(folder)), _path(config), workers, progress or Progress())
 
 
 def make_target(
@@ -112,10 +142,13 @@ def make_hints(
     speaker: str | None,
     audio_dir: PathLike | None,
     encoding: str | None,
+    format: str | None,
+    transcribe: bool,
     *,
     needs_text: bool,
 ) -> Hints:
-    return Hints(language and require_language(language), speaker, _path(audio_dir), encoding, needs_text)
+    code = language and require_language(language)
+    return Hints(code, speaker, _path(audio_dir), encoding, needs_text, transcribe, format)
 
 
 def _path(path: PathLike | None) -> Path | None:

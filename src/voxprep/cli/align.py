@@ -35,6 +35,8 @@ def align(
     speaker: options.Speaker = None,
     audio_dir: options.AudioDir = None,
     encoding: options.Encoding = None,
+    format: options.Format = None,
+    transcribe: options.Transcribe = False,
     lexicon: options.Lexicon = None,
     device: options.Device = "auto",
     workers: options.Workers = None,

@@ -7,13 +7,15 @@ from typing import Annotated, Any
 
 import typer
 
+from voxprep.corpus.readers import FORMS
+
 
 def option(panel: str, metavar: str | None, help: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=help, rich_help_panel=panel, show_default=False)
 
 
 Input = Annotated[
-    Path, typer.Argument(metavar="INPUT", help="A list of path|speaker|language|text lines, or a folder.")
+    Path, typer.Argument(metavar="INPUT", help="A list, manifest, subtitle file, recording or folder.")
 ]
 Language = Annotated[
     str | None, option("Input", "CODE", "zh, en, ja, ko or yue, where the input does not say.")
@@ -21,6 +23,12 @@ Language = Annotated[
 Speaker = Annotated[str | None, option("Input", "NAME", "The speaker, where the input does not say.")]
 AudioDir = Annotated[Path | None, option("Input", "DIR", "Where the listed recordings are.")]
 Encoding = Annotated[str | None, option("Input", "NAME", "The list's encoding, such as gbk, if not UTF-8.")]
+Format = Annotated[
+    str | None, option("Input", "FORM", f"The input's form, if it is not told rightly: {', '.join(FORMS)}.")
+]
+Transcribe = Annotated[
+    bool, option("Input", None, "Transcribe the clips that lack text, where others have it.", "--transcribe")
+]
 Lexicon = Annotated[Path | None, option("Input", "FILE", "Your own pronunciations.")]
 
 Version = Annotated[str | None, option("Trainer", "V", "The trainer's version or variant.")]

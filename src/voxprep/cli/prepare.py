@@ -51,6 +51,8 @@ def prepare(
     speaker: options.Speaker = None,
     audio_dir: options.AudioDir = None,
     encoding: options.Encoding = None,
+    format: options.Format = None,
+    transcribe: options.Transcribe = False,
     lexicon: options.Lexicon = None,
     min_seconds: options.MinSeconds = None,
     max_seconds: options.MaxSeconds = None,

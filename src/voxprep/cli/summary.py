@@ -17,6 +17,7 @@ _SHOWN = 10
 
 
 def show_report(report: Report) -> None:
+    say(f"The input was read as a {report.form}.", "dim")
     _show_steps(report)
     for role, origin in report.models.items():
         say(f"{role} model: {origin}", "dim")
