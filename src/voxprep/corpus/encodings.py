@@ -35,6 +35,9 @@ def certain_encoding(data: bytes) -> str | None:
     runs = set(_HIGH.findall(data))
     if all(_WESTERN.fullmatch(run.decode("cp1252", "replace")) for run in runs):
         return "cp1252"
+    as_gbk = re.sub(r"[\x00-\x7f]+", "", sample.decode("gb18030", "replace"))
+    if len(re.findall("[ぁ-ヶ]", as_gbk)) > len(as_gbk) / 3:
+        return None  # GBK and EUC-JP share their kana and differ in their kanji.
     fitting = [codec for codec in _EVERYDAY if _is_everyday(sample, codec) and decoded(data, codec)]
     if "cp949" in fitting:
         fitting = ["cp949"]

@@ -12,7 +12,7 @@ from voxprep.errors import ClipError
 Row = tuple[int, list[str]]
 """A line number, and that line's fields."""
 
-SAMPLE = 200
+_SAMPLE = 200
 _SEPARATORS = "|\t;,"
 _BLANK = _SEPARATORS + ' "\u3000\u00a0\u200b'
 _QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
@@ -25,7 +25,7 @@ def split_rows(lines: Sequence[str]) -> list[Row]:
     rows = [(n, line) for n, line in enumerate(lines, 1) if line.strip(_BLANK)]
     if rows and re.fullmatch(r'"?sep=."?[,;\t]*', rows[0][1].strip(" ")):
         del rows[0]
-    separator = _separator([line for _, line in rows[:SAMPLE]])
+    separator = _separator([line for _, line in rows[:_SAMPLE]])
     if separator == "|":
         rows = _without_padding(rows)
     elif separator in ";,":

@@ -20,6 +20,8 @@ _ABSOLUTE = re.compile(r"/|[A-Za-z]:/")
 
 def clean_path(written: str) -> str:
     """Remove what pasting adds to a path, and use forward slashes."""
+    if "\x1b" in written:
+        written = re.sub(r"\x1b\[[0-9;]*m", "", written)
     return written.strip(" \t\"'“”\u00a0\u3000\u200b\u200e\u202a\u202c").replace("\\", "/").rstrip("/")
 
 
@@ -154,7 +156,7 @@ class Finder:
 
     @cached_property
     def _stems(self) -> dict[str, list[Path]]:
-        index = defaultdict(list)
+        index: dict[str, list[Path]] = defaultdict(list)
         for parts, files in self._files.items():
             if is_recording(parts[-1]):
                 index[_stem(parts[-1])] += files
@@ -180,7 +182,7 @@ class Finder:
 
     @cached_property
     def _file_endings(self) -> dict[_Parts, list[Path]]:
-        index = defaultdict(list)
+        index: dict[_Parts, list[Path]] = defaultdict(list)
         for parts, files in self._files.items():
             for ending in _endings(parts):
                 index[ending] += files

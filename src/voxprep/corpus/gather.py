@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
@@ -47,6 +48,7 @@ def gather(corpus: Corpus, readings: Sequence[tuple[Path, Reading]], hints: Hint
     if in_two_lists:
         corpus.notes.append(f"Rows that repeat a clip of another list, which is used once: {in_two_lists}.")
     _order_spans(corpus)
+    _note_alike_speakers(corpus)
 
 
 def _is_named(language: str | None) -> bool:
@@ -168,3 +170,14 @@ def _order_spans(corpus: Corpus) -> None:
             f"Spans that overlap the next are kept, and may hold its words: {len(overlaps)}, "
             f"such as {'; '.join(overlaps[:3])}."
         )
+
+
+def _note_alike_speakers(corpus: Corpus) -> None:
+    first: dict[str, str] = {}
+    for speaker in filter(None, dict.fromkeys(clip.speaker for clip in corpus.clips)):
+        alike = first.setdefault(unicodedata.normalize("NFKC", speaker).casefold().rstrip("."), speaker)
+        if alike != speaker:
+            corpus.notes.append(
+                f"{alike!r} and {speaker!r} are two speakers. If they are one, write them alike."
+            )
+            return

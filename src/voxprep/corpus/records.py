@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from voxprep.corpus.items import Item, seconds
@@ -14,6 +14,7 @@ from voxprep.errors import ClipError, InputError
 Record = tuple[int, Mapping[str, Any] | ClipError]
 """A line number, and that line's values by `column_key`, or why it has none."""
 
+# The names that a column may have, the preferred one first.
 _ROLES = {
     "audio": (
         "file_name audio_filepath audio_file audio_path wav_filename wav_path vocal_path audio_file_name "
@@ -26,35 +27,17 @@ _ROLES = {
     "duration": "duration",
     "text": "text sentence transcription transcript normalized_text normalised_text 文本",
 }
+_ROLE_OF = {name: role for role, names in _ROLES.items() for name in names.split()}
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
+@lru_cache(maxsize=1024)
 def column_key(name: str) -> str:
     return re.sub(r"[\s-]+", "_", name.strip().lower())
 
 
 def role_of(key: str) -> str | None:
-    return next((role for role, names in _ROLES.items() if key in names.split()), None)
-
-
-def parse_json(text: str) -> Any:
-    """Numbers stay as they are written, so that an id loses nothing."""
-    return json.loads(text, parse_int=str, parse_float=str, parse_constant=str, strict=False)
-
-
-def json_objects(lines: Iterable[str]) -> Iterator[tuple[int, dict[str, Any] | ClipError]]:
-    for number, line in enumerate(lines, 1):
-        if line := line.strip():
-            try:
-                value = parse_json(line.removesuffix(","))
-            except (ValueError, RecursionError) as error:
-                value = error
-            yield number, value if isinstance(value, dict) else not_an_object(value)
-
-
-def not_an_object(value: object) -> ClipError:
-    cause = f" ({value.msg}, column {value.colno})" if isinstance(value, json.JSONDecodeError) else ""
-    return ClipError("malformed-line", f"The line is not one JSON object{cause}. Correct or remove it.")
+    return _ROLE_OF.get(key)
 
 
 def string(value: object) -> str:

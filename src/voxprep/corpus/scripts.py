@@ -23,13 +23,15 @@ def likely_language(text: str) -> str:
 
 def language_of_all(texts: Sequence[str]) -> str | None:
     """The language of most of an input's text, or None if it is none of ours."""
-    text = " ".join(text[:_SAMPLE] for text in texts[:: len(texts) // _SAMPLE + 1])
-    kana, hangul, han, other = (len(s.findall(text)) for s in (_KANA, _HANGUL, _HAN, _OTHER_LETTER))
-    words = _LATIN_WORD.findall(text.lower().replace("’", "'"))
-    if other > kana + hangul + han + len(words):
-        return None
-    if len(words) >= kana + hangul + han:
+    sample = [text[:_SAMPLE] for text in texts[:: len(texts) // _SAMPLE + 1]]
+    foreign = [text for text in sample if is_other_script(text, "en")]
+    if 2 * len(foreign) < len(sample) or not foreign:
+        words = _LATIN_WORD.findall(" ".join(sample).lower().replace("’", "'"))
         return "en" if words and _is_english(words) else None
+    text = " ".join(foreign)
+    kana, hangul, han, other = (_count(text, script) for script in (_KANA, _HANGUL, _HAN, _OTHER_LETTER))
+    if other > kana + hangul + han:
+        return None
     if hangul > kana + han:
         return "ko"
     if kana > han / 5:
@@ -51,11 +53,8 @@ def is_other_script(text: str, language: str) -> bool:
     if language == "en":
         foreign = 0 if text.isascii() else _count(text, _KANA, _HANGUL, _HAN, _OTHER_LETTER)
         return foreign > 0 and foreign > len(_LATIN_WORD.findall(text))
-    if language == "ko":
-        is_own = _HANGUL.search(text)
-    else:
-        is_own = _HAN.search(text) or (language == "ja" and _KANA.search(text))
-    if not is_own:
+    own = _HANGUL if language == "ko" else _HAN
+    if not (own.search(text) or (language == "ja" and _KANA.search(text))):
         return _count(text, _KANA, _HANGUL, _HAN, _OTHER_LETTER) > 0 or len(_LATIN_WORD.findall(text)) > 1
     if language in ("zh", "yue") and (_KANA.search(text) or _HANGUL.search(text)):
         return _count(text, _KANA, _HANGUL) > max(1, _count(text, _HAN) / 2)

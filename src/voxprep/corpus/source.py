@@ -42,7 +42,7 @@ class Source:
     @cached_property
     def opening(self) -> list[str]:
         """The first lines that are not blank."""
-        return [line.strip() for line in self.lines[:1000] if line.strip()][:20]
+        return [line.strip() for line in self.lines[:1000] if line.strip()][:40]
 
     @cached_property
     def rows(self) -> list[Row]:

@@ -82,8 +82,9 @@ def _lines(path: Path, data: bytes, encoding: str | None) -> list[str]:
     limits.check_rows(path, max(data.count(b"\n"), data.count(b"\r")))
     # An end-of-file mark is what `copy a+b` leaves, and joined lists have byte-order marks midway.
     text = _decode(path, data, encoding).rstrip("\x00\x1a").replace("\ufeff", "")
-    if "\x00" in text:
+    if text.count("\x00") > len(text) / 20:
         raise InputError(f"{path} is not plain text. If it is UTF-16, give --encoding utf-16-le.")
+    text = text.replace("\x00", " ")  # What a fixed-width export pads with.
     # Not `splitlines`, which also breaks at characters that may occur inside a transcript.
     lines = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n").split("\n")
     longest = max(lines, key=len)

@@ -8,13 +8,17 @@ from voxprep.corpus.items import Item, Reading
 from voxprep.corpus.source import Source
 from voxprep.errors import ClipError
 
-_PINYIN = re.compile("[a-zü]+[1-5]")
+_PINYIN = re.compile("[a-zü]+[1-5]", re.IGNORECASE)
 _SPEAKER_LENGTH = 7
 
 
 def fits(source: Source) -> bool:
-    rows = [line.split()[1:] for line in source.opening if "|" not in line]
-    return 2 * sum(bool(tokens) and _alternates(tokens) for tokens in rows) > len(source.opening)
+    rows = [_tokens(fields)[1:] for _, fields in source.rows[:100]]
+    return 3 * sum(bool(tokens) and _alternates(tokens) for tokens in rows) > len(rows)
+
+
+def _tokens(fields: list[str]) -> list[str]:
+    return " ".join(fields).split()
 
 
 def _alternates(tokens: list[str]) -> bool:
@@ -24,10 +28,8 @@ def _alternates(tokens: list[str]) -> bool:
 
 def read(source: Source) -> Reading:
     items = []
-    for number, line in enumerate(source.lines, 1):
-        if not line.strip():
-            continue
-        name, *tokens = line.split()
+    for number, fields in source.rows:
+        name, *tokens = _tokens(fields) or [""]
         speaker = name[:_SPEAKER_LENGTH]
         item = Item(name if source.hints.audio_dir else f"wav/{speaker}/{name}", source.path, number)
         item.text, item.speaker, item.language = "".join(tokens[::2]), speaker, "zh"

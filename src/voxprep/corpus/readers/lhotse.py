@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from voxprep.corpus.items import Item, Reading, no_transcript, seconds
-from voxprep.corpus.records import json_objects, string
+from voxprep.corpus.json_objects import first_keys, json_objects
+from voxprep.corpus.records import string
 from voxprep.corpus.source import Source
 from voxprep.errors import ClipError, InputError
 
-NAMES = tuple(rf".*{kind}.*\.jsonl(\.gz)?" for kind in ("supervisions", "recordings", "cuts"))
+NAMES = tuple(rf".*{kind}.*\.jsonl?(\.gz)?" for kind in ("supervisions", "recordings", "cuts"))
 _Object = dict[str, Any]
 
 
@@ -19,25 +20,21 @@ def fits(source: Source) -> bool:
 
 
 def _kind(source: Source) -> str | None:
-    for _, row in json_objects(source.opening):
-        if isinstance(row, dict):
-            if "supervisions" in row and "duration" in row:
-                return "cuts"
-            if "sources" in row and "sampling_rate" in row:
-                return "recordings"
-            if {"recording_id", "start", "duration"} <= row.keys() and "audio_filepath" not in row:
-                return "supervisions"
-    return None
+    keys = first_keys(source)
+    if {"supervisions", "duration"} <= keys:
+        return "cuts"
+    if {"sources", "source", "channels"} <= keys:
+        return "recordings"
+    is_supervision = {"recording_id", "start"} <= keys and not keys & {"audio_filepath", "file_name"}
+    return "supervisions" if is_supervision else None
 
 
 def read(source: Source) -> Reading:
     kind = _kind(source)
     if kind == "cuts":
         return Reading("Lhotse manifest of cuts", list(_of_cuts(source)))
-    if kind == "supervisions":
-        recordings, supervisions = _beside(source, kind, "recordings"), source
-    else:
-        recordings, supervisions = source, _beside(source, "recordings", "supervisions")
+    recordings = _beside(source, kind, "recordings") if kind == "supervisions" else source
+    supervisions = source if kind == "supervisions" else _beside(source, "recordings", "supervisions")
     if recordings is None:
         raise InputError(
             f"{source.path} holds Lhotse supervisions. Put their recordings' manifest beside it, under the "
@@ -54,7 +51,7 @@ def _beside(source: Source, own: str, other: str) -> Source | None:
 
 def _joined(recordings: Source, supervisions: Source | None) -> Iterator[Item]:
     by_id: dict[str, tuple[int, _Object]] = {}
-    for line, row in json_objects(recordings.lines):
+    for line, row in json_objects(recordings):
         if (
             isinstance(row, dict)
             and (first := by_id.setdefault(string(row.get("id")), (line, row))[0]) != line
@@ -66,7 +63,7 @@ def _joined(recordings: Source, supervisions: Source | None) -> Iterator[Item]:
             yield Item("", recordings.path, line, fault=row)
     unused = dict(by_id)
     if supervisions:
-        for line, row in json_objects(supervisions.lines):
+        for line, row in json_objects(supervisions):
             if isinstance(row, ClipError):
                 yield Item("", supervisions.path, line, fault=row)
             elif (key := string(row.get("recording_id"))) in by_id:
@@ -82,7 +79,7 @@ def _joined(recordings: Source, supervisions: Source | None) -> Iterator[Item]:
 
 
 def _of_cuts(source: Source) -> Iterator[Item]:
-    for line, cut in json_objects(source.lines):
+    for line, cut in json_objects(source):
         if isinstance(cut, dict) and not isinstance(cut.get("recording"), dict):
             cut = ClipError(
                 "malformed-line", "The cut is mixed, or has features alone. Save its audio first."

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from voxprep.corpus.fields import SAMPLE, shape_fault, unpadded
+from voxprep.corpus.fields import shape_fault, unpadded
 from voxprep.corpus.items import Item, Reading, no_transcript
 from voxprep.corpus.languages import language_of
 from voxprep.corpus.source import Source
+from voxprep.corpus.transcript import tidy
 from voxprep.errors import InputError
 
 _IPA = re.compile("[ˈˌːəɐɑɒɔɛɜɪʊʌɹɾʃʒθðŋɕɯʰ]")
 _NAME = re.compile(r"[\w.@#()-]{0,63}[\w)]( [\w.-]{1,20}){0,2}")
+_SAMPLE = 1000
 _TOKEN = re.compile(r"[a-z]+|[^\W\d_]")
 
 
@@ -39,6 +40,8 @@ class Shape:
                 text = next(filter(None, (fields[i] for i in self.texts)), "")
                 speaker = fields[self.speaker] if self.speaker else None
                 items.append(Item(fields[0], source.path, line, text, speaker))
+        if self is ID_TEXT and len({item.text for item in items}) <= len(items) / 2:
+            source.notes.append("The second field was taken as the text, though it recurs as names would.")
         form = f"{self.title} ({self.fields})"
         if self is STYLETTS2 or _are_phonemes([item.text for item in items if item.text]):
             form = form.replace("text", "phonemes")
@@ -55,34 +58,34 @@ STYLETTS2 = Shape("StyleTTS2 list", "path|phonemes|speaker", (1,), speaker=2)
 
 
 def _shape_of(source: Source) -> Shape | None:
-    """Judged on rows from all over the file."""
-    rows = [fields for _, fields in source.rows[:: len(source.rows) // (5 * SAMPLE) + 1] if len(fields) > 1]
-    if not rows or _mostly(rows, lambda row: any(map(language_of, row[2:3] or ())) or _is_coded(row), 0.3):
+    """Judged on rows from all over the file. None if they are those of a `.list`."""
+    rows = [fields for _, fields in source.rows[:: len(source.rows) // _SAMPLE + 1] if len(fields) > 1]
+    if not rows or _mostly(rows, _names_language, 0.3) or _mostly(rows, _is_wide, 0.5):
         return None
-    widths = Counter(len(row) for row in rows)
-    filled = Counter(len(unpadded(row, 2)) for row in rows)
-    # A spreadsheet pads every row alike, so the widest that many fill is the true width.
-    width = min(
-        max(widths, key=lambda w: (widths[w], -w)),
-        max(w for w in filled if 3 * filled[w] >= filled[2] or w == 3),
-    )
-    if width > 3 and 2 * (filled[2] + filled[3]) <= len(rows):
-        return None
-    if width == 2:
+    if _mostly(rows, lambda row: len(row) == 2, 0.51):
         return ID_TEXT
-    return _of_three(source, [row for row in rows if len(unpadded(row, 3)) == 3 and row[1] and row[2]])
-
-
-def _is_coded(row: list[str]) -> bool:
-    return len(row) == 3 and language_of(row[1]) is not None
-
-
-def _of_three(source: Source, rows: list[list[str]]) -> Shape:
-    if not rows:
-        return LJSPEECH if any(len(row) > 2 and row[2] for _, row in source.rows) else ID_TEXT
-    seconds, thirds = [row[1] for row in rows], [row[2] for row in rows]
-    if _mostly(rows, lambda row: _are_alike(row[1], row[2]), 0.6):
+    full = [row for row in rows if len(unpadded(row)) == 3 and row[1]]
+    if full and _mostly(full, lambda row: _are_alike(row[1], row[2]), 0.6):
         return LJSPEECH
+    if 2 * len(full) > len(rows):
+        return _by_speakers(source, full)
+    # Most third fields are empty: a spreadsheet's padding, or texts that are yet to be written.
+    seconds = [row[1] for row in rows]
+    if _are_speakers(seconds, [row[0] for row in rows]) and len(set(seconds)) < len(seconds):
+        return SPEAKER_TEXT
+    return ID_TEXT
+
+
+def _is_wide(row: list[str]) -> bool:
+    return len(unpadded(row)) > 3
+
+
+def _names_language(row: list[str]) -> bool:
+    return len(row) > 2 and bool(language_of(row[2]) or (len(row) == 3 and language_of(row[1])))
+
+
+def _by_speakers(source: Source, rows: list[list[str]]) -> Shape:
+    seconds, thirds = [tidy(row[1]) for row in rows], [tidy(row[2]) for row in rows]
     if _are_speakers(thirds, seconds) and not _are_speakers(seconds, thirds):
         return STYLETTS2 if _are_phonemes(seconds) else TEXT_SPEAKER
     if _are_speakers(seconds, thirds) and not _are_speakers(thirds, seconds):
@@ -122,4 +125,4 @@ def _are_speakers(values: list[str], others: list[str]) -> bool:
 
 
 def _are_phonemes(texts: list[str]) -> bool:
-    return sum(len(_IPA.findall(text[:200])) > 1 for text in texts) > len(texts) / 2
+    return sum(len(_IPA.findall(text[:200])) > 1 for text in texts) >= max(1, len(texts) / 2)
