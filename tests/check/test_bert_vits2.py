@@ -56,7 +56,7 @@ def test_a_planted_fault_is_named(place, plant, reason, effect):
     report = voxprep.check("bert-vits2", place)
     assert found(report) == [("a.wav", reason)]
     assert {problem.effect for problem in report.problems} == {effect}
-    assert (report.usable, report.validation) == (2 + (effect == "flawed"), 1)
+    assert (report.training, report.validation) == (2 + (effect == "flawed"), 1)
 
 
 @pytest.mark.parametrize(
@@ -100,10 +100,10 @@ def test_drops_on_both_sides_of_each_limit(place):
         ("short.wav", "too-short"),
         ("wordy.wav", "text-too-long"),
     ]
-    assert (report.usable, report.validation, report.stops) == (6, 2, False)
+    assert (report.training, report.validation, report.stops) == (6, 2, False)
     assert any(note.startswith("in3.wav: more phones") for note in report.notes)
     tune(place / CONFIG, "data", max_text_len=385)
-    assert voxprep.check("bert-vits2", place).usable == 7
+    assert voxprep.check("bert-vits2", place).training == 7
 
 
 def test_the_version_decides_the_emotion_file(place):
@@ -111,7 +111,7 @@ def test_the_version_decides_the_emotion_file(place):
     assert not voxprep.check("bert-vits2", place, version="2.3").problems
     tune(place / CONFIG, version="2.4")
     report = voxprep.check("bert-vits2", place)
-    assert (report.version, report.usable) == ("extra-fix", 0)
+    assert (report.version, report.training) == ("extra-fix", 0)
     assert ".emo.pt" in report.problems[0].message
 
 

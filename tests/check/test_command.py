@@ -27,7 +27,7 @@ def test_a_sound_folder_passes_and_is_not_changed(place, tmp_path, target):
     BUILDERS[target](place)
     before = snapshot(tmp_path)
     report = cli_json("check", target, place, "--workers", 2)
-    assert (report["usable"], report["problems"]) == (3, [])
+    assert (report["training"], report["problems"]) == (3, [])
     assert report["minutes"] == (0.025 if target == "coqui" else 0.05)
     assert snapshot(tmp_path) == before
 

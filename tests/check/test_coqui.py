@@ -56,7 +56,7 @@ def test_a_planted_fault_is_named(place, durations, plant, reason, effect):
     report = voxprep.check("coqui", place)
     assert found(report) == [("a", reason)]
     assert {problem.effect for problem in report.problems} == {effect}
-    assert (report.usable, report.validation) == (2 + (effect == "flawed"), 1)
+    assert (report.training, report.validation) == (2 + (effect == "flawed"), 1)
 
 
 @pytest.mark.parametrize(
@@ -85,7 +85,7 @@ def test_an_open_quotation_mark_loses_the_rows_after_it(place):
     edit(coqui(place) / LIST, "b.wav|", 'b.wav|"')
     edit(place / LIST, "a.wav|a cat", 'a.wav|"a ""cat"""')
     report = voxprep.check("coqui", place)
-    assert (found(report), report.usable) == ([("b", "open-quote"), ("曲 c", "open-quote")], 1)
+    assert (found(report), report.training) == ([("b", "open-quote"), ("曲 c", "open-quote")], 1)
 
 
 def test_drops_on_both_sides_of_each_limit(place):
@@ -102,7 +102,7 @@ def test_drops_on_both_sides_of_each_limit(place):
         ("terse", "text-too-short"),
         ("wordy", "text-too-long"),
     ]
-    assert report.usable == 7
+    assert report.training == 7
 
 
 def test_with_no_validation_list_coqui_splits_or_fails(place):
@@ -111,7 +111,7 @@ def test_with_no_validation_list_coqui_splits_or_fails(place):
     assert found(voxprep.check("coqui", place)) == [(LIST, "no-validation")]
     tune(place / CONFIG, eval_split_size=0.4)
     report = voxprep.check("coqui", place)
-    assert (report.problems, report.usable, report.validation) == ([], 2, 1)
+    assert (report.problems, report.training, report.validation) == ([], 2, 1)
 
 
 def test_an_ljspeech_folder_with_no_config(place):
@@ -120,7 +120,7 @@ def test_an_ljspeech_folder_with_no_config(place):
     bom(write_list(place / "metadata.csv", [*(f"{name}|One|one" for name in [*NAMES, "d"]), "e|two columns"]))
     report = voxprep.check("coqui", place)
     assert found(report) == [("a", "bom"), ("d", "wrong-rate"), ("metadata.csv", "malformed-line")]
-    assert (report.layout, report.usable) == ("ljspeech", 2)
+    assert (report.layout, report.training) == ("ljspeech", 2)
 
 
 def test_a_recording_in_another_format_is_pointed_out(place):
@@ -135,7 +135,7 @@ def test_a_config_elsewhere_and_another_formatter(place, tmp_path):
     write_list(place / "held.txt", ["held|a cat", "no text"])
     change_dataset(place, formatter="thorsten", meta_file_train="rows.txt", meta_file_val="held.txt")
     report = voxprep.check("coqui", place, config=shutil.move(place / CONFIG, tmp_path))
-    assert (found(report), report.usable) == ([("held.txt", "malformed-line")], 3)
+    assert (found(report), report.training) == ([("held.txt", "malformed-line")], 3)
 
 
 def test_mels_are_checked_but_cost_no_clip(place):
@@ -143,9 +143,9 @@ def test_mels_are_checked_but_cost_no_clip(place):
     for name, frames in {"a": 30, "b": 44, "held": 44}.items():
         save(place / "mel" / f"{name}.npy", np.ones((80, frames)))
     report = voxprep.check("coqui", place)
-    assert (found(report), report.usable) == ([("a", "feature-length"), ("曲 c", "missing-features")], 3)
+    assert (found(report), report.training) == ([("a", "feature-length"), ("曲 c", "missing-features")], 3)
 
 
 def test_a_moved_set(place):
     report = voxprep.check("coqui", coqui(place, durations=True).rename(place.with_name("other")))
-    assert (found(report), report.usable) == ([(CONFIG, "moved")], 3)
+    assert (found(report), report.training) == ([(CONFIG, "moved")], 3)

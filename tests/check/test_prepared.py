@@ -32,7 +32,7 @@ def assert_passes(target, listed, out, models, **options):
     for version in (options.get("version"), None):
         report = voxprep.check(target, out, version=version)
         assert report.problems == []
-        assert report.usable + report.validation == made.kept > 0
+        assert report.usable == report.training + report.validation == made.kept > 0
         if not report.validation:
             assert report.minutes * 60 == pytest.approx(made.seconds, abs=0.01)
     return report

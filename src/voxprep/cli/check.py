@@ -78,9 +78,9 @@ def _show(report: CheckReport) -> None:
     found = count(len(report.problems), "problem") if report.problems else "no problems"
     say(f"Checked {count(report.clips, 'clip')} for {report.target} {report.version}{layout}: {found}.")
     held = f", with {report.validation} more held out for validation" if report.validation else ""
-    outcome = f"{count(report.usable, 'clip')} ({report.minutes:.2f} minutes) will be trained on{held}."
+    outcome = f"{count(report.training, 'clip')} ({report.minutes:.2f} minutes) will be trained on{held}."
     if report.stops:
-        mended = "Without the problems that stop it, " if report.usable else ""
+        mended = "Without the problems that stop it, " if report.training else ""
         say(f"Training will fail as the set stands. {mended}{outcome}", "bold red")
     else:
         say(outcome, "bold yellow" if report.problems else "bold green")

@@ -42,7 +42,7 @@ def stopping_cleanly(*, as_json: bool = False) -> Iterator[None]:
     except KeyboardInterrupt:
         if as_json:
             print_json({"error": "Interrupted."})
-        say("Interrupted. Run the same command again to go on from here.", stderr=True)
+        say("Interrupted. Whatever was finished and written is kept.", stderr=True)
         raise typer.Exit(1) from None
 
 

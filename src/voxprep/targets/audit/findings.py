@@ -126,7 +126,7 @@ class Audit:
         report.problems += [problem for item in self.items for problem in item.problems]
         sound = [] if self.blocked else [item for item in self.items if item.is_sound()]
         trained = [item for item in sound if not item.held_out]
-        report.clips, report.usable = len(self.items), len(trained)
+        report.clips, report.usable, report.training = len(self.items), len(sound), len(trained)
         report.validation = len(sound) - len(trained)
         report.minutes = round(sum(item.seconds for item in trained) / 60, 4)
         if not trained and not report.problems:

@@ -35,7 +35,7 @@ class Problem:
 
 @dataclass(slots=True)
 class CheckReport:
-    """`usable` clips, `minutes` in all, are trained on. `validation` more are sound, and held out.
+    """Of the `usable` clips, `training` are trained on, `minutes` in all, and `validation` held out.
 
     If `stops` is set, that holds only once the problems that stop training are out of the way.
     `remedies` has one entry for each reason among the problems.
@@ -47,6 +47,7 @@ class CheckReport:
     layout: str | None = None
     clips: int = 0
     usable: int = 0
+    training: int = 0
     minutes: float = 0.0
     validation: int = 0
     stops: bool = False

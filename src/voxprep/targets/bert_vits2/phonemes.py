@@ -18,7 +18,7 @@ from voxprep.targets.bert_vits2.variants import VARIANTS
 from voxprep.targets.g2pw import resources
 from voxprep.text.spelling import Spelling
 
-_TONES = {"zh": 6, "en": 4, "ja": 2}
+TONES = {"zh": 6, "en": 4, "ja": 2}
 CLEAN_AGAIN = "Mend the line, or remove its last three fields to have them worked out."
 
 
@@ -82,8 +82,8 @@ def _check(given: GivenPhones, text: str, language: str) -> None:
         fault = f"Bert-VITS2 has no phone {', '.join(map(repr, unknown[:10]))}"
     elif len(given.tones) != count:
         fault = f"The line has {count} phones and {len(given.tones)} tones"
-    elif max(given.tones) >= _TONES[language]:
-        code, highest = LANGUAGE_CODES[language], _TONES[language] - 1
+    elif max(given.tones) >= TONES[language]:
+        code, highest = LANGUAGE_CODES[language], TONES[language] - 1
         fault = f"The line has tone {max(given.tones)}, and {code} has 0 to {highest}"
     elif sum(given.word2ph) != count:
         fault = f"The line has {count} phones, and its word2ph sums to {sum(given.word2ph)}"

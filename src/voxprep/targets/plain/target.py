@@ -26,7 +26,7 @@ class NoBars(Limit):
     def check(self, task: Task) -> None:
         if "|" in f"{task.clip.speaker}{task.clip.text}":
             raise ClipError(
-                "bar-in-text",
+                "separator-in-text",
                 "The text or the speaker holds a |, which ends a field in this layout. "
                 "Remove it, or choose another --layout.",
             )

@@ -11,7 +11,7 @@ from voxprep.errors import ClipError
 from voxprep.targets.rvc.audio_steps import span_of
 from voxprep.targets.rvc.layout import MODEL_RATE, Layout
 
-_LONGEST_BUCKET = 900
+LONGEST_BUCKET = 900
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class SamplerLimits(Limit):
         # Features reach over 400 samples, come every 320, and stand for two hops each.
         at_16k = 400 + 320 * (math.ceil(self.segment / hop / 2) - 1)
         segmented = math.ceil(at_16k * self.rate / MODEL_RATE)
-        return max(sampled, segmented), ((_LONGEST_BUCKET + 1) * 3 * hop - header - 1) // 4
+        return max(sampled, segmented), ((LONGEST_BUCKET + 1) * 3 * hop - header - 1) // 4
 
     def check(self, task: Task) -> None:
         start, end = span_of(task.clip, self.rate)

@@ -16,7 +16,7 @@ from voxprep.targets.audit.sound import NOT_WAV, PCM16, Sound, expect_mono_at, f
 from voxprep.targets.bert_vits2 import layout, limits
 from voxprep.targets.bert_vits2.config import DataSettings
 from voxprep.targets.bert_vits2.defaults import defaults
-from voxprep.targets.bert_vits2.phonemes import _TONES
+from voxprep.targets.bert_vits2.phonemes import TONES
 from voxprep.targets.bert_vits2.spelling import symbols
 from voxprep.targets.bert_vits2.variants import VARIANTS
 
@@ -120,7 +120,7 @@ class Clips:
         if code not in self._languages:
             message = f"Bert-VITS2 {self._version} has {', '.join(self._languages)}, and no {code!r}."
             item.add("unsupported-language", message, Effect.STOPS)
-        elif strays := [tone for tone in tones if not 0 <= tone < _TONES[self._languages[code]]]:
+        elif strays := [tone for tone in tones if not 0 <= tone < TONES[self._languages[code]]]:
             item.add("bad-phones", f"{code} has no tone {strays[0]}.", Effect.RUINED)
         if len(tones) != len(phones):
             item.add("bad-phones", f"The row has {len(phones)} phones and {len(tones)} tones.", Effect.RUINED)

@@ -16,7 +16,7 @@ from voxprep.targets.audit.sound import FLOAT, Sound, expect_mono_at, file_size,
 from voxprep.targets.rvc.check.rows import Row
 from voxprep.targets.rvc.check.setup import Setup
 from voxprep.targets.rvc.layout import APPLIO, MODEL_RATE
-from voxprep.targets.rvc.limits import _LONGEST_BUCKET
+from voxprep.targets.rvc.limits import LONGEST_BUCKET
 from voxprep.targets.rvc.pitch import coarse
 
 # Resamplers and pitch trackers differ by a frame or two at the ends.
@@ -72,12 +72,10 @@ class Pieces:
             item.add("missing-audio", f"There is no {row.audio}.", Effect.STOPS)
             return None
         length = size // (3 * stft.hop)
-        if not layout.shortest_bucket <= length <= _LONGEST_BUCKET:
-            fewest, most = (
-                n * 3 * stft.hop / 4 / rate for n in (layout.shortest_bucket, _LONGEST_BUCKET + 1)
-            )
+        if not layout.shortest_bucket <= length <= LONGEST_BUCKET:
+            fewest, most = (n * 3 * stft.hop / 4 / rate for n in (layout.shortest_bucket, LONGEST_BUCKET + 1))
             item.add(
-                "too-long" if length > _LONGEST_BUCKET else "too-short",
+                "too-long" if length > LONGEST_BUCKET else "too-short",
                 f"The file has the size of {size / 4 / rate:.2f} s of float32 audio, and {layout.title}'s "
                 f"sampler keeps {fewest:.2f} to {most:.2f} s.",
                 Effect.DROPPED,
