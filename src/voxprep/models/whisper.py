@@ -67,7 +67,7 @@ class Whisper:
             for name, blank in self._network.named_parameters()
         }
         self._network.load_state_dict(state, assign=True)
-        self._network.eval().requires_grad_(False)
+        self._network.train(False).requires_grad_(False)
         # Its name differs between releases of transformers.
         arguments = inspect.signature(self._network.decoder.forward).parameters
         self._cache_argument = "cache" if "cache" in arguments else "past_key_values"

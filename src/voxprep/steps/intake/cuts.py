@@ -45,8 +45,8 @@ def choose(
 ) -> list[Piece]:
     """The cheapest way to divide all between the first gap and the last. Kept pieces are within the limits.
 
-    A piece that is not kept costs `loss_cost` a second and reaches from one gap to the next. What
-    follows a gap in `barred` is never kept.
+    A piece that is not kept costs `loss_cost` a second. What lies between a gap in `barred` and the next
+    is never kept.
     """
     if not gaps:
         return []
@@ -73,9 +73,15 @@ def choose(
                 best, choice = options[index], (reach + index, True)
         totals[last] = best + costs[last]
         choices.append(choice)
+    return _traced(choices, gaps, shortest)
+
+
+def _traced(choices: list[tuple[int, bool]], gaps: Sequence[Gap], shortest: float) -> list[Piece]:
     pieces, last = [], len(gaps) - 1
     while last:
         first, kept = choices[last]
+        while not kept and first and not choices[first][1]:
+            first -= 1
         start, end = _span(gaps[first], gaps[last], shortest if kept else 0)
         pieces.append(Piece(first, last, start, end, kept))
         last = first

@@ -30,7 +30,9 @@ if TYPE_CHECKING:
 # Whisper skips more in passages near its limit of 30 s.
 _PASSAGES = Limits(0.1, 18.0)
 # How far Whisper's times may be from a pause, and from a boundary that has none.
-_PAUSE_REACH, _BOUNDARY_REACH = 0.3, 0.06
+_PAUSE_REACH, _BOUNDARY_REACH = 0.3, 0.05
+# Whisper attends to a word a little before it begins.
+_EARLY = 0.07
 _MARK_BONUS = 0.15
 _UNKNOWN_CUT_COST = 3.0
 _CROSSED_COST = 30.0
@@ -110,7 +112,7 @@ def _timed_words(heard: Heard, contour: Contour, end: float) -> tuple[list[str],
     ):
         return [""], []
     offsets = [0, *accumulate(map(len, heard.pieces))]
-    times = contour.origin + np.cumsum([0, *best_durations(heard.attention.T)[:-1]]) * FRAME / RATE
+    times = contour.origin + _EARLY + np.cumsum([0, *best_durations(heard.attention.T)[:-1]]) * FRAME / RATE
     # A boundary reaches over the marks between two words. A leading space is part of its word's token.
     ends = np.interp([word.end() for word in found[:-1]], offsets, times)
     starts = np.interp([len(text[: word.start()].rstrip()) for word in found[1:]], offsets, times)

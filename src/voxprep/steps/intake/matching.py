@@ -6,7 +6,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from itertools import groupby, pairwise
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from rapidfuzz.distance import Indel, Levenshtein
@@ -20,8 +20,10 @@ _ANCHOR_WORDS = 4
 _MOST_UNANCHORED = 2000
 # What a recogniser's mistake can amount to, in syllables; more than that, and the texts differ.
 _SLIP, _DIFFERENT_WORDS, _MIN_LIKENESS = 3.0, 7.0, 0.5
+_MOST_MISHEARD, _MIN_CLIP_LIKENESS = 20.0, 0.6
 _LONGEST_SYLLABLE, _WORD_SLACK = 0.5, 1.2
-_CLEAR_PAUSE = 1.5
+# The costs of gaps.
+_CLEAR_PAUSE, _ANY_PAUSE = 1.5, 3.0
 _GUESSED_COST = 2.0
 _LOSS_COST = 5.0
 
@@ -58,21 +60,21 @@ def match(
         _heard_word(word, language, b.start - a.end)
         for word, (a, b) in zip(words, pairwise(gaps), strict=True)
     ]
-    points, costs, differing = _Matcher(script, heard, gaps).cut_points()
+    points, costs, barred = _Matcher(script, heard, gaps).cut_points()
     options = [gaps[point.heard]._replace(cost=cost) for point, cost in zip(points, costs, strict=True)]
-    barred = {i for i, point in enumerate(points) if point in differing}
-    space = " " if language == "en" else ""
+    space = " " if language in ("en", "ko") else ""
     passages = []
-    for kept, group in groupby(choose(options, limits, _LOSS_COST, barred), lambda piece: piece.kept):
-        pieces = list(group)
-        verdict: Verdict = (
-            "kept" if kept else "differs" if any(p.first in barred for p in pieces) else "unfit"
-        )
-        for piece in pieces if kept else [pieces[0]._replace(last=pieces[-1].last, end=pieces[-1].end)]:
-            first, last = points[piece.first], points[piece.last]
-            said = space.join(word or "…" for word in words[first.heard : last.heard])
-            start, end = sorted((round(piece.start, 3), round(piece.end, 3)))
-            passages.append(Passage(start, end, script.text(first.written, last.written), said, verdict))
+    for piece in choose(options, limits, _LOSS_COST, barred):
+        first, last = points[piece.first], points[piece.last]
+        written, spoken = script.words[first.written : last.written], heard[first.heard : last.heard]
+        verdict: Verdict = "kept" if piece.kept else "unfit"
+        # Small words that are equal by chance can break a wrong sentence into what look like slips.
+        unlike = not (written and spoken) or _unlike(written, spoken, _MIN_CLIP_LIKENESS)
+        if unlike or not barred.isdisjoint(range(piece.first, piece.last)):
+            verdict = "differs"
+        said = space.join(word or "…" for word in words[first.heard : last.heard])
+        start, end = sorted((round(piece.start, 3), round(piece.end, 3)))
+        passages.append(Passage(start, end, script.text(first.written, last.written), said, verdict))
     return passages
 
 
@@ -84,14 +86,31 @@ def _heard_word(text: str, language: str, seconds: float) -> Word:
     return Word("?", 4 * seconds)
 
 
+def _syllables(words: Sequence[Word]) -> float:
+    return sum(word.syllables for word in words)
+
+
+def _in_numbers(words: Sequence[Word]) -> float:
+    """The syllables in digits, which the other side may have written out."""
+    return _syllables([word for word in words if word.key.isdecimal()])
+
+
+def _unlike(written: Sequence[Word], heard: Sequence[Word], least: float) -> bool:
+    """Whether the two are long enough to judge by their spelling, and less alike than `least`."""
+    length = max(_syllables(written), _syllables(heard))
+    spelled = length - 1.5 * _in_numbers([*written, *heard])
+    a, b = ("".join(word.key for word in words) for words in (written, heard))
+    return spelled >= _DIFFERENT_WORDS and Indel.normalized_similarity(a, b) < least * spelled / length
+
+
 @dataclass(frozen=True)
 class _Matcher:
     script: Script
     heard: Sequence[Word]
     gaps: Sequence[Gap]
 
-    def cut_points(self) -> tuple[list[Point], list[float], set[Point]]:
-        """Where both can be cut and at what cost, and the points after which the two differ."""
+    def cut_points(self) -> tuple[list[Point], list[float], set[int]]:
+        """Where both can be cut, at what cost, and the indexes of the points after which the two differ."""
         end = Point(len(self.script.words), len(self.heard))
         extra: dict[Point, float] = {}
         differing: list[Stretch] = []
@@ -109,14 +128,19 @@ class _Matcher:
         points = sorted(
             p for p in costs if p in (Point(0, 0), end) or self.script.costs[p.written] is not None
         )
-        # A difference reaches out to the nearest points where the text can be parted.
-        starts = {points[bisect_right(points, first) - 1] for first, _ in differing}
-        starts.update(
-            p
-            for first, last in differing
-            for p in points[bisect_left(points, first) : bisect_left(points, last)]
-        )
-        return points, [costs[point] for point in points], starts
+        return points, [costs[point] for point in points], self._barred(points, differing)
+
+    def _barred(self, points: list[Point], differing: list[Stretch]) -> set[int]:
+        """Where a difference begins and ends is unsure, so it reaches out to the nearest pauses."""
+        barred: set[int] = set()
+        for first, last in differing:
+            low, high = bisect_right(points, first) - 1, bisect_left(points, last)
+            while low > 0 and low not in barred and self.gaps[points[low].heard].cost > _ANY_PAUSE:
+                low -= 1
+            while high < len(points) - 1 and self.gaps[points[high].heard].cost > _ANY_PAUSE:
+                high += 1
+            barred.update(range(low, high))
+        return barred
 
     def _cost(self, point: Point) -> float:
         return (self.script.costs[point.written] or 0) + self.gaps[point.heard].cost
@@ -190,13 +214,11 @@ class _Matcher:
             and max(self.gaps[first.heard].cost, self.gaps[last.heard].cost) < _CLEAR_PAUSE
         ):
             return True
-        shorter, longer = sorted(sum(word.syllables for word in words) for words in (written, heard))
-        a, b = ("".join(word.key for word in words) for words in (written, heard))
-        if shorter and any(map(str.isdecimal, a + b)):
-            return longer > 2.5 * shorter + _SLIP
-        if longer >= 1.3 * shorter + _SLIP:
+        shorter, longer = sorted((_syllables(written), _syllables(heard)))
+        slack = _in_numbers([*written, *heard]) if shorter else 0
+        if longer >= 1.3 * shorter + _SLIP + slack or longer >= _MOST_MISHEARD + 1.5 * slack:
             return True
-        return longer >= _DIFFERENT_WORDS and Indel.normalized_similarity(a, b) < _MIN_LIKENESS
+        return _unlike(written, heard, _MIN_LIKENESS)
 
     def _guessed_points(self, first: Point, last: Point) -> Iterator[Point]:
         """The marks among misheard words, where the spelling shows which boundary is theirs."""

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import groupby
 
 import numpy as np
 
 from voxprep.audio.decode import Samples
 from voxprep.audio.load import refuse_silence
 from voxprep.models.vad import RATE
-from voxprep.steps.intake.cuts import Limits, Piece, choose
+from voxprep.steps.intake.cuts import Limits, choose
 from voxprep.steps.intake.lengths import refuse_too_long
 from voxprep.steps.intake.pauses import STEP, Contour
 
@@ -66,7 +65,7 @@ def _settle(held: Contour, limits: Limits, until: float, result: Slicing) -> flo
         gaps[-1] = gaps[-1]._replace(start=end, room=min(gaps[-1].room, result.end - end))
     pieces = [piece for piece in choose(gaps, limits, _LOSS_COST) if piece.start < until]
     position = held.origin
-    for piece in _losses_joined(pieces):
+    for piece in pieces:
         if held.is_loud(position, piece.start):
             result.loud.append((round(position, 3), round(piece.start, 3)))
         span, position = (round(piece.start, 3), round(piece.end, 3)), piece.end
@@ -76,11 +75,5 @@ def _settle(held: Contour, limits: Limits, until: float, result: Slicing) -> flo
             result.unfit.append(span)
     if held.is_loud(position, until):
         result.loud.append((round(position, 3), round(until, 3)))
-    # Rounded up to a frame, so that slices never overlap. The second is room for the next one.
-    return max(position + STEP * 0.49, until - 1)
-
-
-def _losses_joined(pieces: list[Piece]) -> Iterator[Piece]:
-    for kept, group in groupby(pieces, lambda piece: piece.kept):
-        run = list(group)
-        yield from run if kept else [run[0]._replace(end=run[-1].end)]
+    # Up to the next frame, so that slices never overlap. Of a long silence, one second is carried over.
+    return max(position + STEP * 0.499, until - 1)

@@ -52,6 +52,7 @@ def polish(text: str, language: str) -> str:
         text = re.sub(rf"(?<=[{SYLLABIC}])\s+(?=[{SYLLABIC}])", ",", text)
         marks = rf"(?<=[{SYLLABIC}])[,.?!:;](?!\.)\s*|(?<!\.)[,.?!:;]\s*(?=[{SYLLABIC}]|$)"
         text = re.sub(marks, lambda mark: mark[0].strip().translate(_FULL_WIDTH), text)
+        text = re.sub(r"(?<=[，。？！、])\s+", "", text)
     if text[-1:].isalnum():
         text += "。" if full_width else "."
     if language == "ja":

@@ -1,0 +1,16 @@
+import pytest
+
+from tests.intake import support
+from voxprep.steps.intake.recognise import WhisperStep
+
+
+@pytest.fixture(scope="session")
+def asr(tmp_path_factory):
+    return support.tiny_whisper(tmp_path_factory.mktemp("模型") / "whisper")
+
+
+@pytest.fixture
+def scripted(monkeypatch):
+    recogniser = support.Scripted()
+    monkeypatch.setattr(WhisperStep, "load", lambda *_: recogniser)
+    return recogniser
