@@ -96,6 +96,28 @@ def test_three_fields_that_could_be_either_stop_until_the_form_is_named(tmp_path
     assert [(c.speaker, c.text) for c in read(path, format="id-speaker-text").clips][1] == ("green", "pear")
 
 
+@pytest.mark.parametrize(
+    ("content", "speakers"),
+    [
+        ("a|anna|I am Anna.\nb|bert|Bert is here.", ["anna", "bert"]),
+        ("a|67|We have to.\nb|3|Yes", ["67", "3"]),
+        ("a|小明|今天天气很好。\nb|小红|我们去公园。", ["小明", "小红"]),
+        ("a|今天3点。|今天三点。\nb|你好|你好", [None, None]),
+    ],
+    ids=["named in the text", "numbered", "chinese", "normalised"],
+)
+def test_a_speaker_is_told_from_a_raw_text(tmp_path, content, speakers):
+    corpus = read(write(tmp_path, {"m.csv": content, "a.wav": None, "b.wav": None}))
+    assert [clip.speaker for clip in corpus.clips] == speakers
+    assert texts(corpus) == [line.split("|")[2] for line in content.split("\n")]
+
+
+@pytest.mark.parametrize("phonemes", ["HH AH0 L OW1", "k o N n i ch i w a", "ni3 hao3 shi4 jie4"])
+def test_phonemes_in_ascii_are_phonemes_too(tmp_path, phonemes):
+    with pytest.raises(InputError, match="holds phonemes"):
+        read(write(tmp_path, {"m.txt": f"a.wav|{phonemes}|0", "a.wav": None}), language="en")
+
+
 def test_phonemes_never_pass_for_text(tmp_path):
     touch(tmp_path, "a.wav", "b.wav")
     path = write(tmp_path, {"train.txt": "a.wav|ðə fˈɛɹi lˈiːvz .|0\nb.wav|ʃiː sˈɛd nˈoʊ .|12\n"})
@@ -129,6 +151,7 @@ def test_sidecars_are_scripts_and_the_one_that_was_used_is_named(tmp_path):
     assert ".lab was used" in notes(corpus)
     assert texts(read(tmp_path, transcribe=True)) == ["The first line.", "The lab.", None]
     assert texts(read(tmp_path / "eve" / "a.wav")) == ["The first line."]
+    assert texts(read(tmp_path / "eve" / "a.txt")) == ["The first line."]
     assert texts(read(tmp_path / "eve" / "c.wav")) == [None]
 
 
@@ -376,7 +399,7 @@ def test_lhotse_supervisions_are_spans_of_their_recordings(tmp_path):
 
 
 def test_a_bare_folder_has_no_text_and_its_settings_are_no_list(tmp_path):
-    write(tmp_path, {"b.wav": None, "a.mp4": None, "notes.txt": "To do", "config.json": '{"rate": 1}'})
+    write(tmp_path, {"b.wav": None, "a.mp4": None, "notes.txt": "To do", "b.json": '{"id": 1, "text": "x"}'})
     corpus = read(tmp_path)
     assert [(clip.name, clip.text) for clip in corpus.clips] == [("a.mp4", None), ("b.wav", None)]
     assert (corpus.skipped, corpus.is_folder) == ([], True)

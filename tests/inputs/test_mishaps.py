@@ -159,6 +159,12 @@ def test_what_excel_does_is_undone_even_under_another_name(tmp_path, way):
     assert (texts(corpus), corpus.skipped) == (TEXTS, [])
 
 
+def test_the_quotes_that_excel_puts_around_commas_are_not_text(tmp_path):
+    content = 'a\t"Well, it is."\nb\t"It is so."\n'
+    corpus = read(write(tmp_path, {"m.txt": content, "a.wav": None, "b.wav": None}))
+    assert texts(corpus) == ["Well, it is.", '"It is so."']
+
+
 @pytest.mark.parametrize(
     ("changed", "stem"),
     [

@@ -31,6 +31,11 @@ def split_rows(lines: Sequence[str]) -> list[Row]:
     elif separator in ";,":
         rows = list(_whole_records(rows, separator))
     split = [(number, _split(line, separator)) for number, line in rows]
+    if separator == "\t" and _quotes_commas(split):
+        split = [
+            (number, [field[1:-1] if _is_wrapped(field) else field for field in fields])
+            for number, fields in split
+        ]
     if separator != "|" and split:
         # A table need not start in a sheet's first column.
         margin = min(next((i for i, field in enumerate(fields) if field), 0) for _, fields in split)
@@ -47,6 +52,17 @@ def _separator(lines: list[str]) -> str:
         return sum(len(fields) > 1 and not set(fields[0]) & set(_SEPARATORS) for fields in rows)
 
     return max(_SEPARATORS, key=fitting)
+
+
+def _is_wrapped(field: str) -> bool:
+    return "," in field and field[0] == field[-1] == '"' and field.count('"') == 2
+
+
+def _quotes_commas(rows: list[Row]) -> bool:
+    """Excel's text export quotes each cell that holds a comma. Common Voice's quotes are the text's."""
+    if not rows or "client_id" in rows[0][1]:
+        return False
+    return all('"' in field for _, fields in rows for field in fields if "," in field)
 
 
 def _without_padding(rows: list[tuple[int, str]]) -> list[tuple[int, str]]:

@@ -76,9 +76,7 @@ def _in_folder(source: Source) -> tuple[Form, list[Source]]:
     others = [f for f in source.files if len(f.parts) <= depth and not is_recording(f.name)]
     # A list of unknown purpose does not narrow a folder down for a trainer that takes the recordings alone.
     any_list = name or source.hints.needs_text or (source.path / STATE_FOLDER).is_dir()
-    loose = [
-        f for f in others if f.parent == source.path and f.suffix.lower() in (".list", ".jsonl", ".json")
-    ]
+    loose = [f for f in others if f.parent == source.path and f.suffix.lower() in (".list", ".jsonl")]
     opened: dict[Path, Source] = {}
     for form in [FORMS[name]] if name else FORMS.values():
         if form.fits_folder and (name or form.fits_folder(source)):
@@ -92,8 +90,8 @@ def _in_folder(source: Source) -> tuple[Form, list[Source]]:
 
 
 def _holds(form: Form, part: Source) -> bool:
-    # Any text fits a list in the end, but a folder's JSON files are mostly settings.
-    is_stray = form is FORMS["list"] and part.path.suffix.lower().startswith(".json")
+    # Any text fits a list in the end, even a log in JSON.
+    is_stray = form is FORMS["list"] and part.path.suffix.lower() == ".jsonl"
     return not is_stray and form.fits_file is not None and form.fits_file(part)
 
 

@@ -15,7 +15,8 @@ def header_index(source: Source) -> int | None:
     for index, (_, fields) in enumerate(source.rows[:_MOST_TITLE_ROWS]):
         keys = [column_key(field) for field in fields]
         roles = set(map(role_of, keys))
-        if "file_name" in keys or ("audio" in roles and (index == 0 or len(roles - {None}) > 1)):
+        is_first = index == 0 and len(unpadded(keys)) > 1
+        if "file_name" in keys or ("audio" in roles and (is_first or len(roles - {None}) > 1)):
             return index
     return None
 

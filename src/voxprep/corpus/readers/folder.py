@@ -17,17 +17,27 @@ from voxprep.corpus.source import Source
 from voxprep.errors import ClipError
 
 _SIDECARS = (".lab", ".txt")
+_LISTED = re.compile(r"\||\S\t|-->|^\{|\.\w{3,4}\"?[,;]")
 _NOT_A_TRANSCRIPT = re.compile(r"readme|licen[cs]e|copying|notes?$|说明", re.IGNORECASE)
 
 
 def is_one_recording(source: Source) -> bool:
-    return is_recording(source.path.name)
+    """Also true of a sidecar, which stands for its recording."""
+    if is_recording(source.path.name):
+        return True
+    return _recording_of(source.path) != source.path and not any(map(_LISTED.search, source.opening))
+
+
+def _recording_of(file: Path) -> Path:
+    beside = sorted(file.parent.iterdir()) if file.suffix.lower() in _SIDECARS else []
+    return next((f for f in beside if f.stem == file.stem and is_recording(f.name)), file)
 
 
 def read_recording(source: Source) -> Reading:
+    recording = _recording_of(source.path)
     beside = sorted(f for f in source.path.parent.iterdir() if is_users(f.name))
-    texts = {file: paired for file, paired in _pair(source, beside).items() if file == source.path}
-    return _reading(source, "recording", {source.path: None}, texts)
+    texts = {file: paired for file, paired in _pair(source, beside).items() if file == recording}
+    return _reading(source, "recording", {recording: None}, texts)
 
 
 def read(source: Source) -> Reading:

@@ -10,9 +10,11 @@ from voxprep.errors import ClipError
 
 
 def fits(source: Source) -> bool:
-    """A folder's JSON files are mostly settings, so there one of the keys must be a recording's."""
+    """One that was merely found in a folder must have a key for recordings."""
     keys = first_keys(source)
-    return bool(keys) and (source.is_given or any(role_of(column_key(key)) == "audio" for key in keys))
+    return bool(keys) and (
+        source.is_given or any(role_of(column_key(key)) == "audio" for key in keys - {"id"})
+    )
 
 
 def read(source: Source) -> Reading:

@@ -15,6 +15,7 @@ from voxprep.errors import InputError
 
 _IPA = re.compile("[ˈˌːəɐɑɒɔɛɜɪʊʌɹɾʃʒθðŋɕɯʰ]")
 _NAME = re.compile(r"[\w.@#()-]{0,63}[\w)]( [\w.-]{1,20}){0,2}")
+_SYMBOL = re.compile("[A-Za-z]{1,2}|[A-Za-z]{1,6}[0-5]|pau|sil")
 _SAMPLE = 1000
 _TOKEN = re.compile(r"[a-z]+|[^\W\d_]")
 
@@ -106,12 +107,15 @@ def _are_alike(raw: str, normalised: str) -> bool:
     words, others = (set(_TOKEN.findall(text.lower())) for text in (raw, normalised))
     if raw == normalised:
         return True
-    is_name = _NAME.fullmatch(raw) and len(others) > len(words) + 2 and not re.search(r"\d", raw)
+    is_name = _NAME.fullmatch(raw) and len(others) > len(words) and not re.search(r"\d", raw)
     return bool(words) and not is_name and len(words & others) > 0.5 * len(words)
 
 
 def _are_speakers(values: list[str], others: list[str]) -> bool:
     """Names are short and unpunctuated. They recur, or are numbered, or stand beside sentences."""
+    numbers, other_numbers = (sum(map(str.isdigit, column)) for column in (values, others))
+    if max(numbers, other_numbers) >= 0.9 * len(values):
+        return numbers > 2 * other_numbers
     named = [value for value in values if _NAME.fullmatch(value)]
     if len(named) < 0.9 * len(values):
         return False
@@ -125,4 +129,17 @@ def _are_speakers(values: list[str], others: list[str]) -> bool:
 
 
 def _are_phonemes(texts: list[str]) -> bool:
-    return sum(len(_IPA.findall(text[:200])) > 1 for text in texts) >= max(1, len(texts) / 2)
+    sample = texts[:: len(texts) // _SAMPLE + 1]
+    return sum(_is_phonemes(text[:200]) for text in sample) >= max(1, len(sample) / 2)
+
+
+def _is_phonemes(text: str) -> bool:
+    """IPA, or ASCII symbols that are stressed, toned or too short for words."""
+    if len(_IPA.findall(text)) > 1:
+        return True
+    symbols = re.findall(r"\w+", text)
+    if len(symbols) < 3 or not all(map(_SYMBOL.fullmatch, symbols[:-1])):
+        return False
+    return 2 * sum(len(symbol) == 1 or symbol[-1].isdigit() or symbol.isupper() for symbol in symbols) > len(
+        symbols
+    )
