@@ -23,7 +23,7 @@ _ROUNDS = (1, 2, 4, 8)
 # With fewer clips, a low fit says too little to leave one out.
 _FEWEST_TO_SIFT = 8
 # Shares of the median fit. To leave a right clip out of training costs less than to call it suspect.
-_SIFTED_SHARE, _SUSPECT_SHARE = 0.7, 0.45
+_SIFTED_SHARE, _SUSPECT_SHARE = 0.7, 0.33
 # How long a word takes to die away, and how far ahead of itself it shows in the features.
 _FADE_FRAMES, _ONSET_FRAMES = 5, 5
 
