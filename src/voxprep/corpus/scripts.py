@@ -8,7 +8,7 @@ from functools import cache
 
 _KANA, _HANGUL, _HAN = re.compile("[ぁ-ゖァ-ヺｦ-ﾝ]"), re.compile("[가-힣]"), re.compile("[\u3400-\u9fff]")
 _LATIN_WORD = re.compile("[A-Za-zÀ-ÖØ-öø-ɏ]+(?:'[a-z]+)?")
-_OTHER_LETTER = re.compile("[\u0400-\u1dff]")
+_OTHER_WORD = re.compile("[\u0400-\u1dff]+")
 _CANTONESE = re.compile("[嘅咗喺唔佢哋冇啲嘢嚟咁噉]")
 # Common in English, and not words of its neighbours.
 _ENGLISH = frozenset(("the", "and", "that", "you", "with", "this", "it", "they", "have", "what", "from"))
@@ -30,7 +30,7 @@ def language_of_all(texts: Sequence[str]) -> str | None:
         words = _LATIN_WORD.findall(" ".join(sample).lower().replace("’", "'"))
         return "en" if words and _is_english(words) else None
     text = " ".join(foreign)
-    kana, hangul, han, other = (_count(text, script) for script in (_KANA, _HANGUL, _HAN, _OTHER_LETTER))
+    kana, hangul, han, other = (_count(text, script) for script in (_KANA, _HANGUL, _HAN, _OTHER_WORD))
     if other > kana + hangul + han:
         return None
     if hangul > kana + han:
@@ -56,11 +56,11 @@ def _english_words() -> frozenset[str]:
 def is_other_script(text: str, language: str) -> bool:
     """Whether the text as a whole cannot be in `language`. Foreign words within it do not count."""
     if language == "en":
-        foreign = 0 if text.isascii() else _count(text, _KANA, _HANGUL, _HAN, _OTHER_LETTER)
+        foreign = 0 if text.isascii() else _count(text, _KANA, _HANGUL, _HAN, _OTHER_WORD)
         return foreign > 0 and foreign > len(_LATIN_WORD.findall(text))
     own = _HANGUL if language == "ko" else _HAN
     if not (own.search(text) or (language == "ja" and _KANA.search(text))):
-        return _count(text, _KANA, _HANGUL, _HAN, _OTHER_LETTER) > 0 or len(_LATIN_WORD.findall(text)) > 1
+        return _count(text, _KANA, _HANGUL, _HAN, _OTHER_WORD) > 0 or len(_LATIN_WORD.findall(text)) > 1
     if language in ("zh", "yue") and (_KANA.search(text) or _HANGUL.search(text)):
         return _count(text, _KANA, _HANGUL) > max(1, _count(text, _HAN) / 2)
     return False
