@@ -96,6 +96,16 @@ def test_a_script_is_matched_and_an_edit_to_it_is_not_heard_again(raw, out, asr,
     assert [row[3] for row in rows(out)] == pytest.approx(lengths, abs=0.5)
 
 
+@pytest.mark.parametrize("with_script", [False, True])
+def test_noise_between_sentences_is_reported(tmp_path, out, asr, scripted, with_script):
+    noise = np.random.default_rng(0).normal(0, 0.1, 8 * RATE)
+    path = write(tmp_path / "in" / "a.wav", np.concatenate([sentence(0), noise, sentence(1)]))
+    if with_script:
+        path.with_suffix(".txt").write_text(" ".join(SENTENCES[:2]), "utf-8")
+    assert prepare(path.parent, out, asr).causes() == {"no-speech": 1}
+    assert texts(out) == SENTENCES[:2]
+
+
 def test_the_script_of_another_recording_is_refused(raw, out, asr, scripted):
     (raw / "长 talk.txt").write_text("It is not what anyone said, and never was. " * 5, "utf-8")
     with pytest.raises(TooManySkippedError, match="not what is said"):

@@ -57,7 +57,7 @@ class Whisper:
         self._weights = Weights.read(weights_file(folder, _EXPECTED), _EXPECTED).renamed([(r"^model\.", "")])
         self._weights = self._weights.on(placement.device, torch.float16 if half else torch.float32)
         try:
-            self._tokenizer = transformers.WhisperTokenizer.from_pretrained(folder, local_files_only=True)
+            self._tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder, local_files_only=True)
             with torch.device("meta"):
                 self._network: Any = transformers.WhisperModel(transformers.WhisperConfig.from_dict(config))
         except Exception as error:  # transformers refuses a file with any type of error.

@@ -69,7 +69,7 @@ class ListenStep(WhisperStep):
 
 
 def _listen(whisper: Whisper, vad: Vad, clip: Clip) -> dict[str, Any]:
-    slicing = slice_clip(vad, clip, _PASSAGES)
+    slicing = slice_clip(vad, clip, _PASSAGES, trim=True)
     language = clip.language or detect_language(whisper, clip.source, slicing.slices)
     # The older models write Cantonese as Chinese, which is near enough to find the place in a script.
     heard_as = "zh" if language == "yue" and language not in whisper.languages else language
@@ -90,7 +90,8 @@ def _listen(whisper: Whisper, vad: Vad, clip: Clip) -> dict[str, Any]:
             gaps[-1] = _between_passages(gaps[-1].start, start)
             gaps += [*own_gaps, Gap(end, 0, 0)]
     gaps[-1] = _between_passages(gaps[-1].start, slicing.end)
-    return {"language": language, "words": words, "gaps": [[round(x, 3) for x in gap] for gap in gaps]}
+    rounded = [[round(number, 3) for number in gap] for gap in gaps]
+    return {"language": language, "words": words, "gaps": rounded, "loud": slicing.loud}
 
 
 def _between_passages(start: float, end: float) -> Gap:

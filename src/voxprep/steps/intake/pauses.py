@@ -27,6 +27,7 @@ _LONG_PAUSE = 0.5
 _MOST_ADDED_SILENCE = 1.0
 _CANDIDATE_EVERY = 0.128
 _LOUD_DB, _LOUD_SECONDS = 10, 3.0
+_USUAL_SPEECH_DB = -25.0
 
 
 def _frames(seconds: float) -> int:
@@ -99,7 +100,7 @@ class Contour:
     @cached_property
     def _speech_level(self) -> float:
         power = self.power[self.probability > _SURE]
-        return 10 * float(np.log10(np.median(power) + 1e-10)) if len(power) else np.inf
+        return 10 * float(np.log10(np.median(power) + 1e-10)) if len(power) else _USUAL_SPEECH_DB
 
     @cached_property
     def _speech(self) -> list[tuple[int, int]]:

@@ -11,7 +11,7 @@ from voxprep.engine.stages import Made, PlainStep, Split, Task
 from voxprep.errors import ClipError
 from voxprep.steps.intake.cuts import Gap, Limits
 from voxprep.steps.intake.matching import Passage, match
-from voxprep.steps.intake.slice_steps import Pieces, passage, unfit
+from voxprep.steps.intake.slice_steps import Pieces, loud_passages, passage, unfit
 from voxprep.steps.intake.transcripts import quoted
 from voxprep.steps.intake.words import WORD
 
@@ -74,6 +74,7 @@ class IntoSentences(Split):
                 yield clip
             else:
                 yield clip, unfit(self.limits) if part.verdict == "unfit" else _difference(part)
+        yield from loud_passages(task.clip, task.values["words"]["loud"])
 
 
 def _difference(part: Passage) -> ClipError:

@@ -24,12 +24,12 @@ Pieces = Iterator[Clip | tuple[Clip, ClipError]]
 _SPEED = 300
 
 
-def slice_clip(vad: Vad, clip: Clip, limits: Limits) -> Slicing:
+def slice_clip(vad: Vad, clip: Clip, limits: Limits, *, trim: bool = False) -> Slicing:
     """Times count from the start of the recording. Raises `ClipError` if nothing is said."""
     refuse_too_long(declared_seconds(clip))
     with open_stream(clip.source, clip.span) as stream:
         runs = vad(resample_blocks(stream.blocks, stream.rate, RATE))
-        slicing = slice_stream(runs, limits, clip.start or 0.0)
+        slicing = slice_stream(runs, limits, clip.start or 0.0, trim=trim)
     if not slicing.slices and not slicing.unfit:
         raise ClipError(
             "no-speech",
@@ -48,6 +48,15 @@ def unfit(limits: Limits) -> ClipError:
         f"The speech here fits in no clip of {limits.shortest:g} to {limits.longest:g} s. "
         "Lower --min-seconds or raise --max-seconds to keep it.",
     )
+
+
+def loud_passages(clip: Clip, spans: Sequence[tuple[float, float]]) -> Pieces:
+    error = ClipError(
+        "no-speech",
+        "The sound here is as loud as the speech, but no speech was found in it. If a voice is under "
+        "music, remove the music first, with UVR5 for example.",
+    )
+    return ((passage(replace(clip, text=None), *span), error) for span in spans)
 
 
 @dataclass(frozen=True)
@@ -93,12 +102,7 @@ class IntoSlices(Split):
             return
         yield from (passage(clip, start, end) for start, end, _ in slicing.slices)
         yield from ((passage(clip, *span), unfit(self.limits)) for span in slicing.unfit)
-        loud = ClipError(
-            "no-speech",
-            "The sound here is as loud as the speech, but no speech was found in it. If a voice is under "
-            "music, remove the music first, with UVR5 for example.",
-        )
-        yield from ((passage(clip, *span), loud) for span in slicing.loud)
+        yield from loud_passages(clip, slicing.loud)
 
 
 @dataclass(frozen=True)

@@ -33,8 +33,13 @@ class Slicing:
     """Sound that is as loud as the speech, and is none."""
 
 
-def slice_stream(runs: Iterable[tuple[Samples, Samples]], limits: Limits, origin: float = 0.0) -> Slicing:
-    """Slice what `Vad` gives, unless it is within the limits. Raises `ClipError` if it is silent."""
+def slice_stream(
+    runs: Iterable[tuple[Samples, Samples]], limits: Limits, origin: float = 0.0, *, trim: bool = False
+) -> Slicing:
+    """Slice what `Vad` gives. Without `trim`, a recording within the limits stays whole.
+
+    Raises `ClipError` if it is silent.
+    """
     result = Slicing()
     held = Contour(np.zeros(0, np.float32), np.zeros(0, np.float32), origin)
     length, peak = 0, 0.0
@@ -48,7 +53,7 @@ def slice_stream(runs: Iterable[tuple[Samples, Samples]], limits: Limits, origin
         if held.end - held.origin > _WINDOW_SECONDS + unsettled:
             held = held.after(_settle(held, limits, held.end - unsettled, result))
     refuse_silence(length, peak)
-    if limits.shortest <= length / RATE <= limits.longest and held.pauses():
+    if not trim and limits.shortest <= length / RATE <= limits.longest and held.pauses():
         result.whole = True
         result.slices.append((origin, result.end, round(held.speech_seconds(origin, held.end), 2)))
     else:
