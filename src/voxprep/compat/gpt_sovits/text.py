@@ -41,7 +41,8 @@ def _with_usable_text(clip: Clip) -> Clip:
     language, text = language_of(clip.language or ""), transcript.tidy(clip.text or "")
     if language is None:
         raise ClipError("unknown-language", f"Unknown language {clip.language!r}. The codes are {ACCEPTED}.")
-    transcript.refuse_unusable(text, language)
+    if fault := transcript.fault_of(text, language):
+        raise fault
     return replace(clip, language=language, text=text)
 
 
