@@ -107,14 +107,15 @@ def test_lines_are_shared_out_by_index_and_every_part_file_is_written(ui):
         ("semantic", "pretrained_s2G", "", 2, "pretrained_s2G is not set"),
     ],
 )
-def test_a_stopped_run_leaves_an_empty_part(ui, script, variable, value, status, said):
+def test_a_stopped_run_leaves_no_part_to_replace_the_list(ui, script, variable, value, status, said):
     ui.list(*LINES)
     name = {"text": "2-name2text-0.txt", "semantic": "6-name2semantic-0.tsv"}[script]
     part = write_list(ui.out / name, ["left over"])
     ui.set(variable, value)
     result = ui.part(script)
-    assert (result.exit_code, part.read_bytes().strip()) == (status, b"")
+    assert (result.exit_code, part.exists()) == (status, False)
     assert said in result.output
+    assert "stop the step" in result.output
     assert not (ui.root / "evaluated").exists()
 
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import argparse
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,8 +15,8 @@ from voxprep.compat.parts import Part, SharedHardware
 from voxprep.compat.weights import installed_model
 from voxprep.corpus.clip import Clip
 from voxprep.corpus.files import absolute
-from voxprep.engine.atomic import write_file
-from voxprep.errors import UsageError
+from voxprep.engine.atomic import unwritable, write_file
+from voxprep.errors import UsageError, VoxprepError
 from voxprep.models.locate import ModelFiles, ModelSpec
 from voxprep.targets.gpt_sovits import pretrained
 
@@ -80,7 +81,23 @@ class Call:
                 clips.append(line.clip)
         return clips
 
-    def write_part(self, merged: str, rows: Iterable[str], end: str) -> None:
-        """Write this part of a list. The web UI fails on a missing one, so scripts first write it empty."""
-        name = Path(merged).with_stem(f"{Path(merged).stem}-{self.part.index}").name
-        write_file(self.out, name, ("\n".join(rows) + end).encode())
+    @contextmanager
+    def writing_part(self, merged: str, end: str) -> Iterator[list[str]]:
+        """Write the rows that the block adds as this part of a list, or no part if the block stops.
+
+        The web UI ignores exit codes and puts whatever parts it finds in place of the list. Only a missing
+        part keeps it from that.
+        """
+        path = self.out / Path(merged).with_stem(f"{Path(merged).stem}-{self.part.index}")
+        rows: list[str] = []
+        try:
+            if path.is_file():
+                path.unlink()
+        except OSError as error:
+            raise unwritable(path, error) from None
+        try:
+            yield rows
+        except VoxprepError as error:
+            error.args = (f"{error} In the web UI, stop the step before you start it again.",)
+            raise
+        write_file(self.out, path.name, ("\n".join(rows) + end).encode())

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from voxprep.compat.gpt_sovits.call import Call, model, version
+from voxprep.compat.job import Job
 from voxprep.engine.stages import Made, Step, Task
 from voxprep.errors import ClipError
 from voxprep.models.locate import ModelFiles
@@ -59,24 +60,26 @@ def _features(path: Path) -> Tensor:
 
 def main(argv: list[str]) -> int:
     call = Call.read("gpt-sovits-semantic", argv, _HELP)
-    call.write_part(layout.TOKEN_LIST, [], "")
-    job = call.job()
-    step = StoredFeatureTokens(model(pretrained.CODEBOOKS[version()], "pretrained_s2G"))
-    tasks = []
-    for clip in call.clips(job):
-        features = call.out / layout.hubert(clip.name)
-        if features.is_file():
-            tasks.append(Task(replace(clip, source=features), {}))
-        else:
-            job.skip(clip, ClipError("no-features", f"There is no {features}. {_REMEDY}"))
-    kept = job.run(step, tasks)
-    call.write_part(layout.TOKEN_LIST, (layout.token_row(t.clip.name, t.values[step.name]) for t in kept), "")
+    with call.writing_part(layout.TOKEN_LIST, "") as rows:
+        job = call.job()
+        step = StoredFeatureTokens(model(pretrained.CODEBOOKS[version()], "pretrained_s2G"))
+        kept = job.run(step, list(_with_features(call, job)))
+        rows += (layout.token_row(task.clip.name, task.values[step.name]) for task in kept)
     phones = _phone_counts(call.out / layout.TEXT_LIST)
     for task in kept:
         if task.clip.name in phones:
             with job.warning(task.clip):
                 limits.check_phones(phones[task.clip.name], len(task.values[step.name].split()))
     return job.finish(kept)
+
+
+def _with_features(call: Call, job: Job) -> Iterator[Task]:
+    for clip in call.clips(job):
+        features = call.out / layout.hubert(clip.name)
+        if features.is_file():
+            yield Task(replace(clip, source=features), {})
+        else:
+            job.skip(clip, ClipError("no-features", f"There is no {features}. {_REMEDY}"))
 
 
 def _phone_counts(path: Path) -> dict[str, int]:

@@ -21,8 +21,14 @@ _HELP = "Write a part of 2-name2text.txt, and 3-bert/, by the variables version 
 
 def main(argv: list[str]) -> int:
     call = Call.read("gpt-sovits-text", argv, _HELP)
-    call.write_part(layout.TEXT_LIST, [], "\n")
-    job = call.job(layout.bert)
+    with call.writing_part(layout.TEXT_LIST, "\n") as rows:
+        job = call.job(layout.bert)
+        kept = _spell(call, job)
+        rows += map(_row, kept)
+    return job.finish(kept)
+
+
+def _spell(call: Call, job: Job) -> list[Task]:
     job.make_folders(layout.BERT_FOLDER)
     tasks = []
     for clip in call.clips(job):
@@ -32,9 +38,7 @@ def main(argv: list[str]) -> int:
             job.skip(clip, error)
     v1 = version() == "v1"
     step = PhonemeStep(Lexicon(), "v1" if v1 else "v2", None if v1 else pretrained.g2pw(Path.cwd()))
-    kept = _with_bert(job, job.run(step, tasks, reads_source=False))
-    call.write_part(layout.TEXT_LIST, map(_row, kept), "\n")
-    return job.finish(kept)
+    return _with_bert(job, job.run(step, tasks, reads_source=False))
 
 
 def _with_usable_text(clip: Clip) -> Clip:
