@@ -67,7 +67,7 @@ def test_bad_rows_are_named_and_no_recording_is_overwritten():
     lists(["wavs/c.flac", "wavs/short.wav"], ["wavs/a.wav"])
     before = Path("wavs/c.flac").read_bytes()
     Path("wavs/a.emo.npy").write_bytes(b"stale")
-    Path("wavs/a.wav").unlink()
+    Path("wavs/a.wav").write_bytes(b"RIFFnonsense")
     printed = generate().output
     assert "train.list, line 1): The trainer takes only" in printed
     assert "train.list, line 2) is written, but" in printed

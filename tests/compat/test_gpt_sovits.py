@@ -153,6 +153,15 @@ def test_a_clip_that_now_fails_leaves_nothing_behind(ui):
     assert [ui.part("hubert", index, 2).exit_code for index in range(2)] == [0, 1]
 
 
+def test_a_recording_that_is_gone_keeps_its_place_in_the_set(ui):
+    ui.list(A, B)
+    ui.click()
+    before = {name: path.read_bytes() for name, path in set_files(ui.out).items()}
+    (ui.root / "in/a.wav").unlink()
+    assert "missing-file" in ui.click()
+    assert {name: path.read_bytes() for name, path in set_files(ui.out).items()} == before
+
+
 def test_a_wrong_audio_folder_harms_nothing(ui):
     ui.list(A)
     ui.click("hubert")

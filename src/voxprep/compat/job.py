@@ -118,8 +118,12 @@ class Job:
             source = digests[task.clip.source] if reads_source else ""
             if isinstance(source, OSError):
                 reason = "missing-file" if isinstance(source, FileNotFoundError) else "unreadable-file"
-                message = f"{task.clip.source} cannot be read: {source.strerror}. Check the path."
-                self.skip(task.clip, ClipError(reason, message))
+                message = (
+                    f"{task.clip.source} cannot be read: {source.strerror}. Check the path. "
+                    "Any files made from it earlier are kept."
+                )
+                # What was made of a recording that is gone may be its last copy.
+                self.skip(task.clip, ClipError(reason, message), clean=False)
             else:
                 yield (
                     task,
