@@ -213,3 +213,19 @@ def test_files_of_the_trainers_scripts_are_read_and_damaged_ones_named(ui):
     assert "1 skipped (1 corrupt-audio)" in printed
     assert "2 skipped (2 bad-features)" in printed
     assert len(rows(ui.out / TOKENS)["c.wav"][0].split()) == half.shape[2] // 2
+
+
+def test_no_message_advises_an_option(ui, models):  # noqa: F811
+    ui.list(A, "b.wav|s|EN|", "c.wav|s|EN|The boat left for the harbour of Ж at noon.")
+    printed = ui.click("text", "hubert", parts=1)
+    (ui.root / "junk").write_bytes(b"junk")
+    for wrong in ("junk", "in", models["speaker"]):
+        ui.set("pretrained_s2G", str(wrong))
+        printed += ui.part("semantic").output
+    for encoding in ("gbk", "utf-16-le"):
+        (ui.root / "a.list").write_bytes("a.wav|s|ZH|今天天气很好。".encode(encoding))
+        printed += ui.part("text").output
+    assert " --" not in printed
+    for advice in ("Write what is said.", "line's language.", "it again.", "the file.", "the right one."):
+        assert advice in printed
+    assert printed.count("as UTF-8.") == 2

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from importlib import import_module
 
-from voxprep.errors import UsageError
+from voxprep.compat.advice import without_options
+from voxprep.errors import UsageError, VoxprepError
 
 SCRIPTS = {
     "gpt-sovits-text": "gpt_sovits.text",
@@ -21,5 +22,9 @@ def run(script: str, argv: list[str]) -> int:
     """Run one stand-in and give its exit status. Raises `VoxprepError` if it has to stop."""
     if script not in SCRIPTS:
         raise UsageError(f"There is no script {script!r}. Give one of {', '.join(SCRIPTS)}.")
-    status: int = import_module(f"{__name__}.{SCRIPTS[script]}").main(argv)
+    try:
+        status: int = import_module(f"{__name__}.{SCRIPTS[script]}").main(argv)
+    except VoxprepError as error:
+        error.args = (without_options(str(error)),)
+        raise
     return status

@@ -6,6 +6,7 @@ import argparse
 import sys
 from pathlib import Path
 
+from voxprep.compat.advice import without_options
 from voxprep.corpus.files import absolute
 from voxprep.engine.build import Build, Policy
 from voxprep.engine.hardware import Hardware
@@ -27,7 +28,7 @@ def main(argv: list[str], progress: Progress | None = None) -> int:
     except VoxprepError as error:
         if isinstance(error, TooManySkippedError):
             _show_skips(error.report)
-        print(f"Error: {error}", file=sys.stderr)
+        print(f"Error: {without_options(str(error))}", file=sys.stderr)
         return 1
     _show_skips(report)
     for note in report.notes:
@@ -71,4 +72,5 @@ def _align(arguments: argparse.Namespace, progress: Progress) -> Report:
 
 def _show_skips(report: Report) -> None:
     for skip in report.skipped:
-        print(f"Skipped {skip.source} ({skip.listed_in}, line {skip.line}): {skip.message}", file=sys.stderr)
+        message = without_options(skip.message)
+        print(f"Skipped {skip.source} ({skip.listed_in}, line {skip.line}): {message}", file=sys.stderr)

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from voxprep.compat.advice import without_options
 from voxprep.compat.receipts import Receipts
 from voxprep.corpus.clip import Clip
 from voxprep.engine import fingerprints
@@ -42,7 +43,7 @@ class Job:
     _skipped: Counter[str] = field(default_factory=Counter)
 
     def say(self, message: str) -> None:
-        self.write_line(f"[voxprep {self.title}] {message}")
+        self.write_line(f"[voxprep {self.title}] {without_options(message)}")
 
     def note(self, message: str | None) -> None:
         if message:

@@ -33,8 +33,6 @@ def read_list(path: Path) -> list[Line | None]:
         texts = read_lines(path)
     except OSError as error:
         raise InputError(f"The list {path} cannot be read: {error.strerror}. Check its path.") from None
-    except InputError as error:
-        raise InputError(f"{error} The web UI passes no options, so here it must be UTF-8.") from None
     numbered = dropwhile(lambda row: not row[1], enumerate(texts, 1))
     lines = [_line(path, number, text) if text.strip() else None for number, text in numbered]
     if not any(lines):
