@@ -46,6 +46,7 @@ class VitsAlignment(Target):
             {
                 "name": task.clip.name,
                 "source": str(task.clip.source),
+                **({"start": task.clip.start, "end": task.clip.end} if task.clip.span else {}),
                 "frame_seconds": settings.hop / settings.encoder_rate,
                 "ids": task.values["tokens"]["ids"],
                 "tokens": [symbols.get(token, "") for token in task.values["tokens"]["ids"]],
