@@ -83,6 +83,13 @@ def test_a_missing_list_is_said_once_and_leaves_nothing_usable(place):
     assert (found(report), report.usable) == ([(TOKENS, "missing-list")], 0)
 
 
+def test_a_trainer_that_gets_no_clip_fails(place):
+    shutil.rmtree(gpt_sovits(place) / "5-wav32k")
+    report = voxprep.check("gpt-sovits", place)
+    assert report.stops
+    assert [p.trainer for p in report.problems if p.reason == "no-clips"] == ["SoVITS"]
+
+
 def test_a_list_in_another_encoding_is_still_read(place):
     recode(gpt_sovits(place) / TEXTS, "gbk")
     assert found(voxprep.check("gpt-sovits", place)) == [(TEXTS, "wrong-encoding")]
@@ -95,7 +102,9 @@ def test_a_list_in_another_encoding_is_still_read(place):
 def test_names_that_pandas_changes(place, names, lost):
     if '"' in names[0] and os.name == "nt":
         pytest.skip("Windows has no such file names")
-    assert found(voxprep.check("gpt-sovits", gpt_sovits(place, names))) == [(n, "bad-name") for n in lost]
+    none_left = [(place.name, "no-clips")] * (lost == names)
+    expected = [(name, "bad-name") for name in lost] + none_left
+    assert found(voxprep.check("gpt-sovits", gpt_sovits(place, names))) == sorted(expected)
 
 
 def test_what_the_loaders_accept_is_no_problem(place):

@@ -39,7 +39,7 @@ class Item:
 
     def add(self, reason: str, message: str, effect: Effect, trainer: str | None = None) -> None:
         """Call it in the loader's own order: once a clip is dropped, its other faults do no more harm."""
-        if any(p.effect is Effect.DROPPED and p.trainer in (None, trainer) for p in self.problems):
+        if self.is_dropped(trainer):
             effect = Effect.DROPPED
         self.problems.append(Problem(self.name, reason, message, effect, trainer))
 
@@ -50,6 +50,9 @@ class Item:
             yield
         except ClipError as error:
             self.add(error.reason, cause(error), effect, trainer)
+
+    def is_dropped(self, trainer: str | None = None) -> bool:
+        return any(p.effect is Effect.DROPPED and p.trainer in (None, trainer) for p in self.problems)
 
     def is_sound(self, trainer: str | None = None) -> bool:
         """Whether this trainer, or else every one, gets the clip."""

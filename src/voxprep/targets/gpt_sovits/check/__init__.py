@@ -15,6 +15,7 @@ from voxprep.targets.gpt_sovits.check.lists import GPT, SOVITS, read_texts, read
 _PART = re.compile(r"2-name2text-\d+\.txt|6-name2semantic-\d+\.tsv")
 _REMEDIES = {
     "no-header": "Put a line with item_name, a tab and semantic_audio at the top of the token list.",
+    "no-clips": "Mend what leaves the clips out. If there are none, check the list and the audio folder.",
     "no-text": f"Mend the clip's line in the input list, delete {layout.TEXT_LIST}, and run the text step.",
     "no-tokens": f"Delete {layout.TOKEN_LIST}, and run the HuBERT and token steps again.",
     "bad-tokens": f"Mend the row, or delete {layout.TOKEN_LIST} and run the token step again.",
@@ -48,6 +49,10 @@ def check(audit: Audit, *, version_given: bool) -> None:
     audit.compare_widths("BERT", 1024, GPT)
     audit.compare_widths("HuBERT", 768, SOVITS)
     audit.compare_widths("speaker", 20480, SOVITS)
+    for trainer in (GPT, SOVITS) if audit.items and not audit.blocked else ():
+        if all(item.is_dropped(trainer) for item in audit.items):
+            message = "Every clip is left out, and the trainer fails on an empty set."
+            audit.add(folder.name, "no-clips", message, Effect.STOPS, trainer)
     gpt, sovits = (sum(item.is_sound(trainer) for item in audit.items) for trainer in (GPT, SOVITS))
     if not audit.blocked and max(gpt, sovits) > sum(item.is_sound() for item in audit.items):
         audit.note(
