@@ -24,7 +24,8 @@ INSTALLS = {
     "bert-vits2": ["clap_gen.py"],
     "coqui": ["TTS/bin/extract_alignments.py"],
 }
-ORIGINAL = b"# --config_path --checkpoint_path --output_path --eval \xb5\r\n"
+OPTIONS = (b"--config_path", b"--checkpoint_path", b"--output_path", b"--eval")
+ORIGINAL = b"".join(b'parser.add_argument(\r\n    "%s")  # \xb5\r\n' % option for option in OPTIONS)
 AS_ON_WINDOWS = "import runpy, sys; runpy.run_path(sys.argv.pop(1))['main'](windows=True)"
 
 
@@ -84,6 +85,17 @@ def test_an_update_of_the_trainer_is_kept(root, reinstall):
         assert "has been updated" in change(root, "--install")
     change(root, "--uninstall")
     assert contents(root) == before | {RVC: b"updated", f"{RVC}.voxprep-original.1": before[RVC]}
+
+
+def test_other_alignment_scripts_of_a_coqui_fork_are_left_alone(root):
+    others = {
+        "run_alignment.py": b'os.system("python TTS/bin/extract_alignments.py %s")' % b" x ".join(OPTIONS),
+        "TTS/bin/plot_alignments.py": ORIGINAL + b'parser.add_argument("--dpi")',
+    }
+    for name, content in others.items():
+        (trainer(root, "coqui") / name).write_bytes(content)
+    assert change(root, "--install").count("Installed") == 1
+    assert others.items() <= contents(root).items()
 
 
 def test_a_stub_never_becomes_the_backup(root):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import sys
 from collections.abc import Callable, Iterator
@@ -30,7 +31,8 @@ _STUBS = {
     "extract_feature_print.py": "rvc-features",
     "clap_gen.py": "bert-vits2-clap",
 }
-_COQUI_FLAGS = (b"--config_path", b"--checkpoint_path", b"--output_path", b"--eval")
+_COQUI_OPTIONS = {b"config_path", b"checkpoint_path", b"output_path", b"eval"}
+_DECLARED = re.compile(rb"""add_argument\(\s*(?:["']-\w["'],\s*)?["']--([\w-]+)""")
 
 
 def install(root: Path) -> Iterator[str]:
@@ -91,10 +93,10 @@ def _replacements(root: Path) -> dict[Path, bytes]:
 
 
 def _coqui_scripts(root: Path) -> Iterator[Path]:
-    """No release has this script, so it is known by its options and a name that speaks of aligning."""
+    """No release has this script, so it is known by its options, all and only, and by its name."""
     for folder in (root, root / "TTS/bin") if (root / "TTS").is_dir() else ():
-        for path in sorted(folder.glob("*align*.py")):
-            if _is_ours(path) or all(flag in path.read_bytes() for flag in _COQUI_FLAGS):
+        for path in sorted(filter(Path.is_file, folder.glob("*align*.py"))):
+            if _is_ours(path) or set(_DECLARED.findall(path.read_bytes())) == _COQUI_OPTIONS:
                 yield path
 
 
