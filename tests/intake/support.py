@@ -37,9 +37,8 @@ def write(path, samples):
 
 
 def prepare(source, out, asr, **options):
-    return voxprep.prepare(
-        "list", source, out, model={"asr": asr}, **{"workers": 1, "device": "cpu", **options}
-    )
+    options = {"workers": 1, "device": "cpu", "max_seconds": 15, **options}
+    return voxprep.prepare("list", source, out, model={"asr": asr}, **options)
 
 
 def rows(out):

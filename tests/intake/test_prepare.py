@@ -79,8 +79,16 @@ def test_a_second_run_imports_no_torch(raw, out, asr, scripted):
     write(raw / "read.wav", joined(range(4))[0])
     (raw / "read.txt").write_text(" ".join(SENTENCES[:4]), "utf-8")
     assert prepare(raw, out, asr, transcribe=True).kept == 8
-    imported = imported_by("prepare", "list", raw, out, "--model", f"asr={asr}", "--transcribe")
+    imported = imported_by(
+        "prepare", "list", raw, out, "--model", f"asr={asr}", "--transcribe", "--max-seconds=15"
+    )
     assert not imported & {"torch", "transformers", "onnxruntime", "silero_vad"}
+
+
+def test_a_clip_that_the_trainer_takes_whole_needs_no_recogniser(raw, out):
+    (raw / "长 talk.txt").write_text(" ".join(SENTENCES[:4]), "utf-8")
+    assert prepare(raw, out, raw / "no such model", max_seconds=None).kept == 1
+    assert rows(out)[0][3] > 15
 
 
 def test_a_script_is_matched_and_an_edit_to_it_is_not_heard_again(raw, out, asr, scripted):

@@ -93,7 +93,12 @@ class Target(Recipe, ABC):
         usual_min, usual_max = self.slice_seconds
         longest = float(self.options.own.get("max_seconds", usual_max))
         shortest = float(self.options.own.get("min_seconds", min(usual_min, longest / 3)))
-        return intake_stages(clips, IntakeSettings(shortest, longest, self.locate))
+        whole = longest if "max_seconds" in self.options.own else self.longest_clip()
+        return intake_stages(clips, IntakeSettings(shortest, longest, whole, self.locate))
+
+    def longest_clip(self) -> float:
+        """The seconds up to which a clip with a transcript file is not cut, unless the user sets a limit."""
+        return 30.0
 
     def warn(self, warning: str | None) -> None:
         """Have the summary say this, if it is anything."""

@@ -20,6 +20,8 @@ from voxprep.steps.intake.lengths import declared_seconds
 class IntakeSettings:
     min_seconds: float
     max_seconds: float
+    whole_seconds: float
+    """A recording with a script stays whole up to this length."""
     locate_asr: Callable[[ModelSpec], ModelFiles]
 
     def __post_init__(self) -> None:
@@ -30,7 +32,7 @@ class IntakeSettings:
 def intake_stages(clips: Sequence[Clip], settings: IntakeSettings) -> Sequence[Stage]:
     """No stages, and no model, unless a clip lacks text or has a script and is too long."""
     untranscribed = any(clip.text is None for clip in clips)
-    long = frozenset(c.source for c in clips if c.script and declared_seconds(c) > settings.max_seconds)
+    long = frozenset(c.source for c in clips if c.script and declared_seconds(c) > settings.whole_seconds)
     if not untranscribed and not long:
         return ()
     # Imported here, since most inputs need none of it.

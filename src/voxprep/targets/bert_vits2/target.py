@@ -61,6 +61,10 @@ class BertVits2(Target):
     def propose_name(self, clip: Clip, state: State) -> str:
         return layout.item_name(clip.name)
 
+    def longest_clip(self) -> float:
+        # Less a hundredth, for the header that the sampler counts in.
+        return limits.longest_seconds(self._config.data) - 0.01
+
     def derived(self, path: str) -> Sequence[str]:
         return layout.caches(path)
 

@@ -22,6 +22,10 @@ def max_frames(version: str) -> int:
     return 1000 if version in ("v3", "v4") else 1900
 
 
+def max_seconds(version: str) -> float:
+    return max_frames(version) / _FRAMES_PER_SECOND
+
+
 def token_count(samples: int) -> int:
     """How many tokens that many samples at 32 kHz give."""
     return max(((samples + 1) // 2 - 400) // 320 + 1, 0) // 2
@@ -34,7 +38,7 @@ def check_duration(samples: int, version: str) -> None:
         limit = _MIN_FRAMES / _FRAMES_PER_SECOND
         raise ClipError("too-short", f"{lasts} needs at least {limit:g} s. Join it to a neighbour.")
     if frames > max_frames(version):
-        limit = max_frames(version) / _FRAMES_PER_SECOND
+        limit = max_seconds(version)
         raise ClipError("too-long", f"{lasts} {version} takes at most {limit:g} s. Cut it, with its text.")
 
 

@@ -15,7 +15,7 @@ from voxprep.steps.spell_step import guessed_words, require_text
 from voxprep.targets.audit.findings import Audit
 from voxprep.targets.gpt_sovits import layout, pretrained, spelling
 from voxprep.targets.gpt_sovits.audio_steps import AudioStep, HubertStep, SpeakerStep
-from voxprep.targets.gpt_sovits.limits import TrainerLimits
+from voxprep.targets.gpt_sovits.limits import TrainerLimits, max_seconds
 from voxprep.targets.gpt_sovits.text_steps import BertStep, PhonemeStep
 from voxprep.targets.gpt_sovits.token_steps import FitCodebook, TokenStep
 from voxprep.targets.target import Target, encode_lines
@@ -33,6 +33,9 @@ class GptSovits(Target):
 
     def propose_name(self, clip: Clip, state: State) -> str:
         return layout.item_name(clip.name)
+
+    def longest_clip(self) -> float:
+        return max_seconds(self.version)
 
     def must_be_absent(self, clip: Clip) -> Sequence[str]:
         return () if clip.language == "zh" else (layout.bert(clip.name),)
