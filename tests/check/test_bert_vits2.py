@@ -123,3 +123,11 @@ def test_a_renamed_set_is_said_to_be_moved_and_is_still_checked(place):
         (CONFIG, "moved"),
         (LIST, "moved"),
     ]
+
+
+def test_files_of_a_name_with_wav_twice_are_no_orphans(place):
+    bert_vits2(place)
+    for end in (".wav", ".bert.pt", ".emo.npy"):
+        (place / f"wavs/a{end}").rename(place / f"wavs/talk{end}_0001{end}")
+    edit(place / LIST, WAV, "wavs/talk.wav_0001.wav")
+    assert voxprep.check("bert-vits2", place).problems == []

@@ -42,7 +42,7 @@ def check(audit: Audit, version: str | None) -> None:
         audit.note(install_warning(audit.trainer, version))
     audit.items = audit.examine(rows, Clips(settings, version).look)
     if not audit.blocked:
-        files = (Path(row.place.removesuffix(".wav") + end) for row in rows for end in (".wav", *_SIDE_FILES))
+        files = (row.beside(end) for row in rows for end in (".wav", *_SIDE_FILES))
         report_orphans(audit, files, (".wav", *_SIDE_FILES))
     for language, bert in variant.berts.items():
         audit.compare_widths(f"{layout.LANGUAGE_CODES[language]} BERT", bert.width)
