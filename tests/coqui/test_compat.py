@@ -128,12 +128,17 @@ def test_an_open_quotation_mark_swallows_no_row_and_every_row_is_accounted_for(t
 
 def test_no_message_advises_an_option_of_align(tmp_path, model, dataset, capsys):
     checkpoint = save_coqui(tmp_path / "run", model, datasets=[dataset])
-    write_list(tmp_path / "taken/alignments/c0.npy", ["the script's"])
-    assert run(checkpoint, tmp_path / "taken") == 1
     for name in ("c0", "c1"):
         Path(dataset["path"], "wavs", f"{name}.wav").write_bytes(b"RIFFnonsense")
     assert run(checkpoint, tmp_path / "out") == 1
     printed = capsys.readouterr().err
     assert " --" not in printed
-    assert "Choose another output folder." in printed
     assert "more than half." in printed
+
+
+def test_the_scripts_own_alignments_are_replaced_and_other_files_stay(tmp_path, model, dataset):
+    _, other = (write_list(tmp_path / f"out/alignments/{name}.npy", ["earlier"]) for name in ("c0", "x"))
+    assert run(save_coqui(tmp_path / "run", model, datasets=[dataset]), tmp_path / "out") == 0
+    wav = Path(dataset["path"], "wavs", "c0.wav")
+    assert durations_in(tmp_path / "out", "c0") == expected_durations(model, ids_of(TEXTS[0]), wav)
+    assert other.read_bytes() == b"earlier\n"

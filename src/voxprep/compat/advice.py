@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 
-_OPTION = r" --(?:model|encoding|lexicon|transcribe|overwrite)\b"
 _REWORDINGS = (
     (r" with --model\b", ""),
     (r": --model \w+=FILE", ""),
@@ -13,7 +12,7 @@ _REWORDINGS = (
     (r" than --max-skipped \S+ allows\.(.*) Mend them, or raise that limit", r" than half.\1 Mend them"),
     (r"Give the cache that Coqui made of these clips with --phoneme-cache", "Check phoneme_cache_path"),
     # A sentence's last alternative.
-    (rf", or (?:(?!, or )[^.])*(?:{_OPTION}| --phoneme-cache)[^.]*", ""),
+    (r", or (?:(?!, or )[^.])* --(?:model|encoding|lexicon|transcribe|phoneme-cache)\b[^.]*", ""),
 )
 
 

@@ -67,7 +67,8 @@ def _align(arguments: argparse.Namespace, progress: Progress) -> Report:
     corpus = read_datasets(config, validation=arguments.eval)
     options = TargetOptions(models={"vits": arguments.checkpoint_path}, own={"config": config.file})
     out = absolute(arguments.output_path)
-    return Build(VitsAlignment(options), corpus, out, Hardware(), Policy(), progress).run()
+    # As the script does, this replaces the alignments of an earlier run, whoever made them.
+    return Build(VitsAlignment(options), corpus, out, Hardware(), Policy(overwrite=True), progress).run()
 
 
 def _show_skips(report: Report) -> None:
