@@ -293,3 +293,42 @@ def test_speakers_are_not_taken_for_text_that_is_yet_to_be_written(tmp_path):
     touch(tmp_path, "a.wav", "b.wav")
     corpus = read(write(tmp_path, {"m.csv": "a|eve|\nb|eve|\n"}), transcribe=True)
     assert [(clip.speaker, clip.text) for clip in corpus.clips] == [("eve", None)] * 2
+
+
+@pytest.mark.parametrize(
+    "junk", ["Recorded in May.", "# check these.", "todo: the rest.", "c.wav s en Hi.", "第二部分。", "-----"]
+)
+def test_a_junk_line_costs_no_good_one(tmp_path, junk):
+    content = f"a|s|en|It is the one,\n{junk}\nb|s|en|And so on."
+    corpus = read(write(tmp_path, {"a.list": content, "a.wav": None, "b.wav": None}))
+    assert (texts(corpus), skips(corpus)) == (["It is the one,", "And so on."], [(2, "malformed-line")])
+
+
+def test_a_row_that_ends_in_its_speaker_is_not_taken_for_a_wrapped_one(tmp_path):
+    content = "audio_file|text|speaker_name\na|It is the one.|eve\nand some junk.\nb|And so on.|eve"
+    corpus = read(write(tmp_path, {"m.csv": content, "a.wav": None, "b.wav": None}))
+    assert (texts(corpus), skips(corpus)) == (["It is the one.", "And so on."], [(3, "malformed-line")])
+
+
+@pytest.mark.parametrize(
+    ("language", "first", "rest"),
+    [("en", "It is what", "I said."), ("en", "IT IS", "SO."), ("zh", "今天天气", "很好。")],
+)
+def test_neither_half_of_a_wrapped_sentence_is_kept(tmp_path, language, first, rest):
+    content = f"a|s|{language}|{first}\n{rest}\nb|s|en|And so on."
+    corpus = read(write(tmp_path, {"a.list": content, "a.wav": None, "b.wav": None}))
+    assert (texts(corpus), [line for line, _ in skips(corpus)]) == (["And so on."], [1, 2])
+
+
+def test_the_marks_of_captions_are_not_words(tmp_path):
+    cues = ["&gt;&gt; It is the one", r"and\hthe next", "what the [&nbsp;__&nbsp;] is it"]
+    content = "".join(f"00:00:0{i},000 --> 00:00:0{i + 1},000\n{cue}\n\n" for i, cue in enumerate(cues))
+    corpus = read(write(tmp_path, {"a.srt": content, "a.wav": None}))
+    assert (texts(corpus), skips(corpus)) == (["It is the one", "and the next"], [(7, "lost-characters")])
+
+
+@pytest.mark.parametrize(("text", "languages"), [("And that is it.", ["en", "en"]), ("你好。", ["en"])])
+def test_a_text_without_a_language_takes_that_of_the_others_if_it_shows_it(tmp_path, text, languages):
+    cue = "00:00:00,000 --> 00:00:01,000\nIt is the one."
+    corpus = read(write(tmp_path, {"a.en.srt": cue, "b.txt": text, "a.wav": None, "b.wav": None}).parent)
+    assert [clip.language for clip in corpus.clips] == languages

@@ -21,6 +21,7 @@ _WORD_TIME = re.compile(r"<\d[\d:.]*>")
 _MARKUP = re.compile(r"<rt>[^<]*(?:</rt>)?|</?[A-Za-z][^<>]*>|<\d[\d:.]*>|\{\\[^{}]*\}")
 _BLOCK = re.compile(r"(NOTE|STYLE|REGION)(\s|$)")
 _FILLER_SECONDS = 0.05
+_NEW_SPEAKER = ">>"
 
 
 @dataclass(slots=True)
@@ -36,7 +37,8 @@ class Cue:
 
     @property
     def text(self) -> str:
-        return " ".join(filter(None, map(_plain, self.lines)))
+        text = " ".join(filter(None, map(_plain, self.lines)))
+        return text.removeprefix(_NEW_SPEAKER).lstrip()
 
 
 def is_range(line: str) -> bool:
@@ -56,6 +58,7 @@ def read_cues(path: Path, lines: list[str]) -> tuple[str, list[Cue]]:
 
 
 def _plain(line: str) -> str:
+    line = line.replace("\\h", " ")  # FFmpeg writes a no-break space into SRT as SubStation does.
     # A reference with thousands of digits is an error to `unescape`.
     return re.sub(r"&#?\w{1,32};", lambda entity: html.unescape(entity[0]), _MARKUP.sub("", line)).strip()
 

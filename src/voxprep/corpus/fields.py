@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from voxprep.corpus.files import is_recording
+from voxprep.corpus.scripts import likely_language
 from voxprep.errors import ClipError
 
 Row = tuple[int, list[str]]
@@ -18,6 +19,8 @@ _BLANK = _SEPARATORS + ' "\u3000\u00a0\u200b'
 _QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
 _SENTENCE_END = re.compile(r"[.!?。！？…][\"'”’」』)）]*$")
 _MOST_LINES_IN_A_CELL = 20
+_NEARBY_ROWS = 10
+_OWN_START = re.compile(r"[#/;*=%]|-{2}|\w{1,8}[:：]")
 
 
 def split_rows(lines: Sequence[str]) -> list[Row]:
@@ -149,9 +152,27 @@ def shape_fault(rows: Sequence[Row], index: int, width: int, shape: str) -> Clip
     if index + 1 < len(rows) and len(rows[index + 1][1]) == 1 and rows[index + 1][0] == number + 1:
         text, rest = fields[-1], rows[index + 1][1][0]
         in_quotes = text.startswith('"') and text.count('"') % 2 and rest.endswith('"')
-        if in_quotes or (_SENTENCE_END.search(rest) and not _SENTENCE_END.search(text) and "｜" not in rest):
+        if in_quotes or (_completes(text, rest) and _end_in_sentences(rows, index)):
             return ClipError("malformed-line", "The text goes on in the next line. Join the two.")
     return None
+
+
+def _completes(text: str, rest: str) -> bool:
+    """Whether `rest` ends a sentence that `text` began, as against being a remark or a broken row."""
+    if _SENTENCE_END.search(text) or not _SENTENCE_END.search(rest) or "｜" in rest:
+        return False
+    word = rest.split()[0]
+    is_capital = word[0].isupper() and word.partition("'")[0] != "I" and not text.isupper()
+    if is_capital or _OWN_START.match(rest) or is_recording(word):
+        return False
+    return (likely_language(rest) == "en") == (likely_language(text) == "en")
+
+
+def _end_in_sentences(rows: Sequence[Row], index: int) -> bool:
+    """False where the rows nearby end in a speaker, or in text that is never punctuated."""
+    nearby = [*rows[max(index - _NEARBY_ROWS, 0) : index], *rows[index + 1 : index + _NEARBY_ROWS]]
+    ends = [fields[-1] for _, fields in nearby if len(fields) > 1]
+    return not ends or any(map(_SENTENCE_END.search, ends))
 
 
 def _malformed(fields: list[str], width: int, shape: str) -> ClipError:

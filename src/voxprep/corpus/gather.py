@@ -56,12 +56,15 @@ def _is_named(language: str | None) -> bool:
 
 
 def _told_language(corpus: Corpus, readings: Sequence[tuple[Path, Reading]], hints: Hints) -> str | None:
-    """The language of an input that names none, from all of its text."""
-    if any(_is_named(item.language) for _, reading in readings for item in reading.items):
-        return None
-    texts = [item.text for _, reading in readings for item in reading.items if item.text]
+    """The language of the items that name none, from all of their text."""
+    items = [item for _, reading in readings for item in reading.items]
+    named = {language_named(code or "") for code in {item.language for item in items} if _is_named(code)}
+    texts = [item.text for item in items if item.text and not _is_named(item.language)]
     texts = [text for text in texts if not transcript.fault_of(text, None)]
     language = language_of_all(texts)
+    # In a set of several languages, the rest may be of several too.
+    if named and (not language or named != {language}):
+        return None
     if hints.needs_text and language:
         corpus.notes.append(f"The language was told from the text: {language}. --language overrules that.")
     elif hints.needs_text and texts:

@@ -36,6 +36,8 @@ def fault_of(text: str, language: str | None) -> ClipError | None:
             "lost-characters",
             "Characters of the text were lost when the file was saved. Restore them and save as UTF-8.",
         )
+    if "[ __ ]" in text:
+        return ClipError("lost-characters", "The captions hide a word behind [ __ ]. Write what is said.")
     if says_nothing(text):
         found = f"only {text[:80]!r}" if text else "no text"
         return ClipError("empty-text", f"The clip has {found}. Write what is said, or give --transcribe.")
