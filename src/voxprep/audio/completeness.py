@@ -14,6 +14,7 @@ _UNKNOWN_BYTES = 0x7E000000
 # Some writers count their header in, so a small excess is no loss.
 _SLACK_BYTES = 128
 _LONGEST_OGG_PAGE = 65307
+_MATROSKA = b"\x1a\x45\xdf\xa3"
 _CORRECTED_SIZE = re.compile(
     r"^\s*(?:SSND|Data Size|riff|Riff size|data)\s*: (\d+) \(should be (\d+)\)", re.M
 )
@@ -41,6 +42,17 @@ def check_container(file: BinaryIO, magic: bytes) -> None:
         page = tail[max(tail.rfind(b"OggS\0"), 0) :]
         if len(page) < 27 or len(page) < 27 + page[26] + sum(page[27 : 27 + page[26]]):
             raise cut_off()
+    elif magic == _MATROSKA:
+        file.seek(0)
+        _check_segment(file.read(256), size)
+
+
+def _check_segment(head: bytes, size: int) -> None:
+    """Matroska and WebM give their length in eight bytes, which a live recorder leaves all ones."""
+    if match := re.search(rb"\x18\x53\x80\x67\x01(.{7})", head, re.S):
+        declared, have = int.from_bytes(match[1]), size - match.end()
+        if have + _SLACK_BYTES < declared < 2**56 - 1:
+            raise cut_off(have / declared)
 
 
 def check_log(log: str) -> None:

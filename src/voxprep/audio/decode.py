@@ -7,14 +7,17 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 import soundfile
 from numpy.typing import NDArray
 
 from voxprep.audio import completeness
-from voxprep.errors import ClipError
+from voxprep.errors import ClipError, VoxprepError
+
+if TYPE_CHECKING:
+    from av.container import InputContainer
 
 Samples = NDArray[np.float32]
 Seconds = tuple[float, float | None]
@@ -31,6 +34,9 @@ _CANCELLED_ENERGY = 0.01
 _RUN_UP_SECONDS = 1.0
 # Subtitles often run a little past the end.
 _OVERSHOOT_SECONDS = 0.5
+# Tracks that start further apart than this are on different clocks.
+_LONGEST_DELAY_SECONDS = 60
+_COVER_CODECS = ("mjpeg", "png", "bmp", "gif", "webp")
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,8 +110,24 @@ def _with_soundfile(file: BinaryIO, stack: ExitStack, start: float) -> _Opened |
     return sound.samplerate, position, blocks()
 
 
+def _delay(container: InputContainer, sound_start: float | None) -> float:
+    """How long a video runs before its sound starts. Subtitles count from the first picture."""
+    for video in container.streams.video:
+        is_cover = video.codec_context is None or video.codec_context.name in _COVER_CODECS
+        if not is_cover and sound_start is not None and video.start_time is not None and video.time_base:
+            delay = sound_start - float(video.start_time * video.time_base)
+            return delay if 0 < delay < _LONGEST_DELAY_SECONDS else 0.0
+    return 0.0
+
+
 def _with_pyav(file: BinaryIO, stack: ExitStack, start: float) -> _Opened:
-    import av
+    try:
+        import av
+    except ImportError as error:
+        raise VoxprepError(
+            f"PyAV, which decodes MP3, M4A and video, cannot be loaded ({error}). "
+            "Install it with: pip install --force-reinstall av"
+        ) from None
 
     file.seek(0)
     try:
@@ -118,8 +140,9 @@ def _with_pyav(file: BinaryIO, stack: ExitStack, start: float) -> _Opened:
         track = container.streams.audio[0]
         frames = container.decode(track)
         first, position = next(frames, None), 0
-        if first and first.time is not None and track.time_base and start > 2 * _RUN_UP_SECONDS:
-            origin = first.time
+        delay = _delay(container, first.time) if first else 0.0
+        if first and first.time is not None and track.time_base and start > delay + 2 * _RUN_UP_SECONDS:
+            origin, delay = first.time - delay, 0.0
             container.seek(int((origin + start - _RUN_UP_SECONDS) / track.time_base), stream=track)
             frames = container.decode(track)
             first = next(frames, None)
@@ -146,6 +169,8 @@ def _with_pyav(file: BinaryIO, stack: ExitStack, start: float) -> _Opened:
         yield from converter.resample(None) if converter else ()
 
     def blocks() -> Iterator[Samples]:
+        if silence := round(delay * first.rate):
+            yield np.zeros((1, silence), np.float32)
         pending: list[Samples] = []
         try:
             for frame in converted():

@@ -17,6 +17,8 @@ from voxprep.targets.target import Target, TargetOptions, any_rate, low_rate_not
 
 _NO_SPEAKER = "speaker"
 _QUIETEST_LUFS = -70
+# The lowest rate at which voices are commonly trained.
+_USUAL_RATE = 22050
 
 
 @dataclass(frozen=True)
@@ -78,9 +80,8 @@ class PlainList(Target):
         super().describe(kept, report)
         wavs = [task.values["audio"] for task in kept if "audio" in task.values]
         report.seconds = sum(wav["samples"] / wav["rate"] for wav in wavs)
-        if self._audio.rate:
-            report.notes += low_rate_notes([wav["source_rate"] for wav in wavs], self._audio.rate)
-        elif len(rates := sorted({wav["rate"] for wav in wavs})) > 1:
+        report.notes += low_rate_notes([wav["source_rate"] for wav in wavs], self._audio.rate or _USUAL_RATE)
+        if len(rates := sorted({wav["rate"] for wav in wavs})) > 1:
             report.notes.append(
                 f"The clips keep their rates ({', '.join(map(str, rates))} Hz). --sample-rate gives them one."
             )
