@@ -93,6 +93,18 @@ def test_a_trainers_cache_goes_with_the_file_that_it_was_made_from(source, out):
     assert [path.name for path in out.glob("copies/*.cache")] == ["b.wav.cache"]
 
 
+def test_a_list_that_was_changed_is_saved_before_it_is_replaced(source, out):
+    build(source, out)
+    build(put(source, d="four"), out)
+    assert not list(out.glob(".voxprep-state/changed/*"))
+    write_list(out / "list.txt", ["my correction"])
+    notes = build(source, out).notes
+    (saved,) = out.glob(".voxprep-state/changed/*")
+    assert saved.read_bytes() == b"my correction\n"
+    assert any(str(saved) in note for note in notes)
+    assert len(contents(out)["list.txt"].split()) == 4
+
+
 def test_pieces_are_clips_of_their_own(source, out):
     assert build(source, out, Toy(split=True)).kept == 4
     assert contents(out)["index-4"] == "ONE!TWO!WORDS!THREE!"

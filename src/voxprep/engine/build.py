@@ -14,9 +14,10 @@ from pathlib import Path
 from voxprep.corpus.clip import Clip, Corpus
 from voxprep.corpus.names import key_of, name_clips
 from voxprep.engine import fingerprints
-from voxprep.engine.atomic import WORK_FOLDER, unwritable, write_file
+from voxprep.engine.atomic import WORK_FOLDER, unwritable
 from voxprep.engine.hardware import Hardware
 from voxprep.engine.ledger import Ledger
+from voxprep.engine.lists import replace_lists
 from voxprep.engine.lock import locked
 from voxprep.engine.ownership import Ownership, are_intact
 from voxprep.engine.plan import UNKNOWN
@@ -138,7 +139,7 @@ class Build:
             return
         had_a_set = self._holds_a_set()
         if kept:
-            self._write_lists(tasks, state, walk.ownership)
+            self._write_lists(tasks, state, walk)
             walk.report.removed += walk.ownership.evict(misfits)
         if had_a_set:
             self._refuse_too_few(len(kept), walk.report, " The skipped clips' files were not removed.")
@@ -172,13 +173,10 @@ class Build:
             report.notes.append("The ledger was damaged, so everything is computed again.")
         report.notes = list(dict.fromkeys([*report.notes, *self.hardware.notes]))
 
-    def _write_lists(self, kept: Sequence[Task], state: State, ownership: Ownership) -> None:
+    def _write_lists(self, kept: Sequence[Task], state: State, walk: Walk) -> None:
         lists = self.recipe.write_lists(kept, state, self.out)
-        ownership.claim(lists)
-        for name, data in lists.items():
-            path = self.out / name
-            if not path.is_file() or path.read_bytes() != data:
-                write_file(self.out, name, data)
+        walk.ownership.claim(lists)
+        walk.report.notes += replace_lists(self.out, lists, state.table("lists"), self.recipe.tuned_configs)
         self.recipe.finish(state)
 
     def _holds_a_set(self) -> bool:

@@ -18,6 +18,8 @@ class Recipe(ABC):
     name: str
     lists: tuple[str, ...] = ()
     """The files that `write_lists` makes."""
+    tuned_configs: tuple[str, ...] = ()
+    """The lists into which `write_lists` itself carries the user's changes."""
     folders: tuple[str, ...] = ()
     """Folders that the trainer wants even when they are empty."""
 

@@ -16,7 +16,6 @@ from voxprep.engine.stages import Stage, Task
 from voxprep.engine.state import State
 from voxprep.errors import UsageError
 from voxprep.models.locate import ModelFiles, ModelSpec, locate
-from voxprep.steps.intake import IntakeSettings, intake_stages
 from voxprep.targets.audit.findings import Audit
 from voxprep.targets.tuned_config import settle
 from voxprep.text.lexicon import Lexicon
@@ -44,8 +43,6 @@ class Target(Recipe, ABC):
     roles: ClassVar[tuple[str, ...]]
     own_options: ClassVar[tuple[str, ...]] = ()
     needs_text: ClassVar[bool] = True
-    tuned_configs: ClassVar[tuple[str, ...]] = ()
-    """The lists that it writes through `TunedConfig`."""
     slice_seconds: ClassVar[tuple[float, float] | None] = None
     """The shortest and longest slice that suit it, if it slices and transcribes recordings without text."""
 
@@ -90,6 +87,8 @@ class Target(Recipe, ABC):
     def intake(self, clips: Sequence[Clip]) -> Sequence[Stage]:
         if not self.slice_seconds:
             return ()
+        from voxprep.steps.intake import IntakeSettings, intake_stages
+
         usual_min, usual_max = self.slice_seconds
         longest = float(self.options.own.get("max_seconds", usual_max))
         shortest = float(self.options.own.get("min_seconds", min(usual_min, longest / 3)))
