@@ -185,4 +185,4 @@ def test_killing_the_stub_ends_voxprep(root, bare_python, start):
         stub.wait()
         # The pipe closes only when the last process that holds it has ended.
         stub.communicate(timeout=60)
-    assert (root / "out/2-name2text-0.txt").exists()
+    assert not (root / "out/2-name2text-0.txt").exists()
