@@ -50,6 +50,10 @@ def test_doubtful_text_is_quoted_with_its_reason(reason, text, given):
     assert f'"{text}"' in caught.value.message
 
 
+def test_a_bar_never_reaches_a_list():
+    assert polish("This | that", "en") == "This that."
+
+
 def test_what_people_do_say_passes():
     assert judge("No, no, no, no, that is very, very, very wrong.") is None
     assert judge("Thanks for watching, and good night.") is None

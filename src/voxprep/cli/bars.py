@@ -19,7 +19,8 @@ _LOG_SECONDS = 15
 
 class _Rate(rich.ProgressColumn):
     def render(self, task: rich.Task) -> Text:
-        return Text(f"{task.completed / task.elapsed:.1f}/s" if task.elapsed else "", "progress.data.speed")
+        seconds = task.finished_time or task.elapsed
+        return Text(f"{task.completed / seconds:.1f}/s" if seconds else "", "progress.data.speed")
 
 
 class _Bars(Progress):

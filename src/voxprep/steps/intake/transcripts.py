@@ -45,7 +45,8 @@ class Transcript(TypedDict):
 
 def polish(text: str, language: str) -> str:
     """One line with the language's own marks, and one of them at its end. Mandarin is simplified."""
-    text = tidy(text)
+    # A bar is never spoken, and would end a field in a list.
+    text = tidy(text.replace("|", " "))
     full_width = language in ("zh", "yue", "ja")
     if full_width:
         # Whisper often writes a space where a comma belongs.

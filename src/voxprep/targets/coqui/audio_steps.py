@@ -48,7 +48,6 @@ def _pcm16(samples: Samples) -> NDArray[np.int16]:
 class TrainerLimits(Limit):
     name = "limits"
     analysis: Analysis
-    format: str
     durations: bool
 
     def needs(self) -> tuple[str, ...]:
@@ -65,11 +64,6 @@ class TrainerLimits(Limit):
             raise _too_long(samples / rate, _MAX_FRAMES * hop / rate)
         if samples > _MAX_SECONDS * rate:
             raise _too_long(samples / rate, _MAX_SECONDS)
-        if self.format == "ljspeech" and "|" in (task.clip.text or ""):
-            raise ClipError(
-                "separator-in-text",
-                "The ljspeech layout cannot hold a | in a text. Remove it, or use --layout coqui.",
-            )
 
 
 def _too_long(seconds: float, limit: float) -> ClipError:

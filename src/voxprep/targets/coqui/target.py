@@ -82,7 +82,7 @@ class Coqui(Target):
             aligning = self._vits_stages(self._checkpoint, clips)
         elif self._built_in:
             aligning = [*alignment_stages(clips, self.lexicon), PhoneAttention(self._analysis)]
-        limits = TrainerLimits(self._analysis, self._format, self._durations)
+        limits = TrainerLimits(self._analysis, self._durations)
         mels = [MelStep(self._analysis)] if self._mels else []
         return [WavStep(self._analysis.rate), limits, *aligning, *mels]
 

@@ -38,11 +38,10 @@ class Entry(NamedTuple):
 
 @dataclass(frozen=True)
 class Layout:
-    """`lists` gives the writer of each list. With `bars`, no field may hold a bar."""
+    """`lists` gives the writer of each list."""
 
     lists: dict[str, Callable[[Sequence[Entry]], bytes]]
     wavs: str = "wavs"
-    bars: bool = False
 
 
 def _json_lines(rows: Iterable[dict[str, Any]]) -> bytes:
@@ -92,8 +91,8 @@ def _supervisions(entries: Sequence[Entry]) -> bytes:
 
 
 LAYOUTS = {
-    "list": Layout({"clips.list": _list}, bars=True),
-    "ljspeech": Layout({"metadata.csv": _ljspeech}, bars=True),
+    "list": Layout({"clips.list": _list}),
+    "ljspeech": Layout({"metadata.csv": _ljspeech}),
     # JSON keeps a text such as NA a string. Without a split folder, a clip named test.wav would make a split.
     "audiofolder": Layout({"train/metadata.jsonl": _audiofolder}, wavs="train/wavs"),
     "nemo": Layout({"manifest.jsonl": _nemo}),

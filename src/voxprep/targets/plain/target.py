@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from voxprep.corpus.clip import Clip
 from voxprep.engine.report import Report
-from voxprep.engine.stages import Limit, Stage, Task
+from voxprep.engine.stages import Stage, Task
 from voxprep.engine.state import State
-from voxprep.errors import ClipError, UsageError
+from voxprep.errors import UsageError
 from voxprep.targets.plain.audio import AudioStep
 from voxprep.targets.plain.layouts import LAYOUTS, Entry
 from voxprep.targets.target import Target, TargetOptions, any_rate, low_rate_notes
@@ -19,19 +18,6 @@ _NO_SPEAKER = "speaker"
 _QUIETEST_LUFS = -70
 # The lowest rate at which voices are commonly trained.
 _USUAL_RATE = 22050
-
-
-@dataclass(frozen=True)
-class NoBars(Limit):
-    name = "limits"
-
-    def check(self, task: Task) -> None:
-        if "|" in f"{task.clip.speaker}{task.clip.text}":
-            raise ClipError(
-                "separator-in-text",
-                "The text or the speaker holds a |, which ends a field in this layout. "
-                "Remove it, or choose another --layout.",
-            )
 
 
 class PlainList(Target):
@@ -59,7 +45,7 @@ class PlainList(Target):
         return f"{Path(clip.name).stem}.wav"
 
     def stages(self, clips: Sequence[Clip]) -> Sequence[Stage]:
-        return [NoBars(), self._audio] if self._layout.bars else [self._audio]
+        return [self._audio]
 
     def write_lists(self, kept: Sequence[Task], state: State, out: Path) -> Mapping[str, bytes]:
         entries = [
