@@ -37,3 +37,10 @@ def test_equal_names_from_another_computer_go_by_their_folders(tmp_path):
 def test_our_own_copy_is_not_taken_for_the_recording(tmp_path):
     write_list(tmp_path / ".voxprep-state" / "files.jsonl", ['["5-wav32k/1.wav", true]'])
     assert found(tmp_path, ["5-wav32k/1.wav"], ["1.wav"]) == []
+
+
+def test_a_manifest_in_a_subfolder_hides_no_recording_from_a_trainer_without_text(tmp_path):
+    found(tmp_path, ["lj/wavs/1.wav", "anna/2.wav"], ["anna/2.wav"])
+    write_list(tmp_path / "lj" / "metadata.csv", ["1|Hello there.|Hello there."])
+    clips = read_corpus(tmp_path, Hints(needs_text=False)).clips
+    assert [(clip.name, clip.speaker) for clip in clips] == [("2.wav", "anna"), ("1.wav", "lj")]

@@ -84,9 +84,16 @@ def _in_folder(source: Source) -> tuple[Form, list[Source]]:
         named = ([f for f in others if re.fullmatch(pattern, f.name.lower())] for pattern in form.names)
         files = next(filter(None, named), loose if any_list and form.is_list and len(loose) == 1 else [])
         parts = [opened.setdefault(file, source.at(file)) for file in files]
-        if parts := [part for part in parts if name or _holds(form, part)]:
+        parts = [part for part in parts if name or _holds(form, part)]
+        if parts and (any_list or _cover(parts, source)):
             return form, parts
     raise InputError(f"{source.path} holds no file that --format {name} reads. Give the file itself.")
+
+
+def _cover(parts: list[Source], source: Source) -> bool:
+    """Whether every recording lies under a folder that holds one of the lists."""
+    folders = {part.path.parent for part in parts}
+    return all(not folders.isdisjoint(file.parents) for file in source.files if is_recording(file.name))
 
 
 def _holds(form: Form, part: Source) -> bool:
