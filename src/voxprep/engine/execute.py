@@ -14,7 +14,9 @@ from voxprep.errors import ClipError, VoxprepError
 from voxprep.models.placement import Placement
 
 FAILED = "failed"
-"""The reason for a skip that says nothing about the clip. It is not stored, so the next run tries again."""
+KILLS_WORKERS = "kills-workers"
+PASSING_REASONS = frozenset({FAILED, KILLS_WORKERS})
+"""Reasons for a skip that may not lie in the clip. They are not stored, so the next run tries again."""
 
 
 @dataclass(frozen=True, slots=True)
