@@ -16,22 +16,47 @@ _START_SECONDS = 3.0
 
 
 class Hardware:
-    """Looks for a GPU only once a step needs one. `notes` is what the user should hear of the choice."""
+    """Looks for a GPU only once a step needs one. `notes` is what the user should hear of the choice.
 
-    def __init__(self, device: str = "auto", workers: int | None = None, precision: str = "auto") -> None:
+    `remote` says that the work runs on other machines, so this one's torch need not suit the device.
+    """
+
+    def __init__(
+        self,
+        device: str = "auto",
+        workers: int | None = None,
+        precision: str = "auto",
+        *,
+        remote: bool = False,
+    ) -> None:
         if not _DEVICE.fullmatch(device):
             raise UsageError(f"Unknown device {device!r}. Give auto, cpu, mps, cuda, cuda:1 or cuda:0,1.")
         if precision not in _HALF:
             raise UsageError(f"Unknown precision {precision!r}. Give auto, float32 or float16.")
         if workers is not None and workers < 1:
             raise UsageError("--workers must be at least 1.")
-        if device.startswith("cuda") and machine.torch_is_cpu_build():
+        if device.startswith("cuda") and not remote and machine.torch_is_cpu_build():
             raise VoxprepError(
                 f"--device {device} needs CUDA, and torch is a CPU build. {machine.CUDA_REMEDY}"
             )
         self._device, self._workers, self._precision = device, workers, precision
         self._gpus: list[str] | None = None
         self.notes: list[str] = []
+
+    @property
+    def device(self) -> str:
+        """`--device` as it was given."""
+        return self._device
+
+    @property
+    def workers(self) -> int | None:
+        """`--workers`, if it was given."""
+        return self._workers
+
+    @property
+    def half(self) -> bool:
+        """Whether a CUDA device should use float16."""
+        return _HALF[self._precision]
 
     def placements(
         self, stage: Computation, cost: float, units: int, *, pool_started: bool
@@ -48,9 +73,8 @@ class Hardware:
             count = min(cores, worth, machine.free_memory() // stage.memory_bytes())
         count = max(min(count, units), 1)
         devices = [gpus[i % len(gpus)] if gpus else "cpu" for i in range(count)]
-        half = _HALF[self._precision]
         threads = max(min(cores // count, machine.thread_limit() or cores), 1)
-        return [Placement(device, half and device.startswith("cuda"), threads) for device in devices]
+        return [Placement(device, self.half and device.startswith("cuda"), threads) for device in devices]
 
     def _find_gpus(self) -> list[str]:
         if self._gpus is None:
