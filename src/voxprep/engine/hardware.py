@@ -58,6 +58,15 @@ class Hardware:
         """Whether a CUDA device should use float16."""
         return _HALF[self._precision]
 
+    @property
+    def lossy(self) -> str | None:
+        """The precision's name, if it is so much coarser than float32 that results depend on it."""
+        return None
+
+    def placement(self, device: str, threads: int, stage: Computation | None = None) -> Placement:
+        """A place on this device, in the precision that was asked for. A lossy one needs the `stage`."""
+        return Placement(device, self.half and device.startswith("cuda"), threads)
+
     def placements(
         self, stage: Computation, cost: float, units: int, *, pool_started: bool
     ) -> list[Placement]:
@@ -74,7 +83,7 @@ class Hardware:
         count = max(min(count, units), 1)
         devices = [gpus[i % len(gpus)] if gpus else "cpu" for i in range(count)]
         threads = max(min(cores // count, machine.thread_limit() or cores), 1)
-        return [Placement(device, self.half and device.startswith("cuda"), threads) for device in devices]
+        return [self.placement(device, threads, stage) for device in devices]
 
     def _find_gpus(self) -> list[str]:
         if self._gpus is None:
