@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 STATE_FOLDER = ".voxprep-state"
+EDITS = "edits.jsonl"
 _SYSTEM_NAMES = {"__macosx", "thumbs.db", "desktop.ini", "$recycle.bin", "system volume information"}
 RECORDING_SUFFIXES = frozenset(
     {

@@ -62,6 +62,8 @@ class Computation(Stage):
     """Raised whenever the code gives other results than before."""
     accelerated: ClassVar[bool] = False
     """Whether it runs a network on torch, and so on the chosen device."""
+    takes_lossy_precision: ClassVar[bool] = False
+    """Whether its network follows a `--precision` that changes results, and so enters the fingerprint."""
 
     def memory_bytes(self) -> int:
         """Roughly what one worker needs. It bounds the size of the pool."""

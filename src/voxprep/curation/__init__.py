@@ -1,0 +1,1 @@
+"""Finding the bad clips of a set, reporting them, and applying the user's corrections."""
