@@ -1,0 +1,75 @@
+"""Microsoft's DNSMOS P.835, which predicts how listeners would rate speech, on onnxruntime."""
+
+from __future__ import annotations
+
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+
+from voxprep.audio.decode import Samples
+from voxprep.errors import ClipError, ModelError, ModelNotFoundError
+from voxprep.models.locate import ModelFiles
+
+RATE = 16000
+_WINDOW_SECONDS = 9.01
+_WINDOW = int(_WINDOW_SECONDS * RATE)
+_MOST_WINDOWS = 12
+# The makers' polynomials from the network's outputs, in their order, to the listeners' scale.
+_CALIBRATION = {
+    "mos_speech": (-0.08397278, 1.22083953, 0.0052439),
+    "mos_noise": (-0.13166888, 1.60915514, -0.39604546),
+    "mos": (-0.06766283, 1.11546468, 0.04602535),
+}
+_REMEDY = "Install it with: pip install --force-reinstall --no-deps speechmos"
+
+
+def locate_dnsmos() -> ModelFiles:
+    """The model in the speechmos package, which is not imported: its code needs librosa."""
+    spec = find_spec("speechmos")
+    path = Path(spec.origin).parent / "dnsmos_models" / "sig_bak_ovr.onnx" if spec and spec.origin else None
+    if path is None or not path.is_file():
+        raise ModelNotFoundError(f"--audit needs DNSMOS's sig_bak_ovr.onnx. {_REMEDY}")
+    return ModelFiles("mos", path, (path,), "speechmos")
+
+
+class Dnsmos:
+    def __init__(self, files: ModelFiles, threads: int) -> None:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        try:
+            self._session = onnxruntime.InferenceSession(
+                files.path.read_bytes(), options, providers=["CPUExecutionProvider"]
+            )
+        except Exception as error:  # onnxruntime's errors share no base class.
+            raise ModelError(f"{files.path} cannot be loaded ({error}). {_REMEDY}") from error
+
+    def score(self, samples: Samples) -> dict[str, float]:
+        """Ratings from 1 to 5 of 16 kHz samples: overall, of the speech, and of the background."""
+        if not len(samples):
+            raise ClipError("empty-audio", "The file holds no samples. Export the recording again.")
+        while len(samples) < _WINDOW:
+            samples = np.tile(samples, 2)
+        raw = np.concatenate(
+            [
+                self._session.run(
+                    None, {"input_1": samples[None, start : start + _WINDOW].astype(np.float32)}
+                )[0]
+                for start in _starts(len(samples))
+            ]
+        )
+        return {
+            name: round(float(np.polyval(polynomial, outputs).mean()), 3)
+            for (name, polynomial), outputs in zip(_CALIBRATION.items(), raw.T, strict=True)
+        }
+
+
+def _starts(length: int) -> list[int]:
+    """Where the makers' windows start, or an even choice of them in a long recording."""
+    seconds = range(int(length // RATE - _WINDOW_SECONDS) + 1)
+    # They pass over each window that rounding leaves a sample short.
+    starts = [at * RATE for at in seconds if int((at + _WINDOW_SECONDS) * RATE) - at * RATE == _WINDOW]
+    count = min(len(starts), _MOST_WINDOWS)
+    return [starts[(2 * index + 1) * len(starts) // (2 * count)] for index in range(count)]

@@ -1,0 +1,92 @@
+"""A short description of a recording that survives another codec, rate, gain or padding.
+
+It holds how four bands rise and fall, and the ripple that the voice's pitch leaves in the mean spectrum.
+Time is counted from the sound's centre of mass in units of its spread, so silence at the ends has no say.
+"""
+
+from __future__ import annotations
+
+import string
+from collections.abc import Sequence
+
+import numpy as np
+
+from voxprep.audio.decode import Samples
+from voxprep.quality.frames import BIN_HZ, Floats
+
+# Within the telephone band, which every codec and rate keeps.
+_EDGES = np.array([200, 500, 1000, 2000, 3400]) // BIN_HZ
+_RIPPLE = slice(125 // BIN_HZ, 925 // BIN_HZ)
+_CELLS, _RIPPLES = 16, 30
+_REACH = 1.9
+_FLOOR = 0.15
+_FEWEST_FRAMES = 5
+_ALPHABET = np.frombuffer((string.digits + string.ascii_letters + "-_").encode(), np.uint8)
+_VALUES = np.zeros(256, np.uint8)
+_VALUES[_ALPHABET] = np.arange(64)
+_MIDDLE, _STEPS_PER_DEVIATION = 31.5, 9
+_STEPS_PER_LOG = 256
+LENGTH = 2 + (len(_EDGES) - 1) * _CELLS + _RIPPLES
+
+
+def outline(power: Samples) -> tuple[Samples, Floats] | None:
+    """What a signature needs of `[frames, bins]`: each frame's bands, and the sum of the low bins."""
+    if power.shape[1] <= _EDGES[-1]:
+        return None
+    bands = np.add.reduceat(power[:, : _EDGES[-1]], _EDGES[:-1], axis=1)
+    return bands, power[:, _RIPPLE].sum(axis=0, dtype=np.float64)
+
+
+def signature(outlines: Sequence[tuple[Samples, Floats]]) -> str | None:
+    if not outlines:
+        return None
+    bands = np.concatenate([bands for bands, _ in outlines])
+    total = bands.sum(axis=1, dtype=np.float64)
+    if not total.any():
+        return None
+    level = np.sqrt(total)
+    mass = np.maximum(level - _FLOOR * (total * level).sum() / total.sum(), 0)
+    if np.count_nonzero(mass) < _FEWEST_FRAMES:
+        return None
+    times = np.arange(len(mass)) - np.average(np.arange(len(mass)), weights=mass)
+    spread = np.sqrt(np.average(times**2, weights=mass))
+    cells = _cells(np.sqrt(bands), (times / (spread * _REACH) + 1) / 2 * (_CELLS - 1))
+    cells /= cells.mean(axis=1, keepdims=True) + 1e-30
+    course = np.sqrt(cells)
+    course -= course.mean(axis=1, keepdims=True)
+    course -= 0.5 * course.mean(axis=0)
+    low = np.sum([low for _, low in outlines], axis=0)
+    logs = np.log(low + 1e-3 * low.max() + 1e-30)
+    ripple = logs[1:-1] - (logs[:-2] + logs[2:]) / 2
+    shape = np.concatenate([_standard(course.ravel()), _standard(ripple - ripple.mean())])
+    steps = np.clip(np.rint(shape * _STEPS_PER_DEVIATION + _MIDDLE), 0, 63).astype(int)
+    size = int(np.clip(round(np.log(spread) * _STEPS_PER_LOG), 0, 64 * 64 - 1))
+    return _ALPHABET[[*divmod(size, 64), *steps]].tobytes().decode()
+
+
+def _cells(levels: Floats, places: Floats) -> Floats:
+    """`[bands, cells]`. Each frame is shared between the two cells nearest to its place."""
+    places = np.clip(places + 1, 0, _CELLS + 1)
+    left = places.astype(np.intp)
+    share = places - left
+    return np.array(
+        [
+            np.bincount(left, band * (1 - share), _CELLS + 3)
+            + np.bincount(left + 1, band * share, _CELLS + 3)
+            for band in levels.T
+        ]
+    )[:, 1 : _CELLS + 1]
+
+
+def _standard(values: Floats) -> Floats:
+    return values / (float(np.sqrt(np.mean(values**2))) + 1e-12)
+
+
+def unpacked(signatures: Sequence[str]) -> tuple[Floats, Samples]:
+    """The logarithm of each one's spread in time, and its shape as a vector of length 1."""
+    letters = np.frombuffer("".join(signatures).encode("ascii", "replace"), np.uint8)
+    values = _VALUES[letters].reshape(-1, LENGTH)
+    shapes = values[:, 2:].astype(np.float32)
+    shapes -= _MIDDLE
+    shapes /= np.sqrt(np.einsum("ij,ij->i", shapes, shapes))[:, None]
+    return (values[:, 0] * 64.0 + values[:, 1]) / _STEPS_PER_LOG, shapes
