@@ -30,7 +30,8 @@ def test_the_pool_gives_what_one_process_gives(tmp_path):
 def test_a_clip_that_kills_its_worker_is_isolated(tmp_path):
     report = build(put(tmp_path / "in", a="one", b="fatal", c="three"), tmp_path / "out", workers=2)
     assert (report.kept, [Path(skip.source).name for skip in report.skipped]) == (2, ["b.wav"])
-    assert "worker process died" in report.skipped[0].message
+    assert report.skipped[0].reason == "kills-workers"
+    assert "exit status 9" in report.skipped[0].message
 
 
 def test_a_killed_run_leaves_no_worker_and_its_rerun_equals_a_fresh_one(tmp_path):

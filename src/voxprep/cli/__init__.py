@@ -17,6 +17,7 @@ from voxprep.cli.clips import clips
 from voxprep.cli.demo import demo
 from voxprep.cli.phonemes import phonemes
 from voxprep.cli.prepare import prepare
+from voxprep.engine.interrupts import heeding_interrupts, stop_on_signals
 
 app = typer.Typer(
     add_completion=False,
@@ -56,4 +57,6 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    app(prog_name="voxprep", windows_expand_args=False)
+    stop_on_signals()
+    with heeding_interrupts():
+        app(prog_name="voxprep", windows_expand_args=False)

@@ -14,6 +14,8 @@ from voxprep.errors import OutputError
 
 WORK_FOLDER = ".voxprep"
 SCRATCH = f"{WORK_FOLDER}/tmp"
+_NOTE = ".elsewhere"
+_NO_ROOM = frozenset({errno.ENOSPC, errno.EDQUOT, errno.EFBIG})
 
 
 class Stamp(NamedTuple):
@@ -39,18 +41,39 @@ def write_file(out: Path, name: str, data: bytes) -> Stamp:
     The temporary file lies in a scratch folder, since some trainers load every file in theirs.
     """
     path = out / name
+    # Not the process id, which another machine that shares the folder may have too.
+    temporary = out / SCRATCH / f"{os.urandom(8).hex()}.tmp"
     try:
         try:
-            _write_through(out / SCRATCH / f"{os.getpid()}.tmp", path, data)
+            _write_through(temporary, path, data)
         except OSError as error:
             if error.errno != errno.EXDEV:
                 raise
-            # The folder is a link to another disk.
-            _write_through(path.with_name(f".{path.name}.tmp"), path, data)
+            # The folder is a link to another disk. The note leads `clear_scratch` there after a kill.
+            note = temporary.with_suffix(_NOTE)
+            note.write_bytes(os.fsencode(name))
+            _write_through(_beside(path, note), path, data)
+            note.unlink()
         status = path.stat()
     except OSError as error:
         raise unwritable(path, error) from None
     return Stamp(status.st_size, status.st_mtime_ns, digest_of(data))
+
+
+def clear_scratch(out: Path, older_than_seconds: float | None = None) -> None:
+    """Remove what killed processes left half-written. Without the folder's lock, give an age."""
+    with suppress(OSError):
+        for path in list((out / SCRATCH).iterdir()):
+            with suppress(OSError, ValueError):
+                if older_than_seconds and time.time() - path.stat().st_mtime < older_than_seconds:
+                    continue
+                if path.suffix == _NOTE and (name := os.fsdecode(path.read_bytes())):
+                    _beside(out / name, path).unlink(missing_ok=True)
+                path.unlink()
+
+
+def _beside(path: Path, note: Path) -> Path:
+    return path.with_name(f".voxprep-{note.stem}.tmp")
 
 
 def _write_through(temporary: Path, path: Path, data: bytes) -> None:
@@ -73,8 +96,22 @@ def _replace(temporary: Path, path: Path) -> None:
     temporary.replace(path)
 
 
-def unwritable(path: Path, error: OSError) -> OutputError:
+def lack_of_room(error: BaseException | None) -> OSError | None:
+    """The full disk or quota behind an error, even if a library has wrapped it in one of its own."""
+    for _ in range(8):
+        if isinstance(error, OSError) and error.errno in _NO_ROOM:
+            return error
+        error = error and (error.__cause__ or error.__context__)
+    return None
+
+
+def unwritable(path: Path | str, error: OSError) -> OutputError:
+    if error.errno in _NO_ROOM:
+        return OutputError(
+            f"{path} cannot be written: {error.strerror}. The disk is full, or a limit on its use is "
+            "reached. Free some space, then run again; finished work is kept."
+        )
     return OutputError(
-        f"{path} cannot be written: {error.strerror}. Free some space, check the folder's permissions or "
+        f"{path} cannot be written: {error.strerror}. Check the folder's permissions or "
         "close the program that holds the file, then run again; finished work is kept."
     )

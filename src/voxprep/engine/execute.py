@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from voxprep.engine.atomic import write_file
+from voxprep.engine.atomic import lack_of_room, unwritable, write_file
+from voxprep.engine.interrupts import heeding_interrupts
 from voxprep.engine.ledger import Result
+from voxprep.engine.overlap import Writer, finished, reading_for
 from voxprep.engine.stages import Made, SetStep, Step, Task
-from voxprep.errors import ClipError, VoxprepError
+from voxprep.errors import ClipError, OutputError, VoxprepError
 from voxprep.models.placement import Placement
 
 FAILED = "failed"
@@ -36,74 +41,114 @@ class Executor:
         self._loaded: tuple[Step[Any], Placement] | None = None
         self._model: Any = None
         self._threads_before: int | None = None
+        self._writer = Writer()
 
     def run(self, batch: Batch, placement: Placement) -> list[Result]:
         """Raises nothing but `VoxprepError`, for what is no fault of one clip."""
-        stage = batch.stage
-        try:
-            self._prepare(batch, placement)
+        with heeding_interrupts() as check:
+            self.load(batch, placement)
+            results = self.compute(batch, placement, check).result()
+            check()
+        return results
+
+    def load(self, batch: Batch, placement: Placement) -> None:
+        """Have the batch's model ready. Raises as `run` does."""
+        if self._loaded == (batch.stage, placement):
+            return
+        self._loaded = self._model = None
+        with _stopping(batch.stage.name):
+            if batch.stage.accelerated:
+                import torch
+
+                self._threads_before = self._threads_before or torch.get_num_threads()
+                torch.set_num_threads(placement.threads)
+            if isinstance(batch.stage, Step):
+                self._model = batch.stage.load(placement, batch.tasks[0], batch.out)
+                self._loaded = (batch.stage, placement)
+
+    def compute(
+        self, batch: Batch, placement: Placement, clip_done: Callable[[], None]
+    ) -> Future[list[Result]]:
+        """Follows `load`. The files may still be on their way, so that the next batch need not wait.
+
+        `clip_done` is called before a clip's files are written.
+        """
+        stage, out = batch.stage, batch.out
+        writes = []
+        with _stopping(stage.name), reading_for(placement):
             if isinstance(stage, SetStep):
-                files = stage.run(batch.tasks, batch.tag, placement, batch.out)
-                return [
-                    _write(
-                        Made(list(files), files), stage.files(batch.tasks, batch.tag), batch.out, placement
-                    )
-                ]
-            return self._run_step(stage, batch.tasks, batch.out, placement)
-        except VoxprepError:
-            raise
-        except Exception as error:
-            raise VoxprepError(f"The {stage.name} step cannot run: {_describe(error)}") from error
+                files = stage.run(batch.tasks, batch.tag, placement, out)
+                result = _write(Made(list(files), files), stage.files(batch.tasks, batch.tag), out, placement)
+                return finished([result])
+            for task, outcome in self._outcomes(stage, batch.tasks, out):
+                clip_done()
+                if isinstance(outcome, ClipError):
+                    writes.append(finished(Result(skip=outcome)))
+                else:
+                    write = partial(_write, outcome, stage.files(task.clip), out, placement)
+                    size = sum(map(len, outcome.files.values()))
+                    # Only a network leaves the interpreter free for long enough to repay a thread.
+                    behind = stage.accelerated and size
+                    writes.append(self._writer.submit(write, size) if behind else finished(write()))
+        return self._writer.gather(writes)
 
     def close(self) -> None:
+        self._writer.close()
         self._loaded = self._model = None
         if self._threads_before is not None:
             import torch
 
             torch.set_num_threads(self._threads_before)
 
-    def _prepare(self, batch: Batch, placement: Placement) -> None:
-        if self._loaded == (batch.stage, placement):
-            return
-        self._loaded = self._model = None
-        if batch.stage.accelerated:
-            import torch
-
-            self._threads_before = self._threads_before or torch.get_num_threads()
-            torch.set_num_threads(placement.threads)
-        if isinstance(batch.stage, Step):
-            self._model = batch.stage.load(placement, batch.tasks[0], batch.out)
-            self._loaded = (batch.stage, placement)
-
-    def _run_step(
-        self, step: Step[Any], tasks: Sequence[Task], out: Path, placement: Placement
-    ) -> list[Result]:
-        results: list[Result] = []
+    def _outcomes(
+        self, step: Step[Any], tasks: Sequence[Task], out: Path
+    ) -> Iterator[tuple[Task, Made | ClipError]]:
+        done = 0
         try:
-            for task, outcome in zip(tasks, step.run(self._model, tasks, out), strict=True):
-                if isinstance(outcome, ClipError):
-                    results.append(Result(skip=outcome))
-                else:
-                    results.append(_write(outcome, step.files(task.clip), out, placement))
+            for pair in zip(tasks, step.run(self._model, tasks, out), strict=True):
+                yield pair
+                done += 1
+            return
         except (VoxprepError, ImportError):
             raise
         # Whatever one clip does to a library, the others go on.
-        except Exception as error:  # noqa: BLE001
-            if len(tasks) > 1:
-                for task in tasks[len(results) :]:
-                    results += self._run_step(step, [task], out, placement)
-            elif isinstance(error, ClipError):
-                results = [Result(skip=error)]
-            else:
-                results = [failure(step.name, _describe(error))]
-        return results
+        except (Exception, SystemExit) as error:
+            if lack_of_room(error):
+                raise
+            if len(tasks) == 1 and not done:
+                yield (
+                    tasks[0],
+                    error if isinstance(error, ClipError) else _failed(step.name, _describe(error)),
+                )
+                return
+        # Outside the handler, whose traceback holds the memory that the batch may have run out of.
+        for task in tasks[done:]:
+            yield from self._outcomes(step, [task], out)
 
 
 def failure(step: str, cause: str) -> Result:
-    return Result(skip=ClipError(FAILED, f"The {step} step failed ({cause}). The next run tries again."))
+    return Result(skip=_failed(step, cause))
 
 
-def _describe(error: Exception) -> str:
+def _failed(step: str, cause: str) -> ClipError:
+    return ClipError(FAILED, f"The {step} step failed ({cause}). The next run tries again.")
+
+
+@contextmanager
+def _stopping(step: str) -> Iterator[None]:
+    try:
+        yield
+    except OutputError:
+        raise
+    except Exception as error:
+        if full := lack_of_room(error):
+            raise unwritable(full.filename or f"A file of the {step} step", full) from None
+        if isinstance(error, VoxprepError):
+            raise
+        raise VoxprepError(f"The {step} step cannot run: {_describe(error)}") from error
+
+
+def _describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {' '.join(str(error).split())[:400]}"
 
 

@@ -2,25 +2,27 @@
 
 from __future__ import annotations
 
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from voxprep.engine.atomic import SCRATCH, WORK_FOLDER, unwritable
+from voxprep.engine.atomic import WORK_FOLDER, clear_scratch, unwritable
 from voxprep.errors import OutputError
 
 
 @contextmanager
 def locked(out: Path) -> Iterator[None]:
-    """Also clears what a killed run left half-written, and puts the file system's errors into words."""
+    """Also clears what killed processes left half-written, and puts the file system's errors into words."""
     from filelock import FileLock, Timeout
 
     try:
         (out / WORK_FOLDER).mkdir(parents=True, exist_ok=True)
         with FileLock(out / WORK_FOLDER / "lock", timeout=0):
-            shutil.rmtree(out / SCRATCH, ignore_errors=True)
-            yield
+            clear_scratch(out)
+            try:
+                yield
+            finally:
+                clear_scratch(out)
     except Timeout:
         raise OutputError(f"Another voxprep is working in {out}. Wait for it, or stop it.") from None
     except OSError as error:

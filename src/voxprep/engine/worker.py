@@ -6,37 +6,80 @@ import os
 import pickle
 import queue
 import threading
+import time
+import traceback
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
 from typing import BinaryIO
 
 from voxprep.engine.execute import Batch, Executor
 from voxprep.engine.ledger import Result
+from voxprep.engine.messages import Done, Sign
+from voxprep.engine.orphans import die_with_parent
 from voxprep.errors import VoxprepError
 from voxprep.models.placement import Placement
 
+_SIGN_SECONDS = 0.1
+
+
+class _Replies:
+    """Shared by the main thread and the writer's."""
+
+    def __init__(self, pipe: BinaryIO) -> None:
+        self._pipe, self._lock, self._sent = pipe, threading.Lock(), 0.0
+
+    def send(self, message: Sign | Done | VoxprepError) -> None:
+        with self._lock:
+            self._pipe.write(pickle.dumps(message))
+            self._pipe.flush()
+            self._sent = time.monotonic()
+
+    def alive(self) -> None:
+        if time.monotonic() - self._sent > _SIGN_SECONDS:
+            self.send(Sign.ALIVE)
+
+    def written(self, seconds: float, results: Future[list[Result]]) -> None:
+        try:
+            self.send(Done(results.result(), seconds))
+        except VoxprepError as error:
+            self.send(error)
+        except Exception as error:  # noqa: BLE001 (a callback's errors would only be logged)
+            self.send(VoxprepError(f"A worker cannot hand in its results: {error!r}"))
+
 
 def main() -> None:
+    die_with_parent()
     # Move the pipes out of reach of libraries that print, or that touch stdin as they load.
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    requests, replies = os.fdopen(os.dup(0), "rb"), _Replies(os.fdopen(os.dup(1), "wb"))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     work: queue.SimpleQueue[tuple[Batch, Placement]] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(requests, work), daemon=True).start()
+    threading.Thread(target=_repeat, args=(lambda: work.put(pickle.load(requests)),), daemon=True).start()
     executor = Executor()
-    while True:
-        reply: list[Result] | VoxprepError
-        try:
-            reply = executor.run(*work.get())
-        except VoxprepError as error:
-            reply = error
-        pickle.dump(reply, replies)
-        replies.flush()
+    _repeat(lambda: _serve(*work.get(), executor, replies))
 
 
-def _listen(requests: BinaryIO, work: queue.SimpleQueue[tuple[Batch, Placement]]) -> None:
-    """End the process as soon as the driver is gone, so that no orphan writes under the next run."""
+def _serve(batch: Batch, placement: Placement, executor: Executor, replies: _Replies) -> None:
+    try:
+        executor.load(batch, placement)
+        replies.send(Sign.BEGAN)
+        began = time.monotonic()
+        results = executor.compute(batch, placement, replies.alive)
+        results.add_done_callback(partial(replies.written, time.monotonic() - began))
+    except VoxprepError as error:
+        replies.send(error)
+
+
+def _repeat(action: Callable[[], None]) -> None:
+    """Ends the process as soon as the driver is gone, so that no orphan writes under the next run."""
     try:
         while True:
-            work.put(pickle.load(requests))
+            action()
+    except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+        pass
+    except Exception:  # noqa: BLE001
+        traceback.print_exc()
     finally:
         os._exit(1)
 
