@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,10 @@ from voxprep.corpus.clip import Hints
 from voxprep.corpus.files import absolute
 from voxprep.corpus.languages import require_language
 from voxprep.corpus.read import read_corpus
+from voxprep.curation.call import storable
+from voxprep.curation.curator import Curator, Subject
 from voxprep.engine.build import Build, Policy
+from voxprep.engine.cluster import check_address
 from voxprep.engine.hardware import Hardware
 from voxprep.engine.progress import Progress
 from voxprep.engine.report import Report
@@ -22,6 +25,7 @@ from voxprep.targets.target import Target, TargetOptions
 
 PathLike = str | os.PathLike[str]
 Models = Mapping[str, PathLike] | Iterable[str] | None
+_HINTS = ("language", "speaker", "audio_dir", "encoding", "format", "transcribe")
 
 
 def prepare(
@@ -39,9 +43,12 @@ def prepare(
     encoding: str | None = None,
     format: str | None = None,
     transcribe: bool = False,
+    audit: bool = False,
+    require: str | Iterable[str] | None = None,
     device: str = "auto",
     workers: int | None = None,
     precision: str = "auto",
+    ray: str | None = None,
     dry_run: bool = False,
     overwrite: bool = False,
     refit: bool = False,
@@ -55,14 +62,9 @@ def prepare(
     of one target alone. Raises `VoxprepError` when the run cannot go on, and its subclass
     `TooManySkippedError`, which holds the report, when too little is kept.
     """
-    recipe = make_target(target, version, trainer, model, lexicon, options)
-    hardware = Hardware(device, workers, precision)
-    hints = make_hints(
-        language, speaker, audio_dir, encoding, format, transcribe, needs_text=recipe.needs_text
-    )
-    policy = Policy(dry_run, overwrite, refit, max_skipped)
-    corpus = read_corpus(absolute(Path(input)), hints)
-    return Build(recipe, corpus, absolute(Path(out)), hardware, policy, progress or Progress()).run()
+    model = _roles(model)
+    given = dict(locals())
+    return _build(prepare, make_target(target, version, trainer, model, lexicon, options), given)
 
 
 def align(
@@ -77,9 +79,12 @@ def align(
     encoding: str | None = None,
     format: str | None = None,
     transcribe: bool = False,
+    audit: bool = False,
+    require: str | Iterable[str] | None = None,
     device: str = "auto",
     workers: int | None = None,
     precision: str = "auto",
+    ray: str | None = None,
     dry_run: bool = False,
     overwrite: bool = False,
     refit: bool = False,
@@ -92,16 +97,26 @@ def align(
     With a `vits` model, write that checkpoint's token alignments instead. `options` are those of the one
     aligner or the other. Raises as `prepare` does.
     """
-    roles = _roles(model)
-    given = {option: value for option, value in options.items() if value is not None}
-    recipe = aligner_class(roles)(TargetOptions(models=roles, lexicon=_path(lexicon), own=given))
-    hardware = Hardware(device, workers, precision)
-    hints = make_hints(
-        language, speaker, audio_dir, encoding, format, transcribe, needs_text=recipe.needs_text
-    )
-    policy = Policy(dry_run, overwrite, refit, max_skipped)
-    corpus = read_corpus(absolute(Path(input)), hints)
-    return Build(recipe, corpus, absolute(Path(out)), hardware, policy, progress or Progress()).run()
+    model = _roles(model)
+    given = dict(locals())
+    own = {option: value for option, value in options.items() if value is not None}
+    return _build(align, aligner_class(model)(TargetOptions(None, None, model, _path(lexicon), own)), given)
+
+
+def _build(command: Callable[..., Report], recipe: Target, given: dict[str, Any]) -> Report:
+    """`given` holds the command's arguments by name."""
+    given |= given.pop("options")
+    require, ray, out = given["require"], given["ray"], absolute(Path(given["out"]))
+    given["require"] = [require] if isinstance(require, str) else list(map(str, require or ()))
+    if ray is not None:
+        check_address(ray)
+    hardware = Hardware(given["device"], given["workers"], given["precision"], remote=bool(ray))
+    hints = make_hints(*(given[name] for name in _HINTS), needs_text=recipe.needs_text)
+    policy = Policy(given["dry_run"], given["overwrite"], given["refit"], given["max_skipped"])
+    subject = Subject(recipe.name, recipe.version, recipe.needs_text, lambda: recipe.lexicon, recipe.sounds)
+    curator = Curator(subject, out, command.__name__, storable(given, command.__kwdefaults__ or {}))
+    corpus = read_corpus(absolute(Path(given["input"])), hints)
+    return Build(recipe, corpus, out, hardware, policy, given["progress"] or Progress(), curator, ray).run()
 
 
 def check(

@@ -37,9 +37,20 @@ Model = Annotated[
     list[str] | None, option("Trainer", "ROLE=WHERE", "A folder, file or hub id for one model. Repeatable.")
 ]
 
+Audit = Annotated[
+    bool, option("Quality", None, "Also rate each clip with DNSMOS, and fit its transcript.", "--audit")
+]
+Require = Annotated[
+    list[str] | None,
+    option("Quality", "LIMIT", 'Skip clips that fail a limit such as "snr>=20". Repeatable.'),
+]
+
 Device = Annotated[str, option("Running", "DEVICE", "auto (the default), cpu, mps, cuda or cuda:0,1.")]
 Workers = Annotated[int | None, option("Running", "N", "Worker processes. The default suits the machine.")]
 Precision = Annotated[str, option("Running", "KIND", "auto (float16 on CUDA), float32 or float16.")]
+Ray = Annotated[
+    str | None, option("Running", "ADDRESS", "Run on a Ray cluster: auto, local, or its head's HOST:PORT.")
+]
 Json = Annotated[
     bool, option("Running", None, "Print the results as JSON, and progress on stderr.", "--json")
 ]

@@ -11,7 +11,7 @@ from rich.table import Column, Table
 
 from voxprep.cli.output import say
 from voxprep.corpus.clip import Skip
-from voxprep.engine.report import Report, Suspect
+from voxprep.engine.report import Flagged, Report, StaleEdit, Suspect
 
 _SHOWN = 10
 
@@ -25,6 +25,10 @@ def show_report(report: Report) -> None:
     if hidden:
         say(f"{count(hidden, 'more skip')} not shown. With --json, all are listed.")
     _show_suspects(report.suspects)
+    _show_flagged(
+        [doubt for doubt in report.flagged if not (report.suspects and doubt.reason == "transcript")]
+    )
+    _show_edits(report.edited, report.stale_edits)
     _show_counts("Guessed pronunciations (--lexicon corrects them)", report.guessed)
     _show_counts("Characters with no reading", report.unpronounceable)
     show_notes(report.notes)
@@ -38,6 +42,8 @@ def show_report(report: Report) -> None:
         removed = f", removed {count(report.removed, 'stale file')}" if report.removed else ""
         kept = f"{count(report.kept, 'clip')} ({_duration(report.seconds)})"
         say(f"Kept {kept}{tail}{removed}. The {report.target} set is in {report.out}", "bold green")
+    if report.flagged:
+        say("Its report.html shows the flagged clips, and voxprep review on that folder plays them.")
 
 
 def _show_steps(report: Report) -> None:
@@ -75,6 +81,29 @@ def _show_suspects(suspects: Sequence[Suspect]) -> None:
         say(f"  {place}: fit {suspect.fit:.2f}, worst at {suspect.word!r} ({suspect.start:.2f} s)")
     if len(suspects) > _SHOWN:
         say(f"  {len(suspects) - _SHOWN} more not shown. With --json, all are listed.")
+
+
+def _show_flagged(flagged: Sequence[Flagged]) -> None:
+    if not flagged:
+        return
+    causes = ", ".join(f"{n} {reason}" for reason, n in Counter(f.reason for f in flagged).most_common())
+    say(f"Flagged (kept, the worst first): {causes}", "yellow")
+    for doubt in flagged[:_SHOWN]:
+        say(f"  {doubt.name}: {doubt.message}")
+    if len(flagged) > _SHOWN:
+        say(f"  {len(flagged) - _SHOWN} more not shown. All are in clips.csv.")
+
+
+def _show_edits(edited: int, stale: Sequence[StaleEdit]) -> None:
+    if edited:
+        say(f"Edits from edits.jsonl apply to {count(edited, 'clip')}.", "dim")
+    if stale:
+        say(f"Edits that fit no clip, and were not applied: {len(stale)}", "yellow")
+    for edit in stale[:_SHOWN]:
+        span = "" if edit.start is None else f" at {edit.start:.2f} s"
+        say(f"  {edit.source}{span} ({', '.join(edit.changes)}): {edit.message}")
+    if len(stale) > _SHOWN:
+        say(f"  {len(stale) - _SHOWN} more not shown. With --json, all are listed.")
 
 
 def show_notes(notes: Sequence[str]) -> None:

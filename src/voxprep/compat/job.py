@@ -114,7 +114,7 @@ class Job:
         files += [task.clip.source for task in tasks if reads_source]
         with ThreadPoolExecutor(4) as pool:
             digests = dict(zip(files, pool.map(digest_or_error, files), strict=True))
-        base = fingerprints.of_stage(step, digests)
+        base = fingerprints.of_stage(step, digests, self.hardware.lossy)
         for task in tasks:
             source = digests[task.clip.source] if reads_source else ""
             if isinstance(source, OSError):

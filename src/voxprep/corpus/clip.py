@@ -72,6 +72,22 @@ class Skip:
     listed_in: str | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class Rejected:
+    """A skip whose recording was found, and whose text or language an edit may mend.
+
+    `place` is the number of clips before it.
+    """
+
+    clip: Clip
+    error: ClipError
+    place: int
+
+    @property
+    def skip(self) -> Skip:
+        return self.clip.skipped(self.error)
+
+
 @dataclass(slots=True)
 class Corpus:
     """Every item of an input, as a clip or a skip. Clips are known by their path from `root`."""
@@ -80,6 +96,8 @@ class Corpus:
     root: Path
     clips: list[Clip] = field(default_factory=list)
     skipped: list[Skip] = field(default_factory=list)
+    rejected: list[Rejected] = field(default_factory=list)
+    """Some of `skipped` again."""
     notes: list[str] = field(default_factory=list)
     is_folder: bool = False
     """Whether every recording under `root` is input, so that outputs there would be read back."""

@@ -9,18 +9,21 @@ from itertools import pairwise
 from pathlib import Path
 
 from voxprep.corpus import transcript
-from voxprep.corpus.clip import Clip, Corpus, Hints, Skip
+from voxprep.corpus.clip import Clip, Corpus, Hints, Rejected, Skip
 from voxprep.corpus.finder import Finder, clean_path
 from voxprep.corpus.items import Item, Reading
 from voxprep.corpus.languages import ACCEPTED, language_named
 from voxprep.corpus.scripts import language_of_all
 from voxprep.errors import ClipError, InputError
 
+_Place = tuple[str, float | None, float | None]
+
 
 def gather(corpus: Corpus, readings: Sequence[tuple[Path, Reading]], hints: Hints) -> None:
     """Add each item to `corpus`, as a clip or a skip. A reading comes with the file or folder it is of."""
     language = hints.language or _told_language(corpus, readings, hints)
-    first: dict[tuple[str, float | None, float | None], Clip] = {}
+    first: dict[_Place, Clip] = {}
+    mendable: dict[_Place, Rejected] = {}
     relocated = in_two_lists = 0
     for path, reading in readings:
         _refuse_phonemes(path, reading, hints)
@@ -33,13 +36,18 @@ def gather(corpus: Corpus, readings: Sequence[tuple[Path, Reading]], hints: Hint
             clip = _clip(item, finder, language, hints)
             if isinstance(clip, ClipError):
                 corpus.skipped.append(_skip(item, finder, clip))
-            elif (earlier := first.setdefault((str(clip.source), clip.start, clip.end), clip)) is clip:
+            elif isinstance(clip, tuple):
+                rejected = Rejected(*clip, len(corpus.clips))
+                corpus.skipped.append(rejected.skip)
+                mendable.setdefault(_place(rejected.clip), rejected)
+            elif (earlier := first.setdefault(_place(clip), clip)) is clip:
                 corpus.clips.append(clip)
             elif earlier.listed_in != clip.listed_in and _agree(earlier, clip):
                 in_two_lists += 1
             else:
                 corpus.skipped.append(clip.skipped(_repeat(clip, earlier)))
         relocated += finder.relocated
+    corpus.rejected = [rejected for place, rejected in mendable.items() if place not in first]
     if relocated:
         corpus.notes.append(
             f"{relocated} of the listed recordings were found by name under {corpus.root}, "
@@ -49,6 +57,10 @@ def gather(corpus: Corpus, readings: Sequence[tuple[Path, Reading]], hints: Hint
         corpus.notes.append(f"Rows that repeat a clip of another list, which is used once: {in_two_lists}.")
     _order_spans(corpus)
     _note_alike_speakers(corpus)
+
+
+def _place(clip: Clip) -> _Place:
+    return str(clip.source), clip.start, clip.end
 
 
 def _is_named(language: str | None) -> bool:
@@ -83,7 +95,10 @@ def _refuse_phonemes(path: Path, reading: Reading, hints: Hints) -> None:
         )
 
 
-def _clip(item: Item, finder: Finder, default: str | None, hints: Hints) -> Clip | ClipError:
+def _clip(
+    item: Item, finder: Finder, default: str | None, hints: Hints
+) -> Clip | tuple[Clip, ClipError] | ClipError:
+    """The clip, with an error if only its text or language is at fault, or else the error alone."""
     if fault := item.fault or _span_fault(item):
         return fault
     if not (audio := clean_path(item.audio) if isinstance(item.audio, str) else item.audio):
@@ -95,23 +110,21 @@ def _clip(item: Item, finder: Finder, default: str | None, hints: Hints) -> Clip
     if fault and (not hints.needs_text or (hints.transcribe and (item.lack or fault.reason == "empty-text"))):
         text = fault = None
     if hints.needs_text and language is None and (named or (text and not fault)):
-        return ClipError(
+        fault = ClipError(
             "unknown-language",
             f"Unknown language {(item.language or '')[:40]!r}. The codes are {ACCEPTED}; "
             "--language stands in for an empty field or 'auto'.",
         )
-    if fault:
-        return fault
     try:
         source = finder.find(audio) if isinstance(audio, str) else audio
     except ClipError as error:
-        return error.with_traceback(None)
-    return Clip(
+        return fault or error.with_traceback(None)
+    clip = Clip(
         source.name,
         source,
         _speaker(item.speaker) or hints.speaker,
-        language if text or named else hints.language,
-        text,
+        language if text or named or fault else hints.language,
+        (text or "") if fault else text,
         item.start,
         item.end,
         given=item.given if text else None,
@@ -120,6 +133,7 @@ def _clip(item: Item, finder: Finder, default: str | None, hints: Hints) -> Clip
         script=item.script and text is not None,
         phonemes=item.phonemes,
     )
+    return (clip, fault) if fault else clip
 
 
 @lru_cache(maxsize=1024)

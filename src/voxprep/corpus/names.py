@@ -32,9 +32,14 @@ def _split(name: str) -> tuple[str, str]:
     return (match[1], match[2] or "") if match else (name, "")
 
 
+def path_key(source: Path | str, root: Path | None) -> str:
+    """A recording's path, from `root` if it lies there, with forward slashes."""
+    return str(source).removeprefix(f"{root}{os.sep}" if root else "").replace(os.sep, "/")
+
+
 def key_of(clip: Clip, root: Path | None) -> str:
-    """What a clip is known by: its recording's path, from `root` if it lies there, and its span."""
-    path = str(clip.source).removeprefix(f"{root}{os.sep}" if root else "").replace(os.sep, "/")
+    """What a clip is known by: its recording's path and its span."""
+    path = path_key(clip.source, root)
     return path if clip.start is None else f"{path}#{clip.start!r}-{clip.end!r}"
 
 

@@ -8,7 +8,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from voxprep.corpus.clip import Corpus, Hints
-from voxprep.corpus.files import STATE_FOLDER, is_recording, is_users
+from voxprep.corpus.files import EDITS, STATE_FOLDER, is_recording, is_users
 from voxprep.corpus.gather import gather
 from voxprep.corpus.readers import FORMS, Form
 from voxprep.corpus.source import Source
@@ -74,6 +74,7 @@ def _in_folder(source: Source) -> tuple[Form, list[Source]]:
     name = source.hints.format
     depth = len(source.path.parts) + _DEEPEST_LIST
     others = [f for f in source.files if len(f.parts) <= depth and not is_recording(f.name)]
+    others = [f for f in others if f.name != EDITS or not (f.parent / STATE_FOLDER).is_dir()]
     # A list of unknown purpose does not narrow a folder down for a trainer that takes the recordings alone.
     any_list = name or source.hints.needs_text or (source.path / STATE_FOLDER).is_dir()
     loose = [f for f in others if f.parent == source.path and f.suffix.lower() in (".list", ".jsonl")]

@@ -6,10 +6,11 @@ It is JSON lines: a header, then a row for each clip. Every run can make it agai
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO, TypedDict
+from typing import Any, BinaryIO, NotRequired, TypedDict
 
 from voxprep.curation.edit_log import Anchor, Changes, Edit
 from voxprep.engine.atomic import WORK_FOLDER, Stamp, write_file
@@ -49,7 +50,7 @@ class Row(TypedDict):
     message: str | None
     measures: dict[str, float]
     flags: list[dict[str, Any]]
-    """The fields of each `quality.flags.Flag`, the worst first."""
+    """The fields of each `Flag`, the worst first."""
     phones: str | None
     """Joined by spaces."""
     words: list[tuple[str, float, float, float]] | None
@@ -68,10 +69,13 @@ class Header(TypedDict):
     stale_edits: list[dict[str, Any]]
     """The fields of a `StaleEdit` for each edit that fits no clip."""
     flagged: list[dict[str, Any]]
+    """The fields of a `Flagged` for each flag of a kept clip."""
     digest: str
     """Of all that the rows were made from, so that a run which changes nothing need not make them."""
     files: dict[str, Stamp]
     """The reports that were made from the rows."""
+    size: NotRequired[int]
+    """The bytes that the rows take."""
 
 
 def edit_of(row: Row, changes: Changes) -> Edit:
@@ -90,7 +94,10 @@ def encode_row(row: Row | Header) -> bytes:
 
 
 def write_catalog(out: Path, header: Header, rows: Iterable[bytes]) -> None:
-    write_file(out, CATALOG, b"".join([encode_row(header), *rows]))
+    lines = list(rows)
+    first = header.copy()
+    first["size"] = sum(map(len, lines))
+    write_file(out, CATALOG, b"".join([encode_row(first), *lines]))
 
 
 @contextmanager
@@ -111,5 +118,7 @@ def open_catalog(out: Path) -> Iterator[tuple[Header, Iterator[Row]]]:
 def _header(file: BinaryIO) -> Header:
     header: Header = json.loads(file.readline())
     if not isinstance(header, dict) or header.get("format") != FORMAT:
+        raise ValueError
+    if header.get("size") != os.fstat(file.fileno()).st_size - file.tell():
         raise ValueError
     return header

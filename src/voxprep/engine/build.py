@@ -7,7 +7,7 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from pathlib import Path
 
@@ -15,8 +15,10 @@ from voxprep.corpus.clip import Clip, Corpus
 from voxprep.corpus.names import key_of, name_clips
 from voxprep.engine import fingerprints
 from voxprep.engine.atomic import WORK_FOLDER, unwritable
+from voxprep.engine.cluster import ClusterRunner
 from voxprep.engine.hardware import Hardware
-from voxprep.engine.ledger import Ledger
+from voxprep.engine.inspector import EXCLUDED, Inspector
+from voxprep.engine.ledger import DAMAGED, Ledger
 from voxprep.engine.lists import replace_lists
 from voxprep.engine.lock import locked
 from voxprep.engine.ownership import Ownership, are_intact
@@ -47,7 +49,7 @@ class Policy:
 
 @dataclass(frozen=True)
 class Build:
-    """Brings `out` up to date with a corpus."""
+    """Brings `out` up to date with a corpus, on this machine or on the Ray cluster at `ray`."""
 
     recipe: Recipe
     corpus: Corpus
@@ -55,6 +57,8 @@ class Build:
     hardware: Hardware
     policy: Policy
     progress: Progress
+    inspector: Inspector = field(default_factory=Inspector)
+    ray: str | None = None
 
     def run(self) -> Report:
         """Raises `TooManySkippedError`, which holds the report, if too little is left."""
@@ -63,20 +67,22 @@ class Build:
         report.notes += self.corpus.notes
         self._check_folder()
         clips = self.corpus.clips
-        if not clips or self._holds_a_set():
+        if (not clips or self._holds_a_set()) and not self.inspector.may_mend(self.corpus):
             self._refuse_too_few(len(clips), report, " Nothing was changed.")
         self.recipe.begin(self.out)
         intake = self.recipe.intake(clips)
         foreseen = [replace(c, text=c.text or "") for c in clips if c.language] if intake else clips
-        stages = self.recipe.stages(foreseen)
+        stages = self._stages(foreseen)
+        inputs = {file for model in fingerprints.models_of([*intake, *stages]) for file in model.files}
+        inputs.update(clip.source for clip in clips)
         try:
             with nullcontext() if self.policy.dry_run else locked(self.out):
                 state = State(self.out, self.recipe.name, read_only=self.policy.dry_run)
                 with (
                     closing(Ledger(self.out, read_only=self.policy.dry_run)) as ledger,
-                    Runner(self.hardware) as runner,
+                    self._runner(inputs) as runner,
                 ):
-                    ownership = self._ownership([*intake, *stages], state, ledger)
+                    ownership = self._ownership(inputs, state, ledger)
                     walk = Walk(self.out, ledger, ownership, runner, self.progress, report, self.policy.refit)
                     self._update(intake, stages, state, walk)
         except sqlite3.Error as error:
@@ -84,6 +90,12 @@ class Build:
                 f"The ledger in {self.out / WORK_FOLDER} cannot be used: {error}. Is the disk full?"
             ) from None
         return report
+
+    def _stages(self, clips: Sequence[Clip]) -> Sequence[Stage]:
+        return self.inspector.stages(self.recipe.stages(clips), clips)
+
+    def _runner(self, inputs: set[Path]) -> Runner | ClusterRunner:
+        return ClusterRunner(self.hardware, self.ray, self.out, inputs) if self.ray else Runner(self.hardware)
 
     def _check_folder(self) -> None:
         try:
@@ -96,7 +108,7 @@ class Build:
                 f"{self.out} is the input folder. Choose another for the set, or one inside it."
             )
 
-    def _ownership(self, stages: Sequence[Stage], state: State, ledger: Ledger) -> Ownership:
+    def _ownership(self, inputs: set[Path], state: State, ledger: Ledger) -> Ownership:
         owned = state.table("files")
         if not owned:
             # If the state was lost, the ledger still knows the files that we wrote.
@@ -104,8 +116,10 @@ class Build:
             owned.update(
                 {name: True for r in results if are_intact(self.out, r.files)[0] for name in r.files}
             )
-        inputs = {file for model in fingerprints.models_of(stages) for file in model.files}
-        inputs.update(path for clip in self.corpus.clips for path in (clip.source, clip.listed_in) if path)
+        inputs = inputs.union(
+            (clip.listed_in for clip in self.corpus.clips if clip.listed_in),
+            (rejected.clip.source for rejected in self.corpus.rejected),
+        )
         ownership = Ownership(self.out, owned, inputs, self.recipe.derived, overwrite=self.policy.overwrite)
         ownership.check(self.recipe.lists)
         return ownership
@@ -114,7 +128,9 @@ class Build:
         corpus, undecided = self.corpus, 0
         if intake:
             corpus, undecided = self._take_in(intake, walk)
-            stages = self.recipe.stages(corpus.clips) if corpus.clips else ()
+        corpus = self.inspector.correct(self.corpus, corpus, walk)
+        if corpus.clips is not self.corpus.clips:
+            stages = self._stages(corpus.clips) if corpus.clips else ()
         names = state.table("names")
         clips, holders = name_clips(corpus, lambda clip: self.recipe.propose_name(clip, state), names)
         misfits = [
@@ -124,15 +140,14 @@ class Build:
         names.update(holders)
 
         kept = walk.through(stages, clips)
-        tasks = [
-            Task(item.clip, {name: r.value for name, r in item.results.items() if r.value is not UNKNOWN})
-            for item in kept
-        ]
-        self._account(tasks, walk)
+        tasks = [Task(item.clip, item.values()) for item in kept]
+        self._account(corpus, tasks, walk)
+        self.inspector.describe(kept, walk)
+        self._note_the_run(walk)
         walk.report.kept += undecided
         wanted = {file for item in kept for result in item.results.values() for file in result.files}
         wanted |= walk.spare_passing_failures()
-        wanted.update(self.recipe.lists)
+        wanted.update(self.recipe.lists, self.inspector.reports)
         if self.policy.dry_run:
             walk.report.removed = 0 if undecided else len(walk.ownership.stale(wanted))
             self._refuse_too_few(walk.report.kept, walk.report)
@@ -141,6 +156,8 @@ class Build:
         if kept:
             self._write_lists(tasks, state, walk)
             walk.report.removed += walk.ownership.evict(misfits)
+        del tasks
+        self.inspector.publish(kept, walk, state)
         if had_a_set:
             self._refuse_too_few(len(kept), walk.report, " The skipped clips' files were not removed.")
         # Only now, so that no list ever names a file that is gone.
@@ -161,16 +178,20 @@ class Build:
             )
         return replace(self.corpus, clips=[replace(clip, name=clip.source.name) for clip in known]), undecided
 
-    def _account(self, kept: Sequence[Task], walk: Walk) -> None:
+    def _account(self, corpus: Corpus, kept: Sequence[Task], walk: Walk) -> None:
         report = walk.report
         report.kept = len(kept)
-        report.skipped += [clip.skipped(error) for clip, error in walk.left_out]
+        report.skipped = [*corpus.skipped, *(item.clip.skipped(error) for item, error in walk.left_out)]
         report.skipped.sort(key=lambda skip: (skip.line or 0, skip.source))
         characters = Counter(character for _, error in walk.left_out for character in error.characters)
         report.unpronounceable = dict(characters.most_common())
         self.recipe.describe(kept, report)
+
+    def _note_the_run(self, walk: Walk) -> None:
+        report = walk.report
         if walk.ledger.was_damaged:
-            report.notes.append("The ledger was damaged, so everything is computed again.")
+            aside = "" if report.dry_run else f" It was set aside as {self.out / DAMAGED}."
+            report.notes.append(f"The ledger was damaged, so everything is computed again.{aside}")
         report.notes = list(dict.fromkeys([*report.notes, *self.hardware.notes]))
 
     def _write_lists(self, kept: Sequence[Task], state: State, walk: Walk) -> None:
@@ -184,7 +205,8 @@ class Build:
         return any((self.out / name).exists() for name in self.recipe.lists)
 
     def _refuse_too_few(self, kept: int, report: Report, outcome: str = "") -> None:
-        skipped, total = len(report.skipped), kept + len(report.skipped)
+        skipped = sum(skip.reason != EXCLUDED for skip in report.skipped)
+        total = kept + len(report.skipped)
         causes = ", ".join(f"{count} {reason}" for reason, count in report.causes().items())
         if not kept:
             remedy = report.skipped[0].message if report.skipped else ""

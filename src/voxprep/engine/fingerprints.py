@@ -9,7 +9,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from voxprep.engine.stages import Computation, Stage
+from voxprep.engine.stages import Computation, Stage, flattened
 from voxprep.errors import ModelError
 from voxprep.models.locate import ModelFiles
 
@@ -30,18 +30,20 @@ def _hash(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
-def _settings(stage: Stage) -> dict[str, Any]:
+def settings_of(stage: Stage) -> dict[str, Any]:
     return {field.name: getattr(stage, field.name) for field in fields(stage) if field.compare}
 
 
 def models_of(stages: Iterable[Stage]) -> list[ModelFiles]:
-    return [value for stage in stages for value in _settings(stage).values() if isinstance(value, ModelFiles)]
+    values = (value for stage in flattened(stages) for value in settings_of(stage).values())
+    return [value for value in values if isinstance(value, ModelFiles)]
 
 
-def of_stage(stage: Computation, digests: Mapping[Path, str | OSError]) -> str:
-    """The part that all of a stage's results share."""
-    settings, models = {}, {}
-    for name, value in _settings(stage).items():
+def of_stage(stage: Computation, digests: Mapping[Path, str | OSError], lossy: str | None) -> str:
+    """The part that all of a stage's results share. `lossy` is the precision, if it changes results."""
+    settings: dict[str, Any] = {"precision": lossy} if lossy and stage.takes_lossy_precision else {}
+    models = {}
+    for name, value in settings_of(stage).items():
         if not isinstance(value, ModelFiles):
             settings[name] = value
             continue

@@ -15,6 +15,9 @@ from voxprep.engine.atomic import WORK_FOLDER, Stamp
 from voxprep.errors import ClipError, OutputError
 
 FORMAT = 1
+DAMAGED = f"{WORK_FOLDER}/ledger.damaged"
+# What the disk or another process is to blame for, and not the file's content.
+_NO_DAMAGE = ("BUSY", "LOCKED", "IOERR", "FULL", "CANTOPEN", "READONLY", "PERM", "NOMEM")
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE results (
@@ -49,13 +52,15 @@ class Ledger:
         path = out / WORK_FOLDER / "ledger.sqlite"
         try:
             usable = path.exists() and self._read(path)
-        except sqlite3.OperationalError:
-            raise
-        except (sqlite3.DatabaseError, ValueError, TypeError):
+        except (sqlite3.DatabaseError, ValueError, TypeError, AttributeError) as error:
+            if getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_").startswith(_NO_DAMAGE):
+                raise
             self.results.clear()
             self.digests.clear()
             self.was_damaged, usable = True, False
         if not usable and not read_only:
+            if self.was_damaged:
+                path.replace(out / DAMAGED)
             for suffix in ("", "-journal"):
                 Path(f"{path}{suffix}").unlink(missing_ok=True)
         self._db = sqlite3.connect(":memory:" if read_only else path)
@@ -71,6 +76,9 @@ class Ledger:
                 )
             if version == 0:
                 return False
+            # The indexes are not read here, and damage to them would stop every run at its first write.
+            if db.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+                raise sqlite3.DatabaseError
             for step, clip, fingerprint, value, files, skip, made_on in db.execute("SELECT * FROM results"):
                 stamps = {name: Stamp(*stamp) for name, stamp in json.loads(files).items()} if files else {}
                 result = Result(fingerprint, value and json.loads(value), stamps, made_on=made_on)

@@ -11,7 +11,7 @@ from voxprep.corpus.clip import Clip
 from voxprep.engine import fingerprints
 from voxprep.engine.ledger import Ledger, Result
 from voxprep.engine.ownership import are_intact
-from voxprep.engine.stages import Computation, Limit, SetStep, Stage, Step, Task
+from voxprep.engine.stages import Computation, Limit, SetStep, Stage, Step, Task, flattened
 from voxprep.errors import ClipError
 
 WHOLE_SET = ""
@@ -27,6 +27,12 @@ class Item:
     clip: Clip
     audio: str
     results: dict[str, Result]
+    whole: Clip | None = None
+    """The clip that it is a piece of."""
+
+    def values(self) -> dict[str, Any]:
+        """By stage. In a dry run, those yet to be computed are absent."""
+        return {name: r.value for name, r in self.results.items() if r.value is not UNKNOWN}
 
     def task(self, stage: Stage) -> Task:
         return Task(self.clip, {n: self.results[n].value for n in stage.needs() if n in self.results})
@@ -40,12 +46,16 @@ class Item:
 
 class Planner:
     def __init__(
-        self, stages: Sequence[Stage], digests: Mapping[Path, str | OSError], ledger: Ledger, out: Path
+        self,
+        stages: Sequence[Stage],
+        digests: Mapping[Path, str | OSError],
+        ledger: Ledger,
+        out: Path,
+        lossy: str | None,
     ) -> None:
         self._stages, self._ledger, self._out = stages, ledger, out
-        self._bases = {
-            s.name: fingerprints.of_stage(s, digests) for s in stages if isinstance(s, Computation)
-        }
+        computations = (stage for stage in flattened(stages) if isinstance(stage, Computation))
+        self._bases = {stage.name: fingerprints.of_stage(stage, digests, lossy) for stage in computations}
 
     def fingerprint(self, step: Step[Any], item: Item, result: Result | None) -> str:
         """The fingerprint that `result` has if the step made it from this item as it is now."""

@@ -23,6 +23,29 @@ class Suspect:
     end: float
 
 
+@dataclass(frozen=True, slots=True)
+class Flagged:
+    """One doubt about a kept clip."""
+
+    name: str
+    source: str
+    line: int | None
+    reason: str
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class StaleEdit:
+    """An edit that fits no clip, and was not applied. `cause` is "changed" or "gone"."""
+
+    source: str
+    start: float | None
+    end: float | None
+    changes: dict[str, Any]
+    cause: str
+    message: str
+
+
 @dataclass(slots=True)
 class Report:
     """`computed` and `reused` count clips per step; `why` splits `computed` by cause.
@@ -45,6 +68,9 @@ class Report:
     guessed: dict[str, int] = field(default_factory=dict)
     unpronounceable: dict[str, int] = field(default_factory=dict)
     suspects: list[Suspect] = field(default_factory=list)
+    flagged: list[Flagged] = field(default_factory=list)
+    edited: int = 0
+    stale_edits: list[StaleEdit] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     def causes(self) -> dict[str, int]:

@@ -11,7 +11,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 from voxprep.corpus.clip import Clip
 from voxprep.errors import ClipError
@@ -52,6 +52,30 @@ class Limit(Stage, ABC):
     @abstractmethod
     def check(self, task: Task) -> None:
         """Raise `ClipError`, with the value and the limit, to leave the clip out."""
+
+    def for_set(self, tasks: Iterable[Task]) -> Self:
+        """The limit to check these clips with, if it depends on all of them."""
+        return self
+
+
+@dataclass(frozen=True)
+class Amend(Stage, ABC):
+    """Changes a clip, but not its name or its recording."""
+
+    @abstractmethod
+    def amend(self, clip: Clip) -> Clip: ...
+
+
+@dataclass(frozen=True)
+class Aside(Stage):
+    """Stages that only add values. A clip that one of them would leave out goes on without theirs."""
+
+    name = "aside"
+    stages: Sequence[Stage]
+
+
+def flattened(stages: Iterable[Stage]) -> list[Stage]:
+    return [inner for stage in stages for inner in (stage.stages if isinstance(stage, Aside) else [stage])]
 
 
 @dataclass(frozen=True)

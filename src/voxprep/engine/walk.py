@@ -10,15 +10,16 @@ from typing import Any
 
 from voxprep.corpus.clip import Clip
 from voxprep.engine import fingerprints
+from voxprep.engine.cluster import ClusterRunner
 from voxprep.engine.digests import digest_files
-from voxprep.engine.execute import FAILED
+from voxprep.engine.execute import PASSING_REASONS
 from voxprep.engine.ledger import Ledger, Result
 from voxprep.engine.ownership import Ownership
 from voxprep.engine.plan import UNKNOWN, WHOLE_SET, Item, Planner
 from voxprep.engine.progress import Progress
 from voxprep.engine.report import Report
 from voxprep.engine.runner import Runner
-from voxprep.engine.stages import Limit, SetStep, Split, Stage, Step
+from voxprep.engine.stages import Amend, Aside, Limit, SetStep, Split, Stage, Step
 from voxprep.errors import ClipError
 
 UNREADABLE = "unreadable-audio"
@@ -31,12 +32,12 @@ class Walk:
     out: Path
     ledger: Ledger
     ownership: Ownership
-    runner: Runner
+    runner: Runner | ClusterRunner
     progress: Progress
     report: Report
     refit: bool
     """Whether to make lasting results anew."""
-    left_out: list[tuple[Clip, ClipError]] = field(default_factory=list)
+    left_out: list[tuple[Item, ClipError]] = field(default_factory=list)
     used: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     """The stored results that this pass came to, as clip names by step."""
 
@@ -48,21 +49,32 @@ class Walk:
         self.report.models |= {model.role: model.origin for model in models}
         files = [*(file for model in models for file in model.files), *(clip.source for clip in clips)]
         digests = digest_files(files, self.ledger, self.progress)
-        self.planner = Planner(stages, digests, self.ledger, self.out)
+        self.planner = Planner(stages, digests, self.ledger, self.out, self.runner.hardware.lossy)
         items = []
         for clip in clips:
             if isinstance(digest := digests[clip.source], str):
                 items.append(Item(clip, digest, {}))
             else:
                 message = f"The file cannot be read: {digest.strerror}. Check the file and its permissions."
-                self.left_out.append((clip, ClipError(UNREADABLE, message)))
+                self.left_out.append((Item(clip, "", {}), ClipError(UNREADABLE, message)))
+        return self._pass(stages, items)
+
+    def _pass(self, stages: Sequence[Stage], items: list[Item]) -> list[Item]:
         for stage in stages:
             if not items:
                 break
             if isinstance(stage, Step):
                 items = self._step(stage, items)
             elif isinstance(stage, Limit):
-                items = [item for item in items if self._passes(stage, item)]
+                limit = stage.for_set(item.task(stage) for item in items if item.knows_enough_for(stage))
+                items = [item for item in items if self._passes(limit, item)]
+            elif isinstance(stage, Amend):
+                for item in items:
+                    item.clip = stage.amend(item.clip)
+            elif isinstance(stage, Aside):
+                before = len(self.left_out)
+                self._pass(stage.stages, items)
+                del self.left_out[before:]
             elif isinstance(stage, Split):
                 items = [piece for item in items for piece in self._split(stage, item)]
             elif isinstance(stage, SetStep):
@@ -97,7 +109,8 @@ class Walk:
         kept = []
         for item in items:
             if (result := item.results.get(step.name)) and result.skip:
-                self.left_out.append((item.clip, result.skip))
+                del item.results[step.name]
+                self.left_out.append((item, result.skip))
             else:
                 kept.append(item)
         return kept
@@ -119,7 +132,7 @@ class Walk:
             for name, result in results.items():
                 result.fingerprint = self.planner.fingerprint(step, todo[name], result)
                 todo[name].results[step.name] = result
-            lasting = {name: r for name, r in results.items() if not (r.skip and r.skip.reason == FAILED)}
+            lasting = {n: r for n, r in results.items() if not (r.skip and r.skip.reason in PASSING_REASONS)}
             self.ledger.store(step.name, lasting)
             self.progress.advance(len(results))
 
@@ -128,20 +141,25 @@ class Walk:
             if item.knows_enough_for(limit):
                 limit.check(item.task(limit))
         except ClipError as error:
-            self.left_out.append((item.clip, error))
+            self.left_out.append((item, error.with_traceback(None)))
             return False
         return True
 
     def _split(self, split: Split, item: Item) -> list[Item]:
         if not item.knows_enough_for(split):
             return [item]
-        pieces = list(split.pieces(item.task(split)))
-        self.left_out += [piece for piece in pieces if isinstance(piece, tuple)]
-        return [Item(piece, item.audio, dict(item.results)) for piece in pieces if isinstance(piece, Clip)]
+        pieces = []
+        for piece in split.pieces(item.task(split)):
+            if isinstance(piece, Clip):
+                pieces.append(Item(piece, item.audio, dict(item.results), item.clip))
+            else:
+                self.left_out.append((Item(piece[0], item.audio, {}, item.clip), piece[1]))
+        return pieces
 
     def spare_passing_failures(self) -> set[str]:
         """Keep what is stored for the clips that may be back in the next run, and return their files."""
-        names = {clip.name for clip, error in self.left_out if error.reason in (FAILED, UNREADABLE)}
+        passing = {*PASSING_REASONS, UNREADABLE}
+        names = {item.clip.name for item, error in self.left_out if error.reason in passing}
         files: set[str] = set()
         for step, results in self.ledger.results.items():
             for name in names & results.keys():

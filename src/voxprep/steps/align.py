@@ -43,7 +43,7 @@ def timings_of(task: Task) -> Timings:
 
 def describe_alignment(kept: Sequence[Task], report: Report) -> None:
     """Add the suspect transcripts, the guessed words, the models and any warning about them."""
-    report.guessed = guessed_words(kept)
+    report.guessed = report.guessed or guessed_words(kept, WordStep.name)
     for language, step in zip(LANGUAGES, ALIGNMENT, strict=True):
         # In a dry run, what is yet to be computed has no value.
         if not (aligned := [task for task in kept if step in task.values]):

@@ -53,7 +53,7 @@ def require_text(clips: Iterable[Clip], target: str, supported: Iterable[str]) -
         dictionary_versions(language)
 
 
-def guessed_words(tasks: Iterable[Task]) -> dict[str, int]:
+def guessed_words(tasks: Iterable[Task], step: str = SpellStep.name) -> dict[str, int]:
     """The words whose pronunciation was guessed, the commonest first."""
-    values = (task.values[SpellStep.name] for task in tasks if SpellStep.name in task.values)
+    values = (task.values[step] for task in tasks if step in task.values)
     return dict(Counter(word.lower() for value in values for word in value["guessed"]).most_common())

@@ -19,6 +19,8 @@ from voxprep.text.words import Utterance
 class WordStep(SpellStep):
     """Each of its `words` is `[start, end, phones, before_mark]`, with a span of `norm_text`."""
 
+    name = "pronunciations"
+
     def make(self, task: Task, out: Path) -> Made:
         return Made(spell(task.clip.text or "", task.clip.language or "", self.lexicon))
 

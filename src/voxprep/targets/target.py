@@ -118,6 +118,10 @@ class Target(Recipe, ABC):
         """One line as `voxprep phonemes` prints it. Raises `ClipError` if it cannot be pronounced."""
         raise UsageError(f"{self.name} has no phonemes. Name another trainer with --target.")
 
+    def sounds(self, language: str) -> Mapping[str, str]:
+        """The sound that each of its phones for the language is, without stress or tone. Marks have none."""
+        return {}
+
     def check(self, audit: Audit) -> None:
         """Tell `audit` what is wrong with its folder, whoever made that. Writes nothing."""
         raise UsageError(f"{self.name} has no trainer whose folders could be checked.")

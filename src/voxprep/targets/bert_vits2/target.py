@@ -17,7 +17,7 @@ from voxprep.models.locate import Layout
 from voxprep.steps.spell_step import guessed_words, require_text
 from voxprep.targets.audit.findings import Audit
 from voxprep.targets.bert_input import bert_input
-from voxprep.targets.bert_vits2 import layout, limits, variants
+from voxprep.targets.bert_vits2 import layout, limits, spelling, variants
 from voxprep.targets.bert_vits2.audio import AudioStep
 from voxprep.targets.bert_vits2.bert import BERT_STEPS
 from voxprep.targets.bert_vits2.config import Config
@@ -116,6 +116,9 @@ class BertVits2(Target):
 
         files = Layout((_TOKENIZER_FILES,), ("tokenizer_config.json",))
         return Tokenizer(self.locate(replace(spec, layout=files), spec.role, "bert").path)
+
+    def sounds(self, language: str) -> Mapping[str, str]:
+        return spelling.sounds(language)
 
     def write_lists(self, kept: Sequence[Task], state: State, out: Path) -> Mapping[str, bytes]:
         held = VALIDATION.names(_members(kept), state)

@@ -72,6 +72,9 @@ class GptSovits(Target):
             "word2ph": value["word2ph"],
         }
 
+    def sounds(self, language: str) -> Mapping[str, str]:
+        return spelling.sounds(language, self.version)
+
     def write_lists(self, kept: Sequence[Task], state: State, out: Path) -> Mapping[str, bytes]:
         texts, tokens = [], [layout.TOKEN_HEADER]
         for task in kept:

@@ -7,6 +7,7 @@ from functools import cache
 from importlib import import_module, resources
 
 from voxprep.errors import ClipError
+from voxprep.text.inventories import sounds_of
 from voxprep.text.resources import Resources
 from voxprep.text.spelling import Spelling
 
@@ -17,6 +18,16 @@ LANGUAGES = ("zh", "en", "ja")
 def symbols() -> tuple[str, ...]:
     """The phone table; a symbol's id is its index."""
     return tuple(json.loads(resources.files(__name__).joinpath("symbols.json").read_bytes()))
+
+
+def sounds(language: str) -> dict[str, str]:
+    """The sound that each of the language's symbols is."""
+    if language == "en":
+        return {sound if sound == "V" else sound.lower(): sound for sound in sounds_of("en")}
+    if language == "ja":
+        # The table has one n for both nasals.
+        return {"q" if sound == "cl" else sound: sound for sound in sounds_of("ja") - {"N"}}
+    return {sound: sound for sound in sounds_of(language)}
 
 
 def spell(text: str, language: str, extras: Resources) -> Spelling:

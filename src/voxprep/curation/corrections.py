@@ -1,0 +1,130 @@
+"""Applying the user's edits: words and speakers before clips are named, and trims and exclusions after."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from voxprep.corpus import transcript
+from voxprep.corpus.clip import Clip, Corpus, Rejected
+from voxprep.corpus.languages import ACCEPTED
+from voxprep.curation.edit_log import Changes, Edit
+from voxprep.curation.matching import Matches
+from voxprep.engine.digests import digest_files
+from voxprep.engine.inspector import EXCLUDED
+from voxprep.engine.plan import Item
+from voxprep.engine.stages import Amend, Limit, Task
+from voxprep.engine.walk import Walk
+from voxprep.errors import ClipError
+
+LABELS = ("text", "language", "speaker")
+Span = tuple[float | None, float | None]
+
+
+def _excluded() -> ClipError:
+    return ClipError(EXCLUDED, "You excluded it. To have it back, restore it in voxprep review.")
+
+
+class Corrections:
+    """The edits of one run. `editable` are the fields that mean something to the target."""
+
+    def __init__(self, edits: Sequence[Edit], editable: Collection[str]) -> None:
+        self.edits, self._editable = edits, editable
+        self.matches = Matches((), {}, Path())
+        self._unedited: dict[tuple[Path, Span], Clip] = {}
+        self._named: dict[str, tuple[Span, Changes]] = {}
+
+    def correct(self, read: Corpus, corpus: Corpus, walk: Walk) -> Corpus:
+        """Relabel the clips, and bring back those that an edit mends.
+
+        The items that were rejected for their text join the walk's, since they too can be heard and edited.
+        """
+        sources = [rejected.clip.source for rejected in read.rejected]
+        sources += [clip.source for clip in read.clips] if self.edits else []
+        found = digest_files(sources, walk.ledger, walk.progress)
+        digests = {path: digest for path, digest in found.items() if isinstance(digest, str)}
+        self.matches = Matches(self.edits, digests, read.root)
+        walk.left_out += [(Item(r.clip, digests.get(r.clip.source, ""), {}), r.error) for r in read.rejected]
+        taken_over = {rejected.skip for rejected in read.rejected}
+        corpus = replace(corpus, skipped=[skip for skip in corpus.skipped if skip not in taken_over])
+        if not self.edits:
+            return corpus
+        outcomes: list[tuple[Clip, ClipError | None]] = [(clip, None) for clip in corpus.clips]
+        outcomes += [(item.clip, error) for item, error in walk.left_out]
+        clips, walk.left_out = [], []
+        for clip, error in (self._relabelled(*outcome) for outcome in outcomes):
+            if error:
+                walk.left_out.append((Item(clip, digests.get(clip.source, ""), {}), error))
+            else:
+                clips.append(clip)
+        rank = _ranks(read.clips, read.rejected)
+        return replace(corpus, clips=sorted(clips, key=lambda clip: (rank[clip.source], clip.start or 0)))
+
+    def _relabelled(self, clip: Clip, error: ClipError | None) -> tuple[Clip, ClipError | None]:
+        if not (changes := self._changes(clip.source, (clip.start, clip.end))):
+            return clip, error
+        if labels := {label: changes[label] for label in LABELS if label in changes}:
+            self._unedited[clip.source, (clip.start, clip.end)] = clip
+            clip = replace(clip, **labels)
+        if reworded := bool(labels.keys() - {"speaker"}):
+            clip = replace(clip, given=None, script=False)
+        if clip.text is not None and (reworded or (error and changes.get("keep"))):
+            clip, error = replace(clip, name=clip.source.name), _fault(clip)
+        return clip, _excluded() if error and changes.get("keep") is False else error
+
+    def _changes(self, source: Path, span: Span) -> Changes:
+        changes = self.matches.changes(source, *span)
+        return {name: value for name, value in changes.items() if name in self._editable}
+
+    def trimmed(self, clip: Clip) -> Clip:
+        span = (clip.start, clip.end)
+        if changes := self._changes(clip.source, span):
+            self._named[clip.name] = (span, changes)
+        return replace(clip, start=changes["trim"][0], end=changes["trim"][1]) if "trim" in changes else clip
+
+    def choice(self, clip: Clip) -> bool | None:
+        """Whether the user keeps or excludes a clip that has been through `trimmed`."""
+        return self._named[clip.name][1].get("keep") if clip.name in self._named else None
+
+    def history(self, clip: Clip, whole: Clip | None) -> tuple[Span, Changes, dict[str, str | None]]:
+        """A clip's span before any trim, its changes, and the labels that they replaced."""
+        span = self._named[clip.name][0] if clip.name in self._named else (clip.start, clip.end)
+        if not self.edits:
+            return span, {}, {}
+        labelled = (whole.start, whole.end) if whole else span
+        labels = {k: v for k, v in self._changes(clip.source, labelled).items() if k in LABELS}
+        changes = {k: v for k, v in self._changes(clip.source, span).items() if k not in LABELS} | labels
+        return span, changes, {k: getattr(self._unedited[clip.source, labelled], k) for k in labels}
+
+
+def _fault(clip: Clip) -> ClipError | None:
+    if clip.language is None:
+        return ClipError("unknown-language", f"The clip has no language. The codes are {ACCEPTED}.")
+    return transcript.fault_of(clip.text or "", clip.language)
+
+
+def _ranks(clips: Sequence[Clip], rejected: Sequence[Rejected]) -> dict[Path, int]:
+    """The recordings in the order of the input."""
+    placed = [(r.place, r.clip.source) for r in rejected] + [(i, c.source) for i, c in enumerate(clips)]
+    placed.sort(key=lambda entry: entry[0])
+    return {source: rank for rank, source in enumerate(dict.fromkeys(source for _, source in placed))}
+
+
+@dataclass(frozen=True)
+class Trimmed(Amend):
+    name = "trimmed"
+    corrections: Corrections = field(compare=False)
+
+    def amend(self, clip: Clip) -> Clip:
+        return self.corrections.trimmed(clip)
+
+
+@dataclass(frozen=True)
+class NotExcluded(Limit):
+    name = "not-excluded"
+    corrections: Corrections = field(compare=False)
+
+    def check(self, task: Task) -> None:
+        if self.corrections.choice(task.clip) is False:
+            raise _excluded()

@@ -1,0 +1,1 @@
+"""`report.html` and `clips.csv`, made from the catalog's rows."""

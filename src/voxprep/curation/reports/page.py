@@ -1,0 +1,67 @@
+"""`report.html`: one file, with no script, that loads nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from importlib import resources
+from pathlib import PurePath
+from typing import Any
+
+import jinja2
+
+from voxprep.curation.catalog import Row
+from voxprep.curation.reports.coverage import RARE, coverage
+from voxprep.curation.reports.histogram import histogram
+from voxprep.curation.reports.tally import Tally
+from voxprep.quality.scales import MEASURES
+
+_SHARES_SHOWN = 200
+
+
+def render_page(tally: Tally, sounds: Callable[[str], Mapping[str, str]], about: Mapping[str, Any]) -> bytes:
+    """The same set gives the same bytes: the page holds no time, and nothing of how it was computed."""
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters |= {"length_of_time": _length_of_time, "place": _place, "shown": _shown}
+    environment.filters["number"] = "{:,}".format
+    template = environment.from_string(resources.files(__package__).joinpath("page.html").read_text("utf-8"))
+    shares = sorted(tally.shares.items(), key=lambda entry: (-entry[1].seconds, entry[0]))
+    languages: dict[str, float] = {}
+    for (_, language), share in shares:
+        languages[language] = languages.get(language, 0) + share.seconds
+    page = template.render(
+        about,
+        tally=tally,
+        kept=sum(share.clips for _, share in shares),
+        flagged=sum(share.flagged for _, share in shares),
+        shares=shares[:_SHARES_SHOWN],
+        more_shares=len(shares[_SHARES_SHOWN:]),
+        languages=languages,
+        histograms=[histogram(tally.measures[n], s) for n, s in MEASURES.items() if n in tally.measures],
+        coverages={code: coverage(phones, sounds(code)) for code, phones in sorted(tally.phones.items())},
+        rare=RARE,
+    )
+    return page.encode(errors="backslashreplace")
+
+
+def _length_of_time(seconds: float) -> str:
+    if seconds < 60:
+        return f"{seconds:.1f} s"
+    return f"{seconds / 60:.1f} min" if seconds < 3600 else f"{seconds / 3600:,.1f} h"
+
+
+def _place(row: Row) -> str:
+    line = (
+        f"{PurePath(row['listed_in']).name}, line {row['line']}" if row["listed_in"] and row["line"] else ""
+    )
+    span = f"{row['start']:.2f} to {row['end']:.2f} s" if None not in (row["start"], row["end"]) else ""
+    return "; ".join(filter(None, [line, span]))
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return ", ".join(f"{name} = {_shown(inner)}" for name, inner in value.items())
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return ", ".join(map(_shown, value)) if isinstance(value, list) else str(value)

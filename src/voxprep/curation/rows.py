@@ -1,0 +1,135 @@
+"""From the outcome of a run to the catalog's rows."""
+
+from __future__ import annotations
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from voxprep.corpus.clip import Skip
+from voxprep.curation.catalog import Row
+from voxprep.curation.corrections import Corrections
+from voxprep.engine.plan import Item
+from voxprep.errors import ClipError
+from voxprep.quality.flags import Flag, Measured, Verdict, judge
+from voxprep.quality.scales import MEASURES
+from voxprep.steps.align import ALIGNMENT
+from voxprep.steps.measure import MeasureStep, MosStep, measures_of
+from voxprep.steps.spell_step import SpellStep
+from voxprep.steps.timings import PAUSE, Timings
+
+_SHOWN_STEPS = frozenset({MeasureStep.name, MosStep.name, SpellStep.name, *ALIGNMENT})
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Every item of the input. `unheard` are the skips that have no clip of their own to listen to."""
+
+    kept: Sequence[Item]
+    left_out: Sequence[tuple[Item, ClipError]]
+    unheard: Sequence[Skip]
+    corrections: Corrections
+    in_pieces: bool
+    """Whether the target cuts clips into pieces."""
+
+    def _items(self) -> Iterator[tuple[Item, ClipError | None]]:
+        yield from ((item, None) for item in self.kept)
+        yield from self.left_out
+
+    def digest(self) -> str:
+        """Of all that the rows depend on, at a fraction of the cost of making them."""
+        digest = hashlib.sha256(repr((self.unheard, self.corrections.edits)).encode(errors="surrogatepass"))
+        for item, error in self._items():
+            clip = item.clip
+            facts = (clip.name, clip.speaker, clip.language, clip.text, clip.start, clip.end, clip.line)
+            made = [result.fingerprint for step, result in item.results.items() if step in _SHOWN_STEPS]
+            line = f"{facts}{clip.source}{clip.listed_in}{item.audio}{made}{error}\n"
+            digest.update(line.encode(errors="surrogatepass"))
+        return digest.hexdigest()
+
+    def judge(self) -> tuple[list[Measured], Verdict]:
+        """Kept clips come first, so that of two copies the one in the set is taken for the original."""
+        measured = [
+            Measured(i.clip.name, i.clip.speaker, i.clip.language, measures_of(i.clip, i.values()))
+            for i, _ in self._items()
+        ]
+        return measured, judge(measured)
+
+    def rows(self, measured: Sequence[Measured], verdict: Verdict) -> Iterator[Row]:
+        """The kept clips in the order of the input, then the others."""
+        holders = Counter({str(item.clip.source): item.audio for item, _ in self._items()}.values())
+        for (item, error), one, flags in zip(self._items(), measured, verdict.flags, strict=True):
+            yield self._row(item, error, one, flags, twin=bool(item.audio) and holders[item.audio] > 1)
+        yield from map(_unheard_row, self.unheard)
+
+    def _row(self, item: Item, error: ClipError | None, one: Measured, flags: list[Flag], twin: bool) -> Row:
+        clip, whole = item.clip, item.whole if self.in_pieces else None
+        (start, end), changes, unedited = self.corrections.history(clip, whole)
+        phones, words = _speech(item)
+        return Row(
+            name=clip.name,
+            source=str(clip.source),
+            key=self.corrections.matches.key(clip.source),
+            audio=item.audio or None,
+            twin=twin,
+            start=start,
+            end=end,
+            whole=[whole.start, whole.end] if whole else None,
+            listed_in=str(clip.listed_in) if clip.listed_in else None,
+            line=clip.line,
+            text=clip.text,
+            language=clip.language,
+            speaker=clip.speaker,
+            edit=changes,
+            unedited=unedited,
+            reason=error.reason if error else None,
+            message=error.message if error else None,
+            measures={name: one.measures[name] for name in MEASURES if one.measures.get(name) is not None},
+            flags=[asdict(flag) for flag in flags],
+            phones=phones,
+            words=words,
+        )
+
+
+def _speech(item: Item) -> tuple[str | None, list[Any] | None]:
+    """The trainer's phones if it has any, or else the aligner's, and the aligner's words."""
+    spelled, aligned = item.results.get(SpellStep.name), item.results.get(f"align-{item.clip.language}")
+    phones = spelled.value["phones"] if spelled else None
+    if not aligned:
+        return phones, None
+    timings, offset = Timings.from_value(aligned.value), item.clip.start or 0
+    words = [
+        (word.label, round(offset + word.start, 3), round(offset + word.end, 3), word.fit)
+        for word in timings.words
+        if word.label != PAUSE
+    ]
+    return phones or " ".join(phone.label for phone in timings.phones if phone.label != PAUSE), words
+
+
+def _unheard_row(skip: Skip) -> Row:
+    return Row(
+        name=Path(skip.source).name,
+        source=skip.source,
+        key=skip.source,
+        audio=None,
+        twin=False,
+        start=None,
+        end=None,
+        whole=None,
+        listed_in=skip.listed_in,
+        line=skip.line,
+        text=None,
+        language=None,
+        speaker=None,
+        edit={},
+        unedited={},
+        reason=skip.reason,
+        message=skip.message,
+        measures={},
+        flags=[],
+        phones=None,
+        words=None,
+    )
