@@ -13,6 +13,7 @@ import numpy as np
 from voxprep.audio.decode import Samples, open_stream
 from voxprep.audio.resample import resample
 from voxprep.corpus.clip import Clip
+from voxprep.engine.overlap import encode_ahead
 from voxprep.engine.stages import Made, Step, Task
 from voxprep.errors import ClipError
 from voxprep.models.locate import AUDIO_MODEL, ModelFiles, ModelSpec
@@ -57,7 +58,7 @@ class ClapStep(Step["ClapEncoder"]):
         return ClapEncoder(self.model.path, placement)
 
     def run(self, model: ClapEncoder, tasks: Sequence[Task], out: Path) -> Iterator[Made]:
-        vectors = model.encode([clap_input(self.wav(task.clip, out)) for task in tasks])
+        vectors = encode_ahead(clap_input, model.encode, [self.wav(task.clip, out) for task in tasks])
         for task, vector in zip(tasks, vectors, strict=True):
             yield Made(None, {self.files(task.clip)[0]: encode_tensor(vector[:, None])})
 

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from voxprep.audio.load import load
+from voxprep.audio.load import Sound, load
 from voxprep.corpus.clip import Clip
+from voxprep.engine.overlap import read_ahead
 from voxprep.engine.stages import Made, Step, Task
 from voxprep.errors import ClipError, ModelError
 from voxprep.models.folders import weights_file
@@ -81,16 +82,18 @@ class VitsStep(Step[tuple["VitsScorer", Voices]]):
     def run(
         self, model: tuple[VitsScorer, Voices], tasks: Sequence[Task], out: Path
     ) -> Iterator[Made | ClipError]:
-        for task in tasks:
+        sounds = read_ahead(
+            lambda task: load(task.clip.source, self.settings.rate, _MAX_SECONDS, task.clip.span), tasks
+        )
+        for task, sound in zip(tasks, sounds, strict=True):
             try:
-                yield self._align(*model, task.clip, task.values["tokens"]["ids"])
+                yield self._align(*model, task.clip, sound, task.values["tokens"]["ids"])
             except ClipError as error:
                 yield error
 
-    def _align(self, scorer: VitsScorer, voices: Voices, clip: Clip, ids: list[int]) -> Made:
+    def _align(self, scorer: VitsScorer, voices: Voices, clip: Clip, sound: Sound, ids: list[int]) -> Made:
         from voxprep.aligner.monotonic import best_durations, refuse_too_few_frames
 
-        sound = load(clip.source, self.settings.rate, _MAX_SECONDS, span=clip.span)
         seconds = sound.length / self.settings.rate
         if sound.samples is None:
             raise ClipError(

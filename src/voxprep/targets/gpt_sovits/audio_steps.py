@@ -11,6 +11,7 @@ from voxprep.audio.decode import Samples
 from voxprep.audio.load import load
 from voxprep.audio.wav import read_pcm16
 from voxprep.corpus.clip import Clip
+from voxprep.engine.overlap import encode_ahead, read_ahead
 from voxprep.engine.stages import Made, PlainStep, Step, Task
 from voxprep.errors import ModelError
 from voxprep.models.locate import ModelFiles
@@ -85,9 +86,11 @@ class HubertStep(Step["SpeechEncoder"]):
         return encoder
 
     def run(self, model: SpeechEncoder, tasks: Sequence[Task], out: Path) -> Iterator[Made]:
-        sounds = (load(task.clip.source, layout.RATE, span=task.clip.span) for task in tasks)
-        waves = [levels.hubert_input(cast("Samples", sound.samples)) for sound in sounds]
-        for task, features in zip(tasks, model.encode(waves), strict=True):
+        def wave(task: Task) -> Samples:
+            sound = load(task.clip.source, layout.RATE, span=task.clip.span)
+            return levels.hubert_input(cast("Samples", sound.samples))
+
+        for task, features in zip(tasks, encode_ahead(wave, model.encode, tasks), strict=True):
             yield Made(None, {layout.hubert(task.clip.name): encode_tensor(features.T[None])})
 
 
@@ -112,6 +115,6 @@ class SpeakerStep(Step["SpeakerEncoder"]):
         return SpeakerEncoder(self.model.path, placement)
 
     def run(self, model: SpeakerEncoder, tasks: Sequence[Task], out: Path) -> Iterator[Made]:
-        for task in tasks:
-            vector = model.encode(read_pcm16(out / layout.wav(task.clip.name)))
+        waves = read_ahead(read_pcm16, [out / layout.wav(task.clip.name) for task in tasks])
+        for task, vector in zip(tasks, map(model.encode, waves), strict=True):
             yield Made(None, {layout.speaker(task.clip.name): encode_tensor(vector[None])})

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from voxprep.corpus.files import STATE_FOLDER
+from voxprep.engine.overlap import read_ahead
 from voxprep.engine.stages import Made, SetStep, Step, Task
 from voxprep.errors import ModelError
 from voxprep.models.locate import ModelFiles
@@ -85,5 +86,5 @@ class TokenStep(Step["Codebook"]):
             raise ModelError(f"{fitted} is damaged. Restore it, or fit another with --refit.") from error
 
     def run(self, model: Codebook, tasks: Sequence[Task], out: Path) -> Iterator[Made]:
-        for task in tasks:
-            yield Made(" ".join(map(str, model.tokens(_features(task, out)))))
+        for features in read_ahead(lambda task: _features(task, out), tasks):
+            yield Made(" ".join(map(str, model.tokens(features))))

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from voxprep.audio.decode import Samples
 from voxprep.corpus.clip import Clip
+from voxprep.engine.overlap import encode_ahead
 from voxprep.engine.stages import Made, Step, Task
 from voxprep.models.locate import ModelFiles
 from voxprep.models.placement import Placement
@@ -73,6 +74,6 @@ class FeatureStep(Step[ContentEncoder]):
         return ContentEncoder(self.model.path, placement, self.version, may_scale=self.may_scale)
 
     def run(self, model: ContentEncoder, tasks: Sequence[Task], out: Path) -> Iterator[Made]:
-        waves = [read_16k(out / self.folders.wav_16k(task.clip.name)) for task in tasks]
-        for task, features in zip(tasks, model.encode(waves), strict=True):
+        paths = [out / self.folders.wav_16k(task.clip.name) for task in tasks]
+        for task, features in zip(tasks, encode_ahead(read_16k, model.encode, paths), strict=True):
             yield Made(len(features), {self.files(task.clip)[0]: encode_array(features)})

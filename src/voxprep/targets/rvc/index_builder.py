@@ -10,6 +10,8 @@ import faiss
 import numpy as np
 from numpy.typing import NDArray
 
+from voxprep.engine.orphans import die_with_parent
+
 _SEED = 0
 _CLUSTERING_ROUNDS = 5
 
@@ -44,4 +46,5 @@ def build(
 
 
 if __name__ == "__main__":
+    die_with_parent()
     sys.stdout.buffer.write(faiss.serialize_index(build(**json.load(sys.stdin.buffer))).data)

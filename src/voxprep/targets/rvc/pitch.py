@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from voxprep.corpus.clip import Clip
+from voxprep.engine.overlap import read_ahead
 from voxprep.engine.stages import Made, Step, Task
 from voxprep.errors import ClipError, MissingExtraError
 from voxprep.models import pitch
@@ -57,8 +58,9 @@ class PitchStep(Step[Tracker]):
         return 0.002 + 0.005 * seconds(task.clip)
 
     def run(self, model: Tracker, tasks: Sequence[Task], out: Path) -> Iterator[Made | ClipError]:
-        for name in (task.clip.name for task in tasks):
-            hertz = model.track(read_16k(out / self.folders.wav_16k(name)))
+        names = [task.clip.name for task in tasks]
+        waves = read_ahead(read_16k, [out / self.folders.wav_16k(name) for name in names])
+        for name, hertz in zip(names, map(model.track, waves), strict=True):
             if hertz.any():
                 yield Made(
                     None, encode_pitch(filled(hertz) if self.fill_unvoiced else hertz, self.folders, name)
