@@ -17,6 +17,7 @@ from voxprep.cli.clips import clips
 from voxprep.cli.demo import demo
 from voxprep.cli.phonemes import phonemes
 from voxprep.cli.prepare import prepare
+from voxprep.cli.review import review
 from voxprep.engine.interrupts import heeding_interrupts, stop_on_signals
 
 app = typer.Typer(
@@ -25,7 +26,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, prepare, align, check, clips, phonemes):
+for command in (demo, prepare, align, check, clips, phonemes, review):
     app.command()(command)
 app.command(context_settings=compat.SETTINGS)(compat.compat)
 

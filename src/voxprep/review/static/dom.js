@@ -1,0 +1,50 @@
+// Making elements. A string child is always a text node, so no transcript or name is ever markup.
+
+export const $ = (id) => document.getElementById(id);
+
+export function element(tag, properties = {}, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children.filter(Boolean));
+  return made;
+}
+
+export const div = (className, ...children) => element("div", { className }, ...children);
+
+export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+
+/** Whether a key belongs to an input method. Safari ends the composition before it sends the key. */
+export const composing = (event) => event.isComposing || event.keyCode === 229;
+
+/** Left alone if nothing differs, since replacing them closes an open menu. */
+export function setOptions(select, options, value) {
+  const now = [...select.children].map((option) => [option.value, option.textContent]);
+  if (JSON.stringify(now) !== JSON.stringify(options)) {
+    const made = document.createDocumentFragment();
+    for (const [code, label] of options) made.append(element("option", { value: code }, label));
+    select.replaceChildren(made);
+  }
+  select.value = value;
+}
+
+let toastTimer;
+
+export function toast(message, className = "") {
+  Object.assign($("toast"), { textContent: message, className, hidden: false });
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => ($("toast").hidden = true), className ? 8000 : 2500);
+}
+
+// The browser may refuse storage, and the page works without it.
+export function recall(key) {
+  try {
+    return JSON.parse(localStorage.getItem(`voxprep.${key}`));
+  } catch {
+    return null;
+  }
+}
+
+export function remember(key, value) {
+  try {
+    localStorage.setItem(`voxprep.${key}`, JSON.stringify(value));
+  } catch {}
+}

@@ -1,0 +1,122 @@
+// The list of clips. Only the rows on the screen exist as elements.
+
+import { $, div, element } from "./dom.js";
+import { draftsOf } from "./drafts.js";
+import { shownMeasure } from "./filters.js";
+import { choose, fetchRows, idAt, lacks, on, rowOf, store } from "./store.js";
+import { languageTag, measureValue, named, t } from "./words.js";
+
+const ROW = 48;
+// Browsers cap an element's height, Firefox at 17 million pixels. Beyond this, a pixel of scrolling passes more.
+const TALLEST = 8_000_000;
+const SPARE_ROWS = 6;
+const FETCHED_AHEAD = 50;
+
+const table = $("table");
+let drawn = new Map();
+let scheduled = false;
+
+function stretch() {
+  const full = store.order.length * ROW;
+  return full > TALLEST ? (full - table.clientHeight) / (TALLEST - table.clientHeight) : 1;
+}
+
+const offset = () => table.scrollTop * stretch();
+const scrollTo = (top) => (table.scrollTop = top / stretch());
+export const rowsInView = () => Math.max(1, Math.floor(table.clientHeight / ROW));
+
+function finding(row) {
+  if (row.status === "skipped") return named("reason", row.reason);
+  if (row.status !== "flagged") return t(`status.${row.status}`);
+  return named("cause", row.flags[0].cause) + (row.flags.length > 1 ? ` +${row.flags.length - 1}` : "");
+}
+
+function mark(row) {
+  if (Object.keys(draftsOf(row.id)).length) return t("mark.unsaved");
+  if (row.pending.length) return t("mark.pending");
+  return Object.keys(row.edit).length ? t("mark.applied") : "";
+}
+
+function cells(row) {
+  const measure = shownMeasure();
+  const over = row.flags.some((flag) => flag.measure === measure);
+  const text = element("div", { className: "text", lang: languageTag(row.language) }, row.text?.slice(0, 300));
+  const chip = element("span", { className: `chip ${row.status}`, title: finding(row) }, finding(row));
+  return [
+    div("", div("", chip), div("mark", mark(row))),
+    div("", text, div(row.text ? "muted" : "text", row.name || row.key)),
+    div("", div("", row.speaker), div("muted", row.language && named("language", row.language))),
+    div("", measureValue("duration", row.measures.duration)),
+    div(over ? "over" : "", measureValue(measure, row.measures[measure])),
+  ];
+}
+
+/** A row keeps its element, so that a click is not lost to a redrawing between its press and its release. */
+function rowElement(position) {
+  const id = idAt(position);
+  const row = rowOf(id);
+  const entry = drawn.get(id) ?? { node: element("div", { id: `row-${id}`, role: "option" }) };
+  const { node } = entry;
+  const look = `${document.documentElement.lang} ${shownMeasure()} ${row && mark(row)}`;
+  if (entry.row !== row || entry.look !== look) {
+    node.className = `row columns ${row?.status ?? ""}`;
+    node.replaceChildren(...(row ? cells(row) : []));
+  }
+  Object.assign(node, { ariaSelected: id === store.chosen, ariaPosInSet: position + 1, ariaSetSize: store.order.length });
+  return [id, { node, row, look }];
+}
+
+function positionsAround(spare) {
+  const top = Math.floor(offset() / ROW);
+  const first = Math.max(0, top - spare);
+  const last = Math.min(store.order.length, top + rowsInView() + 2 + spare);
+  return Array.from({ length: Math.max(0, last - first) }, (_, index) => first + index);
+}
+
+function draw() {
+  scheduled = false;
+  const shift = table.scrollTop - offset();
+  const positions = positionsAround(SPARE_ROWS);
+  const entries = positions.map(rowElement);
+  const next = new Map(entries);
+  for (const [id, { node }] of drawn) if (!next.has(id)) node.remove();
+  entries.forEach(([, { node }], index) => {
+    node.style.top = `${positions[index] * ROW + shift}px`;
+    const there = $("rows").children[index] ?? null;
+    if (there !== node) $("rows").insertBefore(node, there);
+  });
+  drawn = next;
+  table.setAttribute("aria-activedescendant", drawn.has(store.chosen) ? `row-${store.chosen}` : "");
+  if ([...drawn.keys()].some(lacks)) fetchRows(positionsAround(FETCHED_AHEAD).map(idAt));
+}
+
+function schedule() {
+  if (!scheduled) requestAnimationFrame(draw);
+  scheduled = true;
+}
+
+let keptInView = null;
+
+on("order", ({ from }) => {
+  const top = from === undefined ? 0 : offset() + (store.position - from) * ROW;
+  $("rows").style.height = `${Math.min(store.order.length * ROW, TALLEST)}px`;
+  $("no-rows").hidden = store.order.length > 0;
+  scrollTo(top);
+  keptInView = from === undefined ? null : store.chosen;
+});
+
+on("choice", () => {
+  const top = store.position * ROW;
+  // After a run, the list stays where the user had scrolled it.
+  if (keptInView === store.chosen) keptInView = null;
+  else if (top < offset()) scrollTo(top);
+  else if (top + ROW > offset() + table.clientHeight) scrollTo(top + ROW - table.clientHeight);
+});
+
+on("order rows choice state drafts language", schedule);
+table.addEventListener("scroll", schedule, { passive: true });
+new ResizeObserver(() => store.state && schedule()).observe(table);
+table.addEventListener("mousedown", (event) => {
+  const row = event.target.closest(".row");
+  if (row) choose(row.ariaPosInSet - 1);
+});

@@ -1,0 +1,148 @@
+"""One catalog, held as columns for searching and sorting. The rows themselves wait in a temporary file."""
+
+from __future__ import annotations
+
+import hashlib
+import marshal
+import math
+import tempfile
+import unicodedata
+import weakref
+from array import array
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from voxprep.curation.catalog import CATALOG, Header, Row, anchor_of, open_catalog
+from voxprep.curation.edit_log import Anchor, Changes
+from voxprep.errors import InputError
+from voxprep.quality.scales import MEASURES
+from voxprep.review.rows import STATUSES, status_of, written
+
+_UNMEASURED = [math.nan] * len(MEASURES)
+
+
+def folded(text: str) -> str:
+    """For searching: without case, and with full-width letters as plain ones."""
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
+def _hash(*parts: object) -> int:
+    return int.from_bytes(hashlib.blake2b(ascii(parts).encode(), digest_size=8).digest())
+
+
+def _anchor_hash(anchor: Anchor) -> int:
+    source, audio, start, end = anchor
+    return _hash(source, audio, None if start is None else float(start), None if end is None else float(end))
+
+
+class Labels:
+    """A column of few distinct values, each held once."""
+
+    def __init__(self) -> None:
+        self.codes = array("I")
+        self.known: dict[str, int] = {}
+
+    def put(self, index: int, value: str | None) -> None:
+        self.codes[index : index + 1] = array("I", [self.known.setdefault(value or "", len(self.known))])
+
+    def among(self, values: Iterable[str]) -> NDArray[np.bool_]:
+        return np.isin(self.codes, [self.known[value] for value in values if value in self.known])
+
+    def counts(self) -> dict[str, int]:
+        counts = np.bincount(self.codes, minlength=len(self.known)).tolist()
+        return {value: counts[code] for value, code in sorted(self.known.items()) if value and counts[code]}
+
+    def ranks(self, order: Iterable[str]) -> NDArray[np.intp]:
+        """Each row's place in that order."""
+        places = {value: place for place, value in enumerate(order)}
+        return np.array([places[value] for value in self.known], np.intp).take(np.asarray(self.codes))
+
+
+class Table:
+    """A row's id hashes its recording's path, content and span, so no later run gives it to another clip."""
+
+    def __init__(self, out: Path) -> None:
+        # A copy, since a run replaces the catalog, which on Windows it cannot do to an open file.
+        self._spool = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self._spool.close)
+        self._offsets = array("Q", [0])
+        self._anchors, self._wholes = array("Q"), array("Q")
+        self.names: list[str] = []
+        self.searched: list[str] = []
+        """Each row's text, name, speaker and recording, folded."""
+        self.labels = {
+            name: Labels() for name in ("status", "reason", "causes", "speaker", "language", "edit")
+        }
+        self.severity, self._measures = array("f"), array("f")
+        with open_catalog(out) as (header, rows):
+            try:
+                self._fill(header, rows)
+            except (KeyError, TypeError, AttributeError):
+                raise InputError(f"{out / CATALOG} is damaged. Run voxprep prepare again.") from None
+        self.ids = self._distinct_ids()
+        self._by_id = np.argsort(self.ids)
+
+    def _fill(self, header: Header, rows: Iterable[Row]) -> None:
+        self.header = header
+        for index, row in enumerate(rows):
+            self._offsets.append(self._offsets[-1] + self._spool.write(marshal.dumps(cast("Any", row))))
+            if row["audio"]:
+                anchor = _anchor_hash(anchor_of(row, ""))
+            else:
+                anchor = _hash(row["key"], row["listed_in"], row["line"], row["text"], row["message"])
+            self._anchors.append(anchor)
+            self._wholes.append(_anchor_hash(anchor_of(row, "speaker")) if row["whole"] else anchor)
+            self.names.append(row["name"])
+            self.labels["causes"].put(index, " ".join(sorted({flag["cause"] for flag in row["flags"]})))
+            self.severity.append(sum(flag["severity"] / 10**n for n, flag in enumerate(row["flags"])))
+            values = map(row["measures"].get, MEASURES, _UNMEASURED)
+            self._measures.extend([math.nan if value is None else value for value in values])
+            self.set_edit(index, row, row["edit"])
+
+    def _distinct_ids(self) -> NDArray[np.uint64]:
+        """A clip that is listed twice has two rows."""
+        ids = np.array(self._anchors, np.uint64)
+        order = np.argsort(ids, kind="stable")
+        ranked = ids[order]
+        ids[order] += (np.arange(len(ids)) - np.searchsorted(ranked, ranked)).astype(np.uint64)
+        return ids
+
+    def set_edit(self, index: int, row: Row, edit: Changes) -> None:
+        """Let searches and filters see the row with this edit."""
+        now, status, labels = written(row, edit), status_of(row, edit), self.labels
+        labels["status"].put(index, status)
+        labels["reason"].put(index, row["reason"] if status == "skipped" else None)
+        labels["speaker"].put(index, now["speaker"])
+        labels["language"].put(index, now["language"])
+        labels["edit"].put(index, "pending" if edit != row["edit"] else "applied" if edit else None)
+        parts = (now["text"] or "", row["name"], now["speaker"] or "", row["key"])
+        self.searched[index : index + 1] = [folded("\n".join(parts))]
+
+    def row(self, index: int) -> Row:
+        start, end = self._offsets[index : index + 2]
+        self._spool.seek(start)
+        row: Row = marshal.loads(self._spool.read(end - start))
+        return row
+
+    def id_at(self, index: int) -> str:
+        return f"{self.ids[index]:016x}"
+
+    def index_of(self, id: str) -> int | None:
+        wanted = np.uint64(int(id, 16))
+        found = self._by_id[np.searchsorted(self.ids, wanted, sorter=self._by_id) :][:1]
+        return int(found[0]) if len(found) and self.ids[found[0]] == wanted else None
+
+    def rows_at(self, anchors: Iterable[Anchor]) -> list[int]:
+        """The rows that edits with these anchors concern."""
+        hashes = np.array([_anchor_hash(anchor) for anchor in anchors], np.uint64)
+        return np.flatnonzero(np.isin(self._anchors, hashes) | np.isin(self._wholes, hashes)).tolist()
+
+    def measure(self, name: str) -> NDArray[np.float32]:
+        return np.asarray(self._measures, np.float32)[list(MEASURES).index(name) :: len(MEASURES)]
+
+    def status_ranks(self) -> NDArray[np.intp]:
+        return self.labels["status"].ranks(STATUSES)
