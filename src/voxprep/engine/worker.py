@@ -7,9 +7,9 @@ import pickle
 import queue
 import threading
 import time
-import traceback
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
 from functools import partial
 from typing import BinaryIO
 
@@ -55,9 +55,10 @@ def main() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     work: queue.SimpleQueue[tuple[Batch, Placement]] = queue.SimpleQueue()
-    threading.Thread(target=_repeat, args=(lambda: work.put(pickle.load(requests)),), daemon=True).start()
+    listen = partial(_repeat, lambda: work.put(pickle.load(requests)), replies)
+    threading.Thread(target=listen, daemon=True).start()
     executor = Executor()
-    _repeat(lambda: _serve(*work.get(), executor, replies))
+    _repeat(lambda: _serve(*work.get(), executor, replies), replies)
 
 
 def _serve(batch: Batch, placement: Placement, executor: Executor, replies: _Replies) -> None:
@@ -71,15 +72,14 @@ def _serve(batch: Batch, placement: Placement, executor: Executor, replies: _Rep
         replies.send(error)
 
 
-def _repeat(action: Callable[[], None]) -> None:
+def _repeat(action: Callable[[], None], replies: _Replies) -> None:
     """Ends the process as soon as the driver is gone, so that no orphan writes under the next run."""
     try:
-        while True:
-            action()
-    except (EOFError, BrokenPipeError, pickle.UnpicklingError):
-        pass
-    except Exception:  # noqa: BLE001
-        traceback.print_exc()
+        with suppress(EOFError):
+            while True:
+                action()
+    except Exception as error:  # noqa: BLE001 (unpickling can raise anything)
+        replies.send(VoxprepError(f"A worker cannot take up its work: {error!r}"))
     finally:
         os._exit(1)
 

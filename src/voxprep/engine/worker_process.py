@@ -32,7 +32,7 @@ class WorkerProcess:
         # The runner sets torch's threads for each step; the other libraries keep to one.
         environment = {
             **os.environ,
-            "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
+            "PYTHONPATH": os.pathsep.join(folder or os.curdir for folder in sys.path),
             "OPENBLAS_NUM_THREADS": "1",
             "TOKENIZERS_PARALLELISM": "false",
         }

@@ -1,0 +1,141 @@
+"""The jobs that `kills.py` disturbs, and how their folders are judged."""
+
+from __future__ import annotations
+
+import shutil
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from tests import tiny_models
+from tests.gpt_sovits.folders import model_options, rows, tensor
+from tests.rvc.support import save, talk
+from tests.sets import record, relative_error, set_files, write_list
+
+TEXTS = ["ZH|今天天气很好。", "EN|The boat left at noon.", "ZH|我们明天去公园散步。"]
+
+
+class Scene(ABC):
+    """Each run has the same input and output paths, since RVC's list holds them."""
+
+    clips: int
+
+    def __init__(self, folder: Path) -> None:
+        self.input, self.out = folder / "input", folder / "out"
+        self.arguments = ["prepare", *self.job(folder), "--device", "cpu"]
+
+    def write_input(self, *, changed: bool) -> None:
+        """The change removes a quarter of the clips, gives a quarter new audio, and adds two."""
+        shutil.rmtree(self.input, ignore_errors=True)
+        numbers = [n for n in range(self.clips + 2) if n % 4] if changed else range(self.clips)
+        self.record({n: n + 100 * (changed and n % 4 == 1) for n in numbers}, changed=changed)
+
+    @abstractmethod
+    def job(self, folder: Path) -> list[str]: ...
+
+    @abstractmethod
+    def record(self, seeds: dict[int, int], *, changed: bool) -> None: ...
+
+    @abstractmethod
+    def listed(self) -> Iterator[str]:
+        """The files that the lists name, if there are any lists."""
+
+
+class GptSovits(Scene):
+    clips = 24
+
+    def job(self, folder: Path) -> list[str]:
+        folder.mkdir(parents=True, exist_ok=True)
+        models = {
+            "speech": tiny_models.speech_model(folder / "speech"),
+            "bert": tiny_models.bert_model(folder / "bert"),
+            "codebook": tiny_models.s2g_checkpoint(folder / "s2G.pth", tag="05"),
+            "speaker": tiny_models.speaker_checkpoint(folder / "sv.ckpt"),
+        }
+        return ["gpt-sovits", str(self.input / "a.list"), str(self.out), *model_options(models)]
+
+    def record(self, seeds: dict[int, int], *, changed: bool) -> None:
+        """Another quarter gets new text, for some in another language."""
+        for number, seed in seeds.items():
+            record(self.input / f"{number}.wav", 1.5 + seed % 7 / 10, seed=seed)
+        lines = [f"{n}.wav|s|{TEXTS[(n + (changed and n % 4 == 2)) % 3]}" for n in seeds]
+        write_list(self.input / "a.list", lines)
+
+    def listed(self) -> Iterator[str]:
+        for name in ("2-name2text.txt", "6-name2semantic.tsv"):
+            for clip, row in rows(self.out / name).items() if (self.out / name).exists() else ():
+                if clip != "item_name":
+                    yield from (f"5-wav32k/{clip}", f"4-cnhubert/{clip}.pt", f"7-sv_cn/{clip}.pt")
+                if len(row) == 3 and row[1] != "None":
+                    yield f"3-bert/{clip}.pt"
+
+
+class Rvc(Scene):
+    clips = 8
+
+    def job(self, folder: Path) -> list[str]:
+        folder.mkdir(parents=True, exist_ok=True)
+        speech = tiny_models.speech_model(folder / "speech")
+        return ["rvc", str(self.input), str(self.out), "--model", f"speech={speech}", "--pitch", "swiftf0"]
+
+    def record(self, seeds: dict[int, int], *, changed: bool) -> None:
+        """New audio is shorter, so its recording loses a piece."""
+        for number, seed in seeds.items():
+            save(self.input / f"{number}.wav", talk(5.5 if seed == number else 2, seed=seed))
+
+    def listed(self) -> Iterator[str]:
+        path = self.out / "filelist.txt"
+        for row in path.read_text(encoding="utf-8").splitlines() if path.exists() else ():
+            yield from (Path(file).relative_to(self.out).as_posix() for file in row.split("|")[:-1])
+
+
+TARGETS = {"gpt-sovits": GptSovits, "rvc": Rvc}
+
+
+def _numbers(path: Path) -> np.ndarray | None:
+    if path.suffix == ".index":
+        import faiss
+
+        index = faiss.deserialize_index(np.fromfile(path, np.uint8))
+        return index.reconstruct_n(0, index.ntotal)
+    if path.suffix == ".pt":
+        return tensor(path).numpy()
+    return np.load(path) if "feature" in path.parent.name else None
+
+
+def equal(ours: Path, theirs: Path) -> bool:
+    """Features within 2e-4, tokens on 99.9%, and all else exactly."""
+    if not (ours.is_file() and theirs.is_file()):
+        return False
+    if ours.read_bytes() == theirs.read_bytes():
+        return True
+    if ours.suffix == ".tsv":
+        a, b = (path.read_text(encoding="utf-8").split() for path in (ours, theirs))
+        return len(a) == len(b) and sum(x == y for x, y in zip(a, b, strict=True)) >= 0.999 * len(a)
+    try:
+        a, b = _numbers(ours), _numbers(theirs)
+    except Exception:  # noqa: BLE001 (a partial file makes a reader raise anything)
+        return False
+    return a is not None and a.shape == b.shape and relative_error(a, b) < 2e-4
+
+
+def differences(out: Path, undisturbed: Path) -> Iterator[str]:
+    """voxprep's own files count by their names alone."""
+    ours, theirs = (
+        {path.relative_to(folder) for path in folder.rglob("*") if path.is_file()}
+        for folder in (out, undisturbed)
+    )
+    yield from (f"{name} is a stray" for name in sorted(ours - theirs))
+    yield from (f"{name} is missing" for name in sorted(theirs - ours))
+    for name, path in set_files(out).items():
+        if Path(name) in theirs and not equal(path, undisturbed / name):
+            yield f"{name} differs"
+
+
+def faults_in_lists(scene: Scene, undisturbed: Sequence[Path]) -> Iterator[str]:
+    """A file is whole if one of the undisturbed runs made the same. The lists must be whole too."""
+    for name in sorted({*scene.listed(), *(name for name in set_files(scene.out) if "/" not in name)}):
+        if not any(equal(scene.out / name, folder / name) for folder in undisturbed):
+            yield f"{name} is listed, and {'partial' if (scene.out / name).exists() else 'missing'}"
