@@ -50,6 +50,15 @@ def test_the_high_pass_runs_through_block_ends():
     assert relative_error(np.concatenate(list(high_pass(blocks, 40000, 48, 5))), expected) < 1e-4
 
 
+@pytest.mark.parametrize(("rate", "order"), [(24000, 5), (48000, 5), (32000, 2)])
+def test_the_high_pass_is_scipys_to_the_last_bit_and_lets_silence_die_out(rate, order):
+    samples = np.pad(voice(1, rate) * 4 + np.float32(1), (0, 3 * rate))
+    filtered = np.concatenate(list(high_pass(np.split(samples, [1, 5001]), rate, 48, order)))
+    expected = signal.sosfilt(signal.butter(order, 48, "high", fs=rate, output="sos"), samples)
+    np.testing.assert_allclose(filtered, expected, rtol=2e-7, atol=1e-10)
+    assert not filtered[-rate:].any()
+
+
 @settings(deadline=None, database=None, max_examples=60)
 @given(st.lists(st.integers(0, 100)), st.lists(st.tuples(st.integers(0, 70), st.integers(1, 30))))
 def test_blocks_do_not_show_in_cuts_or_energies(edges, starts):

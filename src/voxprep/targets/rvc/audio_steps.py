@@ -58,6 +58,7 @@ class SliceStep(PlainStep):
     """Its value is the pieces' spans and the recording's own rate. No `piece_seconds`, no cuts."""
 
     name = "slice"
+    revision = 2
     reads_audio = True
     decoding: Decoding
     piece_seconds: float | None
@@ -100,6 +101,7 @@ class AudioStep(Step[None]):
     """
 
     name = "audio"
+    revision = 2
     reads_audio = True
     decoding: Decoding
     level: bool
