@@ -15,7 +15,7 @@ from voxprep.quality.signature import LENGTH, unpacked
 Indexes = NDArray[np.intp]
 
 _LEAST_SIMILARITY = 0.97
-_SPREAD_TOLERANCE = 0.02
+_SPREAD_TOLERANCE = 0.03
 _TABLES, _BITS = 24, 16
 _NEIGHBOURS = 2
 _PAIRS_AT_ONCE = 1 << 14

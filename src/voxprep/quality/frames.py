@@ -15,13 +15,15 @@ Floats = NDArray[np.floating]
 
 HOP_SECONDS = 0.02
 BIN_HZ = 25
+DITHER_SPAN = 2.5 / 32768
+"""Dither spans two steps of 16-bit audio."""
 _HOPS_PER_PIECE = 1000
 # Frames are transformed a few at a time, so that they stay in the processor's cache.
 _SAMPLES_PER_TRANSFORM = 1 << 15
 
 
 class Piece(NamedTuple):
-    """Up to 30 s of a recording. Frame `i` covers the hop of samples before hop `i`, and that hop."""
+    """Up to 30 s of a recording. Frame `i` covers hops `i - 1` and `i`."""
 
     samples: Samples
     lows: Samples

@@ -16,9 +16,12 @@ from voxprep.quality.frames import BIN_HZ, Floats
 
 # Within the telephone band, which every codec and rate keeps.
 _EDGES = np.array([200, 500, 1000, 2000, 3400]) // BIN_HZ
-_RIPPLE = slice(125 // BIN_HZ, 925 // BIN_HZ)
-_CELLS, _RIPPLES = 16, 30
-_REACH = 1.9
+_CELLS, _RIPPLES = 16, 28
+# Every other bin of these is kept, smoothed so that it does not matter where the frames fall.
+_RIPPLE = slice(2, 2 + 2 * _RIPPLES + 7)
+_SMOOTHING = (1, 4, 6, 4, 1)
+# The cells end within an even sound, whose edges would otherwise make all long recordings alike.
+_REACH = 1.5
 _FLOOR = 0.15
 _FEWEST_FRAMES = 5
 _ALPHABET = np.frombuffer((string.digits + string.ascii_letters + "-_").encode(), np.uint8)
@@ -55,7 +58,7 @@ def signature(outlines: Sequence[tuple[Samples, Floats]]) -> str | None:
     course = np.sqrt(cells)
     course -= course.mean(axis=1, keepdims=True)
     course -= 0.5 * course.mean(axis=0)
-    low = np.sum([low for _, low in outlines], axis=0)
+    low = np.convolve(np.sum([low for _, low in outlines], axis=0), _SMOOTHING, "valid")[::2]
     logs = np.log(low + 1e-3 * low.max() + 1e-30)
     ripple = logs[1:-1] - (logs[:-2] + logs[2:]) / 2
     shape = np.concatenate([_standard(course.ravel()), _standard(ripple - ripple.mean())])

@@ -1,4 +1,7 @@
-"""Syllables per second, from a count that needs no dictionary."""
+"""Syllables per second, from a count that needs no dictionary.
+
+It is counted for every clip in every run, so the work is done on UTF-8 bytes, by `translate` and `count`.
+"""
 
 from __future__ import annotations
 
@@ -7,27 +10,38 @@ import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
-_HAN = re.compile("[\u3005\u3007\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af]+")
-_HANGUL = re.compile("[\uac00-\ud7a3]+")
-# Small kana other than っ share the beat of the one before.
-_KANA = re.compile("(?![ぁぃぅぇぉゃゅょゎァィゥェォャュョヮ])[ぁ-ゖァ-ヺー]")
-_AS_LATIN = {
-    **dict.fromkeys(map(ord, "бвгджзйклмнпрстфхцчшщβγδζθκλμνξπρσςτφχψßł"), "t"),
-    **dict.fromkeys(map(ord, "аеёиоуыэюяієїαεηιουωάέήίόύώæøœı"), "a"),
-}
-_OTHER_LETTERS = re.compile(
-    r"[^\W\d_\x00-\u052f\u1100-\u11ff\u3005-\u30ff\u3400-\ufaff\U00020000-\U000323af]"
-)
-# The e of "made", "makes" and "named", but not of "the", "table", "places" or "wanted".
-_SILENT_E = re.compile(rb"e(?:(?<=[a-z]{2}[^aeiouy ]e)(?<![^aeiouylr]le)(?: |(?<![cgsxzh]e)s |(?<![td]e)d ))")
-_LETTERS = bytes(ord(chr(code).lower()) if code < 128 and chr(code).isalnum() else 32 for code in range(256))
-_SOUNDS = bytes(
-    ord("a" if chr(code) in "aeiouy" else "0" if chr(code) in "0123456789" else " ") for code in range(256)
-)
 _MORAE_PER_KANJI = 1.8
 _SYLLABLES_PER_DIGIT = {"zh": 1.3, "yue": 1.3, "ko": 1.3, "ja": 2.5}
 _SYLLABLES_PER_OTHER_DIGIT = 1.6
 _SYLLABLES_PER_OTHER_LETTER = 0.55
+# Latin words in these languages are taken for English.
+_WITH_ENGLISH = (None, "en", "zh", "yue", "ja", "ko")
+
+_USUAL = "\x00-\x7f\u2010-\u2027\u3000-\u30ff\u4000-\u9fff\uac00-\ud7a3！（），：；？～"
+_UNUSUAL = re.compile(f"[^{_USUAL}]")
+_RARE_HAN = re.compile("[\u3400-\u3fff\U00020000-\U000323af]")
+_AS_LATIN = {
+    **dict.fromkeys(map(ord, "бвгджзйклмнпрстфхцчшщβγδζθκλμνξπρσςτφχψßłđ"), "t"),
+    **dict.fromkeys(map(ord, "аеёиоуыэюяієїαεηιουωάέήίόύώæøœı"), "a"),
+}
+_KANA = (b"\xe3\x81", b"\xe3\x82", b"\xe3\x83")
+# Small kana other than っ share the beat of the one before.
+_BEATLESS = re.compile("[ぁぃぅぇぉゃゅょゎァィゥェォャュョヮ・]")
+# The e of "made", "makes" and "named", but not of "the", "table", "places" or "wanted".
+_SILENT_E = re.compile(
+    rb"e(?<=[^aeiouy ]e)(?<![^aeiouylr]le)(?<! .e)(?<! [st]he)(?: |(?<![cgsxzh]e)s |(?<![td]e)d )"
+)
+
+
+def _table(**classes: bytes) -> bytes:
+    """For `translate`: each byte becomes the name of its class, or else a space."""
+    names = {byte: ord(name) for name, members in classes.items() for byte in members}
+    return bytes(names.get(byte, ord(" ")) for byte in range(256))
+
+
+_WORDS = bytes(byte if chr(byte).isascii() and chr(byte).isalpha() else ord(" ") for byte in range(256))
+# Vowels, digits, and the first bytes of Han and of Hangul.
+_CLASSES = _table(v=b"aeiouy", d=b"0123456789", h=bytes(range(0xE4, 0xEA)), k=bytes(range(0xEA, 0xEE)))
 
 
 def speaking_rate(text: str | None, language: str | None, measures: Mapping[str, Any]) -> float | None:
@@ -40,30 +54,33 @@ def speaking_rate(text: str | None, language: str | None, measures: Mapping[str,
 def speech_seconds(measures: Mapping[str, Any]) -> float:
     seconds: float | None = measures.get("speech")
     if seconds is None:
-        seconds = (measures.get("duration") or 0) - (measures.get("lead") or 0) - (measures.get("trail") or 0)
+        return (measures.get("duration") or 0) - (measures.get("lead") or 0) - (measures.get("trail") or 0)
     return seconds
 
 
 def syllables(text: str, language: str | None) -> float:
-    count = 0.0
+    count, kana = 0.0, 0
+    if not text.isascii() and _UNUSUAL.search(text):
+        text, letters = _made_usual(text)
+        count += letters * _SYLLABLES_PER_OTHER_LETTER
+    encoded = f" {text} ".encode().lower()
+    classes = encoded.translate(_CLASSES)
     if not text.isascii():
-        text = unicodedata.normalize("NFKC", text)
-        text, count = _without_wide(text, language)
-    letters = (text + " ").encode("ascii", "ignore").translate(_LETTERS)
-    sounds = b" " + letters.translate(_SOUNDS)
-    count += sounds.count(b" a") + sounds.count(b"0a")
-    count += sounds.count(b"0") * _SYLLABLES_PER_DIGIT.get(language or "", _SYLLABLES_PER_OTHER_DIGIT)
-    if language in (None, "en", "zh", "yue", "ja", "ko"):
-        count -= len(_SILENT_E.findall(letters))
+        if kana := sum(map(encoded.count, _KANA)):
+            kana -= len(_BEATLESS.findall(text))
+        is_japanese = language == "ja" or (kana > 0 and language not in ("zh", "yue"))
+        count += classes.count(b"h") * (_MORAE_PER_KANJI if is_japanese else 1) + kana + classes.count(b"k")
+    if digits := classes.count(b"d"):
+        count += digits * _SYLLABLES_PER_DIGIT.get(language or "", _SYLLABLES_PER_OTHER_DIGIT)
+        classes = classes.replace(b"d", b" ")
+    if vowels := classes.count(b" v"):
+        silent = len(_SILENT_E.findall(encoded.translate(_WORDS))) if language in _WITH_ENGLISH else 0
+        count += max(vowels - silent, 1)
     return count
 
 
-def _without_wide(text: str, language: str | None) -> tuple[str, float]:
-    """The text's Latin letters and digits, and the syllables of the rest."""
-    rest = _HAN.sub("", text)
-    han, kana = len(text) - len(rest), len(_KANA.findall(rest))
-    is_japanese = language == "ja" or (kana > 0 and language not in ("zh", "yue"))
-    text = _HANGUL.sub("", rest)
-    count = han * (_MORAE_PER_KANJI if is_japanese else 1) + kana + len(rest) - len(text)
-    count += _SYLLABLES_PER_OTHER_LETTER * len(_OTHER_LETTERS.findall(text))
-    return unicodedata.normalize("NFD", text.lower().translate(_AS_LATIN)), count
+def _made_usual(text: str) -> tuple[str, int]:
+    """The text in ASCII, kana, Han and Hangul, and how many letters of other scripts it held."""
+    text = _RARE_HAN.sub("字", unicodedata.normalize("NFKC", text).lower().translate(_AS_LATIN))
+    text = _UNUSUAL.sub(lambda match: unicodedata.normalize("NFD", match[0])[0], text)
+    return _UNUSUAL.sub(" ", text), sum(map(str.isalpha, _UNUSUAL.findall(text)))
