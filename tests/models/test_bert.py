@@ -112,8 +112,10 @@ def test_what_the_model_cannot_take_is_explained(folder, tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_batches_hold_every_clip_once_and_keep_near_the_budget(seed):
+def test_batches_keep_near_the_budget(seed):
     lengths = random.Random(seed).choices(range(1, 150), k=60)
-    batches = list(packed.batches(lengths, 100))
-    assert sorted(i for batch in batches for i in batch) == list(range(60))
-    assert all(len(batch) == 1 or sum(lengths[i] for i in batch) <= 125 for batch in batches)
+    while lengths:
+        count = packed.batch_size(lengths, 100)
+        assert count == 1 or 0 < sum(lengths[:count]) <= 125
+        assert count == len(lengths) or sum(lengths[: count + 1]) > 100
+        del lengths[:count]

@@ -8,8 +8,10 @@ from voxprep.engine import machine
 from voxprep.engine.stages import Computation
 from voxprep.errors import UsageError, VoxprepError
 from voxprep.models.placement import Placement
+from voxprep.models.processor import require_bfloat16
 
 _HALF = {"auto": True, "float16": True, "fp16": True, "float32": False, "fp32": False}
+_LOSSY = {"bf16": "bfloat16", "bfloat16": "bfloat16"}
 _DEVICE = re.compile(r"auto|cpu|mps|cuda(:[0-9]+(,(cuda:)?[0-9]+)*)?")
 # A worker costs about this much of a core before it does anything, mostly in imports.
 _START_SECONDS = 3.0
@@ -31,14 +33,16 @@ class Hardware:
     ) -> None:
         if not _DEVICE.fullmatch(device):
             raise UsageError(f"Unknown device {device!r}. Give auto, cpu, mps, cuda, cuda:1 or cuda:0,1.")
-        if precision not in _HALF:
-            raise UsageError(f"Unknown precision {precision!r}. Give auto, float32 or float16.")
+        if precision not in _HALF | _LOSSY:
+            raise UsageError(f"Unknown precision {precision!r}. Give auto, float32, float16 or bf16.")
         if workers is not None and workers < 1:
             raise UsageError("--workers must be at least 1.")
         if device.startswith("cuda") and not remote and machine.torch_is_cpu_build():
             raise VoxprepError(
                 f"--device {device} needs CUDA, and torch is a CPU build. {machine.CUDA_REMEDY}"
             )
+        if precision in _LOSSY and not remote:
+            require_bfloat16("cpu" if device == "auto" else device)
         self._device, self._workers, self._precision = device, workers, precision
         self._gpus: list[str] | None = None
         self.notes: list[str] = []
@@ -56,16 +60,17 @@ class Hardware:
     @property
     def half(self) -> bool:
         """Whether a CUDA device should use float16."""
-        return _HALF[self._precision]
+        return _HALF.get(self._precision, False)
 
     @property
     def lossy(self) -> str | None:
         """The precision's name, if it is so much coarser than float32 that results depend on it."""
-        return None
+        return _LOSSY.get(self._precision)
 
     def placement(self, device: str, threads: int, stage: Computation | None = None) -> Placement:
         """A place on this device, in the precision that was asked for. A lossy one needs the `stage`."""
-        return Placement(device, self.half and device.startswith("cuda"), threads)
+        lossy = self.lossy if stage and stage.takes_lossy_precision else None
+        return Placement(device, self.half and device.startswith("cuda"), threads, lossy)
 
     def placements(
         self, stage: Computation, cost: float, units: int, *, pool_started: bool
@@ -88,6 +93,8 @@ class Hardware:
     def _find_gpus(self) -> list[str]:
         if self._gpus is None:
             self._gpus = self._automatic() if self._device == "auto" else self._chosen()
+            if self.lossy and self._gpus:
+                require_bfloat16(self._gpus[0])
             on_cuda = any(gpu.startswith("cuda") for gpu in self._gpus)
             if self._precision in ("float16", "fp16") and not on_cuda:
                 self.notes.append("Half precision is for CUDA only, so float32 was used.")

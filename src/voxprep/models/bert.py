@@ -12,11 +12,12 @@ from torch import Tensor
 
 from voxprep.errors import ClipError
 from voxprep.models.fallback import OneAtATime
-from voxprep.models.folders import read_config, weights_file
+from voxprep.models.folders import read_config, weights_file, wrong_model
 from voxprep.models.kernels import LayerNorm
 from voxprep.models.packed import LayerNames, PackedEncoder, depth_of
 from voxprep.models.placement import Placement
-from voxprep.models.precision import Guarded
+from voxprep.models.precision import encoder_network
+from voxprep.models.transfers import upload
 from voxprep.models.weights import Weights
 
 _EXPECTED = "a BERT, DeBERTa-v2/v3 or MegatronBert text model"
@@ -54,14 +55,14 @@ class TextEncoder:
 
     def __init__(self, path: Path, placement: Placement, *, layer: int = -3) -> None:
         config = read_config(path, _EXPECTED, _MODEL_TYPES, _DEFAULTS)
-        self._weights = Weights.read(weights_file(path, _EXPECTED), _EXPECTED).renamed(_RENAMES)
-        depth = depth_of(layer, config["num_hidden_layers"], self._weights)
+        weights = Weights.read(weights_file(path, _EXPECTED), _EXPECTED).renamed(_RENAMES)
+        depth = depth_of(layer, config["num_hidden_layers"], weights)
         self.width: int = config["hidden_size"]
         self._longest = config["max_position_embeddings"]
-        self._vocabulary = len(self._weights.get(_WORDS, None, None))
+        self._path, self._vocabulary = weights.path, weights.shape(_WORDS, None, None)[0]
         packed = all(config.get(name, value) == value for name, value in _PACKED.items())
         build = partial(_Packed if packed else OneAtATime, config=config, depth=depth)
-        self._network: Guarded[Tensor] = Guarded(build, self._weights, placement)
+        self._network = encoder_network(build, weights, placement, may_be_lossy=packed)
 
     def encode(self, token_ids: Sequence[Sequence[int]]) -> list[Tensor]:
         """One [tokens, width] tensor for each sentence, special tokens included, the same in any batch."""
@@ -73,19 +74,21 @@ class TextEncoder:
                 raise ClipError("text-too-long", message)
             if max(ids) >= self._vocabulary:
                 cause = f"it knows {self._vocabulary} tokens, but its tokenizer gave number {max(ids)}"
-                raise self._weights.error(cause)
+                raise wrong_model(self._path, _EXPECTED, cause)
         return self._network([torch.tensor(ids) for ids in token_ids])
 
 
 class _Packed:
     def __init__(self, weights: Weights, config: Mapping[str, Any], depth: int) -> None:
         width, eps = config["hidden_size"], config["layer_norm_eps"]
-        self._place = weights.place
-        # The tables stay on the CPU, where only the rows that are used get read from the file.
-        self._words = weights.get(_WORDS, None, width)
-        longest = config["max_position_embeddings"]
-        self._positions = weights.get("embeddings.position_embeddings.weight", longest, width)
-        self._segment = weights.get("embeddings.token_type_embeddings.weight", None, width)[0]
+        self._device, self._dtype = weights.device, weights.dtype
+        # On a CPU the tables stay in the file, and only the rows that are used get read.
+        take = weights.on(str(weights.device), torch.float32).take
+        self._words = take(_WORDS, None, width)
+        self._positions = take(
+            "embeddings.position_embeddings.weight", config["max_position_embeddings"], width
+        )
+        self._segment = take("embeddings.token_type_embeddings.weight", None, width)[0]
         self._norm = LayerNorm.read(weights, "embeddings.LayerNorm", width, eps)
         self._encoder = PackedEncoder(
             weights, _LAYER, depth=depth, width=width, heads=config["num_attention_heads"], eps=eps
@@ -96,5 +99,6 @@ class _Packed:
         return self._encoder(lengths, lambda batch: self._embed([sentences[i] for i in batch]))
 
     def _embed(self, sentences: Sequence[Tensor]) -> Tensor:
-        positions = torch.cat([self._positions[: len(ids)] for ids in sentences])
-        return self._norm(self._place(self._words[torch.cat(list(sentences))] + self._segment + positions))
+        words = self._words[upload(sentences, self._device)]
+        positions = self._positions[upload([torch.arange(len(ids)) for ids in sentences], self._device)]
+        return self._norm((words + self._segment + positions).to(self._dtype))

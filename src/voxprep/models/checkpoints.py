@@ -23,7 +23,7 @@ _OLD_TORCH = b"\x80\x02\x8a\x0a"
 # torch's format before 1.6 is a row of pickles: three of header, then the content.
 _OLD_TORCH_PICKLES = 4
 
-_SAFETENSORS_TYPES = {
+SAFETENSORS_TYPES = {
     "F64": torch.float64,
     "F32": torch.float32,
     "F16": torch.float16,
@@ -54,14 +54,17 @@ class StandIn:
         pass
 
 
-def load_checkpoint(path: Path, expected: str = "a safetensors or PyTorch checkpoint") -> Any:
+def load_checkpoint(
+    path: Path, expected: str = "a safetensors or PyTorch checkpoint", *, align: bool = True
+) -> Any:
     """The content of a weight file, on the CPU and memory-mapped where that is possible.
 
-    `expected` says, in error messages, what the file should have been.
+    `expected` says, in error messages, what the file should have been. Without `align`, the caller
+    must pass each tensor through `aligned` before it computes with it.
     """
     try:
         with path.open("rb") as file:
-            return _read(path, file)
+            return _read(path, file, align)
     except FileNotFoundError as error:
         raise ModelNotFoundError(f"{path} does not exist. Expected {expected}.") from error
     except MemoryError:
@@ -73,6 +76,25 @@ def load_checkpoint(path: Path, expected: str = "a safetensors or PyTorch checkp
         ) from error
 
 
+def aligned(tensor: torch.Tensor) -> torch.Tensor:
+    """The tensor itself, or a copy if it lies at an odd address. Early safetensors writers did not align."""
+    if tensor.data_ptr() % tensor.itemsize == 0:
+        return tensor
+    return tensor.view(-1).view(torch.uint8).clone().view(tensor.dtype).view(tensor.shape)
+
+
+def is_mapped(path: Path) -> bool:
+    """Whether `load_checkpoint` leaves this file's tensors in the file."""
+    with path.open("rb") as file:
+        head = file.read(9)
+    return _torch_can_map(path) if head.startswith(_ZIP) else head[8:] == b"{"
+
+
+def _torch_can_map(path: Path) -> bool:
+    """torch maps by file name only, and on Windows it cannot open every name."""
+    return sys.platform != "win32" or str(path).isascii()
+
+
 def _cause(error: Exception) -> str:
     text = str(error).strip() or type(error).__name__
     # torch wraps a refusal in advice to load the file unsafely, which is not passed on.
@@ -81,15 +103,14 @@ def _cause(error: Exception) -> str:
     return text.splitlines()[0].split(". ")[0].rstrip(".")
 
 
-def _read(path: Path, file: IO[bytes]) -> Any:
+def _read(path: Path, file: IO[bytes], align: bool) -> Any:
     head = file.read(len(_LFS_POINTER))
     file.seek(0)
     if head == _LFS_POINTER:
         raise ValueError("it is a Git LFS pointer, not the weights (`git lfs pull` fetches them)")
     if head.startswith(_ZIP):
         _allow_settings(_names_in_archive(file))
-        # torch maps by file name only, and on Windows it cannot open every name.
-        if sys.platform != "win32" or str(path).isascii():
+        if _torch_can_map(path):
             return torch.load(str(path), map_location="cpu", weights_only=True, mmap=True)
         return _unpickle(file)
     if head[:2].isdigit() and head[2:4] == _ZIP[2:]:
@@ -104,7 +125,8 @@ def _read(path: Path, file: IO[bytes]) -> Any:
         _allow_settings(set().union(*(_names_in_pickle(file) for _ in range(_OLD_TORCH_PICKLES))))
         return _unpickle(file)
     if head[8:9] == b"{":
-        return _read_safetensors(_private_view(file))
+        tensors = _read_safetensors(_private_view(file))
+        return {name: aligned(tensor) for name, tensor in tensors.items()} if align else tensors
     raise ValueError("it is in neither safetensors' nor PyTorch's format" if head else "it is empty")
 
 
@@ -127,14 +149,12 @@ def _read_safetensors(view: mmap.mmap) -> dict[str, torch.Tensor]:
     header.pop("__metadata__", None)
     tensors = {}
     for name, entry in header.items():
-        dtype, count = _SAFETENSORS_TYPES[entry["dtype"]], math.prod(entry["shape"])
+        dtype, count = SAFETENSORS_TYPES[entry["dtype"]], math.prod(entry["shape"])
         first, end = (start + offset for offset in entry["data_offsets"])
         if end > len(view) or end - first != count * dtype.itemsize:
             raise ValueError("it is cut short")
         if count == 0:
             flat = torch.empty(0, dtype=dtype)
-        elif first % dtype.itemsize:  # Early writers did not align the data.
-            flat = torch.frombuffer(bytearray(memoryview(view)[first:end]), dtype=dtype)
         else:
             flat = torch.frombuffer(view, dtype=dtype, count=count, offset=first)
         tensors[name] = flat.view(entry["shape"])

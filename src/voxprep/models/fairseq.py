@@ -28,7 +28,7 @@ def read_fairseq(path: Path, expected: str) -> tuple[Weights, dict[str, Any], bo
     fairseq stores the convolutions' geometry as Python source, which is not evaluated: it must be the
     standard one, as the shapes of the weights confirm.
     """
-    content = load_checkpoint(path, expected)
+    content = load_checkpoint(path, expected, align=False)
     weights = Weights.of(_field(content, "model") or {}, path, expected).renamed(_RENAMES)
 
     def setting(section: str, name: str, default: Any) -> Any:
@@ -36,15 +36,15 @@ def read_fairseq(path: Path, expected: str) -> tuple[Weights, dict[str, Any], bo
         return next((value for place in places if (value := _field(place, name)) is not None), default)
 
     convolutions = "feature_extractor.conv_layers"
-    width, channels = weights.get("feature_projection.projection.weight", None, None).shape
-    _, group_width, positions = weights.get("encoder.pos_conv_embed.conv.weight_v", width, None, None).shape
+    width, channels = weights.shape("feature_projection.projection.weight", None, None)
+    _, group_width, positions = weights.shape("encoder.pos_conv_embed.conv.weight_v", width, None, None)
     expand = "encoder.layers.0.feed_forward.intermediate_dense.weight"
     config = {
         "model_type": "hubert",
         "hidden_size": width,
         "num_hidden_layers": weights.count("encoder.layers"),
         "num_attention_heads": setting("model", "encoder_attention_heads", 12),
-        "intermediate_size": len(weights.get(expand, None, width)),
+        "intermediate_size": weights.shape(expand, None, width)[0],
         "conv_dim": [channels] * 7,
         "conv_bias": f"{convolutions}.0.conv.bias" in weights,
         "feat_extract_norm": "layer" if f"{convolutions}.1.layer_norm.weight" in weights else "group",

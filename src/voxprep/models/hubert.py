@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import partial
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +12,16 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn import functional
 
 from voxprep.errors import ClipError
+from voxprep.models.convolutions import TimeConvolution
 from voxprep.models.fairseq import read_fairseq
 from voxprep.models.fallback import OneAtATime
 from voxprep.models.folders import read_config, read_settings, weights_file
-from voxprep.models.kernels import Convolution, LayerNorm, Linear
+from voxprep.models.kernels import LayerNorm, Linear
 from voxprep.models.packed import LayerNames, PackedEncoder, depth_of
 from voxprep.models.placement import Placement
-from voxprep.models.precision import Guarded
+from voxprep.models.precision import encoder_network
 from voxprep.models.waveform import WaveformConvolutions, reach
 from voxprep.models.weights import Weights
 
@@ -45,6 +46,7 @@ _PACKED = {
     "conv_pos_batch_norm": False,
     "add_adapter": False,
 }
+_GPU_ROW_STEP = 1024
 _RENAMES = (
     (rf"^({'|'.join(_MODEL_TYPES)})\.", ""),
     (r"\.weight_g$", ".parametrizations.weight.original0"),
@@ -84,7 +86,7 @@ class SpeechEncoder:
         self._shortest, _ = reach(config["conv_kernel"], config["conv_stride"])
         packed = config["model_type"] != "wavlm" and all(config.get(k, v) == v for k, v in _PACKED.items())
         build = partial(_Packed if packed else OneAtATime, config=config, depth=depth)
-        self._network: Guarded[Tensor] = Guarded(build, weights, placement)
+        self._network = encoder_network(build, weights, placement, may_be_lossy=packed)
 
     def encode(self, waves: Sequence[NDArray[np.float32]]) -> list[Tensor]:
         """One [frames, width] tensor for each 16 kHz clip, the same in any batch."""
@@ -116,30 +118,61 @@ class _Positions:
         self._taps = direction.shape[2]
         length = weights.get(f"{name}.parametrizations.weight.original0", 1, 1, self._taps)
         weight = direction * (length / direction.square().sum((0, 1)).sqrt())
-        bias = weights.get(f"{name}.bias", width)
-        self._convolution = Convolution(weights.place(weight[..., None]), weights.place(bias), groups=groups)
+        coarse = weights.coarse()
+        self._convolution = TimeConvolution(
+            coarse.place(weight), coarse.take(f"{name}.bias", width), groups=groups
+        )
+        self._joined = joins_positions(weights.device)
 
-    def __call__(self, x: Tensor) -> Tensor:
-        padded = functional.pad(x, (0, 0, self._taps // 2, (self._taps - 1) // 2))
-        return x + functional.gelu(self._convolution(padded[:, None])[:, 0])
+    def __call__(self, x: Tensor, lengths: list[int]) -> Tensor:
+        before, after = self._taps // 2, (self._taps - 1) // 2
+        zeros = x.new_zeros(before + _GPU_ROW_STEP, x.shape[1])
+        if not self._joined:
+            clips = torch.split(x, lengths)
+            return x + torch.cat(
+                [self._convolution(torch.cat([zeros[:before], clip, zeros[:after]])) for clip in clips]
+            )
+        # cuDNN may convolve by FFT, which would spread a broken clip to the others. It stays broken in x.
+        clips = torch.split(x.nan_to_num(0, 0, 0), lengths)
+        spans = [before + length for length in lengths]
+        # cuDNN makes a plan for each shape, so there are few.
+        spare = -sum(spans) % _GPU_ROW_STEP
+        parts = [part for clip in clips for part in (zeros[:before], clip)]
+        y = self._convolution(torch.cat([*parts, zeros[: after + spare]]))
+        return x + torch.cat(
+            [y[start:][:length] for start, length in zip(accumulate([0, *spans]), lengths, strict=False)]
+        )
+
+
+def joins_positions(device: torch.device) -> bool:
+    """Whether one call for a batch is worth the zeros that must then lie between its clips."""
+    return device.type == "cuda"
 
 
 class _Packed:
     def __init__(self, weights: Weights, config: Mapping[str, Any], depth: int) -> None:
         width, eps = config["hidden_size"], config["layer_norm_eps"]
         self._convolutions = WaveformConvolutions(weights, config["conv_kernel"], config["conv_stride"])
-        channels = self._convolutions.channels
+        channels, self._dtype = self._convolutions.channels, weights.dtype
         self._frame_norm = LayerNorm.read(weights, "feature_projection.layer_norm", channels, eps)
         self._widen = Linear.read(weights, "feature_projection.projection", width, channels)
         self._positions = _Positions(weights, width, config["num_conv_pos_embedding_groups"])
         self._input_norm = LayerNorm.read(weights, "encoder.layer_norm", width, eps)
+        # wav2vec2's attention scores are too large for bfloat16's eight bits.
         self._encoder = PackedEncoder(
-            weights, _LAYER, depth=depth, width=width, heads=config["num_attention_heads"], eps=eps
+            weights,
+            _LAYER,
+            depth=depth,
+            width=width,
+            heads=config["num_attention_heads"],
+            eps=eps,
+            exact_scores=True,
         )
 
     def __call__(self, waves: Sequence[Tensor]) -> list[Tensor]:
         lengths = [self._convolutions.frames(len(wave)) for wave in waves]
-        return self._encoder(lengths, lambda batch: torch.cat([self._embed(waves[i]) for i in batch]))
+        return self._encoder(lengths, lambda batch: self._embed([waves[i] for i in batch]))
 
-    def _embed(self, wave: Tensor) -> Tensor:
-        return self._input_norm(self._positions(self._widen(self._frame_norm(self._convolutions(wave)))))
+    def _embed(self, waves: Sequence[Tensor]) -> Tensor:
+        x = self._widen(self._frame_norm(self._convolutions(waves).to(self._dtype)))
+        return self._input_norm(self._positions(x, [self._convolutions.frames(len(wave)) for wave in waves]))

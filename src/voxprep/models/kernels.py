@@ -15,7 +15,7 @@ from voxprep.models.weights import Weights
 
 @functools.cache
 def onednn_works() -> bool:
-    """Whether to use oneDNN's fused operators. They are private to torch, so they are tried first.
+    """Whether to use oneDNN's operators. They are private to torch, so they are tried first.
 
     torch's default on x86 is MKL, which keeps its best code for Intel's processors. oneDNN goes by the
     instruction set alone.
@@ -28,20 +28,35 @@ def onednn_works() -> bool:
     try:
         linear = torch.ops.mkldnn._linear_pointwise
         results = (
-            linear(ones, ones, None, "gelu", [], "none"),
+            linear(ones, ones, None, "none", [], ""),
             linear(ones, ones, None, "hardtanh", [0.0, 1.5], ""),
-            linear.binary(ones, ones, ones, None, "add"),
         )
     except (AttributeError, RuntimeError):
         return False
-    return [round(float(result.mean()), 2) for result in results] == [1.95, 1.5, 3.0]
+    return [float(result.mean()) for result in results] == [2.0, 1.5]
+
+
+def has_avx512() -> bool:
+    return torch.backends.cpu.get_cpu_capability() == "AVX512"
+
+
+def uses_onednn(tensor: Tensor) -> bool:
+    if not (tensor.is_cpu and onednn_works()):
+        return False
+    return tensor.dtype == torch.float32 or (tensor.dtype == torch.bfloat16 and _onednn_has_bfloat16())
+
+
+@functools.cache
+def _onednn_has_bfloat16() -> bool:
+    return bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
 
 
 @dataclass(frozen=True)
 class Linear:
-    """x @ weight.T + bias over the last axis, alone or fused with what follows it.
+    """x @ weight.T + bias over the last axis, in the weight's type, alone or with what follows it.
 
-    The weight is not repacked, so it can stay in a mapped file that all workers share.
+    The weight is not repacked, so it can stay in a mapped file that all workers share. GELUs and residuals
+    are not fused in: that gains nothing with AVX-512, and with AVX2 oneDNN then picks slower code.
     """
 
     weight: Tensor
@@ -49,37 +64,32 @@ class Linear:
 
     @classmethod
     def read(cls, weights: Weights, name: str, outputs: int | None, inputs: int) -> Linear:
-        weight = weights.get(f"{name}.weight", outputs, inputs)
-        return cls(weights.place(weight), weights.place(weights.get(f"{name}.bias", len(weight))))
+        weight = weights.take(f"{name}.weight", outputs, inputs)
+        return cls(weight, weights.take(f"{name}.bias", len(weight)))
 
     def __call__(self, x: Tensor) -> Tensor:
-        if self._onednn:
-            return self._fused(x, "none", [], "")
+        x = x.to(self.weight.dtype)
+        if uses_onednn(self.weight):
+            return self._onednn(x, "none", [], "")
         return functional.linear(x, self.weight, self.bias)
 
     def gelu(self, x: Tensor) -> Tensor:
-        if self._onednn:
-            return self._fused(x, "gelu", [], "none")
-        return functional.gelu(self(x))
+        y = self(x)
+        if not (y.is_cpu or y.is_cuda):
+            return functional.gelu(y)
+        torch.ops.aten.gelu_(y)
+        return y
 
     def clamped(self, x: Tensor, ceiling: float) -> Tensor:
-        if self._onednn:
-            return self._fused(x, "hardtanh", [0.0, ceiling], "")
+        if uses_onednn(self.weight):
+            return self._onednn(x, "hardtanh", [0.0, ceiling], "")
         return self(x).clamp_(0, ceiling)
 
     def plus(self, x: Tensor, residual: Tensor) -> Tensor:
-        if self._onednn:
-            y: Tensor = torch.ops.mkldnn._linear_pointwise.binary(
-                x.contiguous(), residual.contiguous(), self.weight, self.bias, "add"
-            )
-            return y
-        return self(x).add_(residual)
+        """The sum has the residual's type."""
+        return self(x).to(residual.dtype).add_(residual)
 
-    @property
-    def _onednn(self) -> bool:
-        return self.weight.is_cpu and self.weight.dtype == torch.float32 and onednn_works()
-
-    def _fused(self, x: Tensor, *activation: object) -> Tensor:
+    def _onednn(self, x: Tensor, *activation: object) -> Tensor:
         y: Tensor = torch.ops.mkldnn._linear_pointwise(x.contiguous(), self.weight, self.bias, *activation)
         return y
 
@@ -107,7 +117,7 @@ class LayerNorm:
 
     @classmethod
     def read(cls, weights: Weights, name: str, width: int, eps: float) -> LayerNorm:
-        weight, bias = (weights.place(weights.get(f"{name}.{part}", width)) for part in ("weight", "bias"))
+        weight, bias = (weights.take(f"{name}.{part}", width) for part in ("weight", "bias"))
         return cls(weight, bias, eps)
 
     def __call__(self, x: Tensor) -> Tensor:

@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from itertools import groupby
+from itertools import accumulate
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
+from voxprep.models.attention import Attend, choose_attention
 from voxprep.models.kernels import LayerNorm, Linear
+from voxprep.models.transfers import Download
 from voxprep.models.weights import Weights
 
 # Rows in one batch. On a CPU more would only push the activations out of the cache.
 CPU_ROWS = 1024
 GPU_ROWS = 16384
+_LEAST_GPU_ROWS = 256
+# Twice what a row of HuBERT-base holds at the peak, which is in its first convolution.
+_GPU_BYTES_A_ROW = 128 << 10
 
 
 class LayerNames(NamedTuple):
@@ -32,77 +37,118 @@ class LayerNames(NamedTuple):
 
 
 class Layer:
-    def __init__(self, weights: Weights, names: LayerNames, width: int, heads: int, eps: float) -> None:
-        if heads < 1 or width % heads:
-            raise weights.error(f"{heads} attention heads do not divide its width of {width}")
+    """In a lossy precision, the residuals, the norms and attention itself stay in float32."""
+
+    def __init__(
+        self, weights: Weights, names: LayerNames, width: int, heads: int, eps: float, exact_scores: bool
+    ) -> None:
         self._heads = heads
-        self._projections = [Linear.read(weights, name, width, width) for name in names[:3]]
-        self._merge = Linear.read(weights, names.merge, width, width)
+        coarse = weights.coarse()
+        scoring = weights if exact_scores else coarse
+        self._projections = [
+            Linear.read(scoring, names.query, width, width),
+            Linear.read(scoring, names.key, width, width),
+            Linear.read(coarse, names.value, width, width),
+        ]
+        self._merge = Linear.read(coarse, names.merge, width, width)
         self._attention_norm = LayerNorm.read(weights, names.attention_norm, width, eps)
-        self._expand = Linear.read(weights, names.expand, None, width)
-        self._contract = Linear.read(weights, names.contract, width, len(self._expand.weight))
+        self._expand = Linear.read(coarse, names.expand, None, width)
+        self._contract = Linear.read(coarse, names.contract, width, len(self._expand.weight))
         self._final_norm = LayerNorm.read(weights, names.final_norm, width, eps)
 
-    def __call__(self, x: Tensor, lengths: Sequence[int]) -> Tensor:
-        x = self._attention_norm(self._merge.plus(self._attend(x, lengths), x))
+    def __call__(self, x: Tensor, attend: Attend) -> Tensor:
+        projected = (
+            projection(x).to(x.dtype).view(len(x), self._heads, -1) for projection in self._projections
+        )
+        x = self._attention_norm(self._merge.plus(attend(*projected).flatten(1), x))
         return self._final_norm(self._contract.plus(self._expand.gelu(x), x))
-
-    def _attend(self, x: Tensor, lengths: Sequence[int]) -> Tensor:
-        """Attention within each clip. Neighbours of equal length share a call."""
-        projected = [projection(x) for projection in self._projections]
-        attended = torch.empty_like(x)
-        start = 0
-        for length, run in groupby(lengths):
-            count = len(list(run))
-            end = start + count * length
-            query, key, value, out = (
-                rows[start:end].view(count, length, self._heads, -1).transpose(1, 2)
-                for rows in (*projected, attended)
-            )
-            out.copy_(functional.scaled_dot_product_attention(query, key, value))
-            start = end
-        return attended
 
 
 class PackedEncoder:
-    """The first `depth` layers of a checkpoint. Later ones are never read."""
+    """The first `depth` layers of a checkpoint. Later ones are never read.
+
+    `exact_scores` keeps the queries and keys out of a lossy precision.
+    """
 
     def __init__(
-        self, weights: Weights, names: LayerNames, *, depth: int, width: int, heads: int, eps: float
+        self,
+        weights: Weights,
+        names: LayerNames,
+        *,
+        depth: int,
+        width: int,
+        heads: int,
+        eps: float,
+        exact_scores: bool = False,
     ) -> None:
-        self._budget = CPU_ROWS if weights.device.type == "cpu" else GPU_ROWS
+        if heads < 1 or width % heads:
+            raise weights.error(f"{heads} attention heads do not divide its width of {width}")
         self._layers = [
-            Layer(weights, LayerNames(*(name.format(i) for name in names)), width, heads, eps)
+            Layer(weights, LayerNames(*(name.format(i) for name in names)), width, heads, eps, exact_scores)
             for i in range(depth)
         ]
+        self._attention = choose_attention(weights.device, weights.dtype, heads, width // heads)
+        self._budget = row_budget(weights.device)
 
     def __call__(self, lengths: Sequence[int], embed: Callable[[list[int]], Tensor]) -> list[Tensor]:
         """Encode clips of these lengths. `embed` gives the input rows of some clips, end to end."""
         results: dict[int, Tensor] = {}
-        for batch in batches(lengths, self._budget):
-            sizes = [lengths[i] for i in batch]
-            x = embed(batch)
-            for layer in self._layers:
-                x = layer(x, sizes)
-            results.update(zip(batch, torch.split(x.cpu(), sizes), strict=True))
+        pending: list[tuple[list[int], Download]] = []
+
+        def collect() -> None:
+            batch, download = pending.pop(0)
+            results.update(zip(batch, download.split([lengths[i] for i in batch]), strict=True))
+
+        # A batch is collected only once the next has been started, so a GPU does not wait for the host.
+        for started in self._start_batches(lengths, embed):
+            pending.append(started)
+            if len(pending) > 1:
+                collect()
+        if pending:
+            collect()
         return [results[i] for i in range(len(lengths))]
 
+    def _start_batches(
+        self, lengths: Sequence[int], embed: Callable[[list[int]], Tensor]
+    ) -> Iterator[tuple[list[int], Download]]:
+        """The longest clips first. When memory runs out, the budget is halved for good."""
+        waiting = sorted(range(len(lengths)), key=lambda i: -lengths[i])
+        while waiting:
+            batch = waiting[: batch_size([lengths[i] for i in waiting], self._budget)]
+            sizes = [lengths[i] for i in batch]
+            try:
+                download = Download(self._encode(embed(batch), sizes))
+            except torch.cuda.OutOfMemoryError:
+                if len(batch) == 1:
+                    raise
+                self._budget = min(self._budget, sum(sizes)) // 2
+                continue
+            del waiting[: len(batch)]
+            yield batch, download
 
-def batches(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:
-    """Indices, longest clip first, in groups of about `budget` rows. A clip is never split."""
-    left = sum(lengths)
-    batch: list[int] = []
-    rows = 0
-    for i in sorted(range(len(lengths)), key=lambda i: -lengths[i]):
-        # A small remainder joins the last batch: on its own it would cost a pass over all the weights.
-        if batch and rows + lengths[i] > budget and rows + left > budget * 1.25:
-            yield batch
-            batch, rows = [], 0
-        batch.append(i)
-        rows += lengths[i]
-        left -= lengths[i]
-    if batch:
-        yield batch
+    def _encode(self, x: Tensor, sizes: Sequence[int]) -> Tensor:
+        attend = self._attention(sizes)
+        for layer in self._layers:
+            x = layer(x, attend)
+        return x
+
+
+def row_budget(device: torch.device) -> int:
+    if device.type != "cuda":
+        return CPU_ROWS if device.type == "cpu" else GPU_ROWS
+    with torch.cuda.device(device):
+        # What an earlier model left in torch's cache counts as free.
+        torch.cuda.empty_cache()
+        free, _ = torch.cuda.mem_get_info()
+    return max(min(free // _GPU_BYTES_A_ROW, GPU_ROWS), _LEAST_GPU_ROWS)
+
+
+def batch_size(lengths: Sequence[int], budget: int) -> int:
+    """How many of the first clips make about `budget` rows. A clip is never split."""
+    # A small remainder joins the last batch: on its own it would cost a pass over all the weights.
+    if sum(lengths) <= budget * 1.25:
+        return len(lengths)
+    return max(bisect_right(list(accumulate(lengths)), budget), 1)
 
 
 def depth_of(layer: int, layers: int, weights: Weights) -> int:

@@ -11,19 +11,25 @@ import torch
 from torch import Tensor
 
 from voxprep.errors import ModelError
-from voxprep.models.checkpoints import load_checkpoint
+from voxprep.models.checkpoints import aligned, is_mapped, load_checkpoint
+from voxprep.models.copies import mapped_copy
 from voxprep.models.folders import wrong_model
 
 
 @dataclass(frozen=True)
 class Weights:
-    """`device` and `dtype` say where the network that is built from these tensors will run."""
+    """`device` and `dtype` say where the network that is built from these tensors will run.
+
+    With `lossy`, the parts that can bear it run in that type: they are built from `coarse()`.
+    """
 
     path: Path
     expected: str
     tensors: Mapping[str, Tensor]
     device: torch.device = torch.device("cpu")  # noqa: RUF009 (immutable)
     dtype: torch.dtype = torch.float32
+    lossy: torch.dtype | None = None
+    lossy_tensors: Mapping[str, Tensor] | None = None
 
     @classmethod
     def of(cls, content: object, path: Path, expected: str) -> Weights:
@@ -33,7 +39,7 @@ class Weights:
 
     @classmethod
     def read(cls, path: Path, expected: str) -> Weights:
-        return cls.of(load_checkpoint(path, expected), path, expected)
+        return cls.of(load_checkpoint(path, expected, align=False), path, expected)
 
     def renamed(self, rules: Iterable[tuple[str, str]]) -> Weights:
         """Apply each regular expression and replacement in turn to every name."""
@@ -45,6 +51,28 @@ class Weights:
     def on(self, device: str, dtype: torch.dtype) -> Weights:
         return replace(self, device=torch.device(device), dtype=dtype)
 
+    def shared(self) -> Weights:
+        """With float32 tensors that lie in a mapped file, so that CPU workers need no copies of their own."""
+        floats = self._floats()
+        usable = all(
+            t.dtype == self.dtype and t.data_ptr() % t.itemsize == 0 and t.is_contiguous()
+            for t in floats.values()
+        )
+        if usable and is_mapped(self.path):
+            return self
+        return replace(self, tensors={**self.tensors, **(mapped_copy(self.path, floats, self.dtype) or {})})
+
+    def with_lossy(self, dtype: torch.dtype) -> Weights:
+        return replace(self, lossy=dtype, lossy_tensors=mapped_copy(self.path, self._floats(), dtype))
+
+    def coarse(self) -> Weights:
+        if self.lossy is None:
+            return self
+        return replace(self, tensors=self.lossy_tensors or self.tensors, dtype=self.lossy)
+
+    def _floats(self) -> dict[str, Tensor]:
+        return {name: tensor for name, tensor in self.tensors.items() if tensor.is_floating_point()}
+
     def __contains__(self, name: str) -> bool:
         return name in self.tensors
 
@@ -55,6 +83,16 @@ class Weights:
 
     def get(self, name: str, *shape: int | None) -> Tensor:
         """A float32 CPU tensor, which must have this shape; None stands for any size."""
+        return aligned(self._checked(name, shape)).float().contiguous()
+
+    def take(self, name: str, *shape: int | None) -> Tensor:
+        """The same, but where the network runs and in its type."""
+        return self.place(aligned(self._checked(name, shape))).contiguous()
+
+    def shape(self, name: str, *shape: int | None) -> torch.Size:
+        return self._checked(name, shape).shape
+
+    def _checked(self, name: str, shape: tuple[int | None, ...]) -> Tensor:
         if name not in self.tensors:
             raise self.error(f"it has no tensor {name}")
         tensor = self.tensors[name]
@@ -63,7 +101,7 @@ class Weights:
         ):
             sizes = ", ".join("any" if size is None else str(size) for size in shape)
             raise self.error(f"{name} has shape {list(tensor.shape)} instead of [{sizes}]")
-        return tensor.detach().float().contiguous()
+        return tensor.detach()
 
     def place(self, tensor: Tensor) -> Tensor:
         """Move a tensor to where the network runs. On the CPU in float32 it stays in the mapped file."""

@@ -23,6 +23,7 @@ class TextModelStep(Step["tuple[Tokenizer, TextEncoder]"]):
     """Runs a BERT on the text that the phoneme step has normalised."""
 
     accelerated = True
+    takes_lossy_precision = True
     model: ModelFiles
 
     def needs(self) -> tuple[str, ...]:

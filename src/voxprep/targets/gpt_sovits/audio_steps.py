@@ -64,6 +64,7 @@ class HubertStep(Step["SpeechEncoder"]):
     name = "hubert"
     reads_audio = True
     accelerated = True
+    takes_lossy_precision = True
     model: ModelFiles
     codebook: ModelFiles | None = field(default=None, compare=False)
     """Only tried, so that a wrong one stops the run before this step's work, not after it."""

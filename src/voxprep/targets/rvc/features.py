@@ -56,6 +56,7 @@ class FeatureStep(Step[ContentEncoder]):
 
     name = "features"
     accelerated = True
+    takes_lossy_precision = True
     model: ModelFiles
     version: str
     folders: Folders = RVC_FOLDERS
