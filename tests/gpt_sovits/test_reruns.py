@@ -34,7 +34,9 @@ def test_each_change_recomputes_only_what_depends_on_it(listed, out, models, tmp
     write_list(listed, [line.replace("很好", "不好") for line in LINES])
     assert prepare(listed, out, models).computed == {"phonemes": 1, "bert": 1}
     record(listed.parent / "b.flac", 2, seed=9)
-    assert prepare(listed, out, models).computed == {"audio": 1, "hubert": 1, "tokens": 1, "speaker": 1}
+    assert prepare(listed, out, models).computed == dict.fromkeys(
+        ["measures", "audio", "hubert", "tokens", "speaker"], 1
+    )
     other = {**models, "codebook": tiny_models.s2g_checkpoint(tmp_path / "other.pth", seed=1)}
     assert prepare(listed, out, other, version="v3").computed == {"tokens": 3}
     assert not (out / "7-sv_cn").exists()

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import json
+from importlib import resources
+
 _LISTED = {
     "en": "AA AE AH AO AW AY EH ER EY IH IY OW OY UH UW "
     "B CH D DH F G HH JH K L M N NG P R S SH T TH V W Y Z ZH",
@@ -12,7 +15,7 @@ _LISTED = {
 def sounds_of(language: str) -> frozenset[str]:
     """ARPAbet, OpenJTalk's phones, or pinyin's initials and finals."""
     if language == "zh":
-        from voxprep.text.mandarin import syllables
-
-        return syllables.parts()
+        # Not through the Mandarin package, whose dictionaries take a second to import.
+        table = json.loads(resources.files(__package__).joinpath("pinyin-initial-final.json").read_bytes())
+        return frozenset(part for pair in table.values() for part in pair)
     return frozenset(_LISTED.get(language, "").split())

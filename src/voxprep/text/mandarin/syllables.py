@@ -24,8 +24,3 @@ def split(pinyin: str) -> tuple[str, str, int]:
     """The initial, the final and the tone."""
     initial, final = _table()[pinyin[:-1]]
     return initial, final, int(pinyin[-1])
-
-
-def parts() -> frozenset[str]:
-    """Every initial and final."""
-    return frozenset(part for pair in _table().values() for part in pair)
