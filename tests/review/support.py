@@ -1,0 +1,127 @@
+"""Made-up catalogs, a server on a free loopback port, and a browser that talks to it alone."""
+
+import json
+import shutil
+import signal
+import socket
+import struct
+import subprocess
+import sys
+import threading
+from contextlib import contextmanager
+
+import uvicorn
+from fastapi.testclient import TestClient
+
+from tests.sets import record
+from voxprep.curation.catalog import FORMAT, encode_row, write_catalog
+from voxprep.curation.edit_log import FIELDS
+from voxprep.engine.atomic import digest_of_file
+from voxprep.review.app import make_app
+from voxprep.review.review import Review
+
+TOKEN = "t0ken"
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--no-pings",
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
+
+
+def row(name, **fields):
+    absent = ("start", "end", "whole", "listed_in", "line", "reason", "message", "phones", "words")
+    return {
+        **dict.fromkeys(absent),
+        **{"name": name, "source": name, "key": name, "audio": f"digest of {name}", "twin": False},
+        **{"text": f"This is {name}.", "language": "en", "speaker": "ann", "edit": {}, "unedited": {}},
+        **{"measures": {"duration": 2.0, "snr": 30.0}, "flags": []},
+        **fields,
+    }
+
+
+def heard(path, **fields):
+    """A row with a recording, which is made if it is not there."""
+    if not path.exists():
+        record(path, 2.0, 16000, seed=len(path.name))
+    return row(path.name, source=str(path), audio=digest_of_file(path), **fields)
+
+
+def flag(cause="noise", severity=1.5, **fields):
+    about = {"message": "It is noisy.", "measure": "snr", "value": 12.0, "limit": 20, "other": None}
+    return {"cause": cause, "severity": severity, **about, **fields}
+
+
+def catalog(out, rows, **fields):
+    header = {"format": FORMAT, "command": "prepare", "arguments": {}, "target": "gpt-sovits"}
+    header |= {"editable": list(FIELDS), "stale_edits": [], "flagged": [], "digest": "", "files": {}}
+    write_catalog(out, header | fields, map(encode_row, rows))
+    return out
+
+
+def logged(out):
+    """Each line of the edit log, as its recording and its changes."""
+    path = out / "edits.jsonl"
+    entries = map(json.loads, path.read_bytes().splitlines()) if path.exists() else ()
+    return [(entry["source"], {f: entry[f] for f in FIELDS if f in entry}) for entry in entries]
+
+
+@contextmanager
+def served(out):
+    """The page's address, on a server in this process."""
+    review = Review(out)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        port = listener.getsockname()[1]
+        server = uvicorn.Server(
+            uvicorn.Config(make_app(review, TOKEN, port), log_config=None, lifespan="off")
+        )
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            yield f"http://127.0.0.1:{port}/?token={TOKEN}"
+        finally:
+            server.should_exit = True
+            thread.join()
+            review.apply.stop()
+
+
+@contextmanager
+def command(out):
+    """The real command's process, and the address that it prints."""
+    arguments = [sys.executable, "-m", "voxprep", "review", str(out), "--no-browser"]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process, process.stdout.readline().strip()
+        finally:
+            process.send_signal(signal.SIGTERM)
+
+
+def chromium(playwright):
+    return playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
+
+
+def client(out):
+    """Talks to the server's API with the token, without a socket."""
+    return TestClient(make_app(Review(out), TOKEN, 8123), f"http://127.0.0.1:8123/{TOKEN}/api/")
+
+
+def listed(api, **query):
+    ids = [f"{id:016x}" for (id,) in struct.iter_unpack("<Q", api.post("order", json=query).content)]
+    rows = api.post("rows", json=ids).json()["rows"]
+    return [rows[id] | {"id": id} for id in ids]
+
+
+def names(api, **query):
+    return [found["name"] for found in listed(api, **query)]
+
+
+def id_of(api, name):
+    return next(found["id"] for found in listed(api) if found["name"] == name)
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
