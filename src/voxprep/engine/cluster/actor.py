@@ -7,7 +7,8 @@ import pickle
 import socket
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -39,20 +40,31 @@ class Actor:
         batch: Batch = pickle.loads(row["batch"][0].as_py())
         reply: list[Result] | VoxprepError
         try:
-            self._marker.sign(str(number))
-            _check_recordings(batch)
-            reply = self._executor.run(batch, self._placement)
-            self._marker.unsign(str(number))
+            # A death while the model loads is no fault of the clips.
+            with self._signed(f"load-{number}"):
+                _check_recordings(batch)
+                self._executor.load(batch, self._placement)
+            with self._signed(str(number)):
+                reply = self._executor.compute(batch, self._placement, self._end_if_disowned).result()
         except VoxprepError as error:
             reply = error
         return pyarrow.table({"number": [number], "reply": [pickle.dumps(reply)]})
 
-    def _watch(self) -> None:
+    @contextmanager
+    def _signed(self, name: str) -> Iterator[None]:
+        self._marker.sign(name)
+        yield
+        self._marker.unsign(name)
+
+    def _end_if_disowned(self) -> None:
         """Ray ends a dead driver's actors only once it notices, and by then another run may have OUT."""
+        with suppress(OSError):
+            if not self._marker.stands():
+                os._exit(1)
+
+    def _watch(self) -> None:
         while True:
-            with suppress(OSError):
-                if not self._marker.stands():
-                    os._exit(1)
+            self._end_if_disowned()
             time.sleep(_WATCH_SECONDS)
 
 

@@ -1,11 +1,10 @@
-"""A folder in OUT through which the driver and the nodes know of each other."""
+"""Empty files in OUT through which the driver and the nodes know of each other."""
 
 from __future__ import annotations
 
 import secrets
-import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,46 +15,51 @@ _DRIVER = "driver"
 
 @dataclass(frozen=True, slots=True)
 class Marker:
-    """Holds a file of the driver's, and the signs that others leave.
+    """A file of the driver's, and the signs that others leave beside it.
 
-    It lies in the scratch folder, which every run clears, so it is gone once another run has OUT.
+    They lie in the scratch folder, which every run clears, so they are gone once another run has OUT.
     """
 
-    folder: Path
+    out: Path
+    prefix: str
+
+    def _path(self, name: str) -> Path:
+        return self.out / SCRATCH / f"{self.prefix}{name}"
 
     def stands(self) -> bool:
         # Opened, because NFS answers `stat` from a cache.
         try:
-            (self.folder / _DRIVER).read_bytes()
+            self._path(_DRIVER).read_bytes()
         except (FileNotFoundError, NotADirectoryError):
             return False
         return True
 
     def sign(self, name: str) -> None:
         try:
-            (self.folder / name).touch()
+            self._path(name).parent.mkdir(parents=True, exist_ok=True)
+            self._path(name).touch()
         except OSError as error:
-            raise unwritable(self.folder, error) from None
+            raise unwritable(self.out / SCRATCH, error) from None
 
     def unsign(self, name: str) -> None:
-        (self.folder / name).unlink(missing_ok=True)
+        with suppress(OSError):
+            self._path(name).unlink()
 
     def signs(self) -> set[str]:
         # A change of our own makes NFS drop its cached listing.
         self.sign("look")
         self.unsign("look")
-        return {path.name for path in self.folder.iterdir()} - {_DRIVER}
+        paths = (self.out / SCRATCH).glob(f"{self.prefix}*")
+        return {path.name.removeprefix(self.prefix) for path in paths} - {_DRIVER}
 
 
 @contextmanager
 def marked(out: Path) -> Iterator[Marker]:
-    marker = Marker(out / SCRATCH / f"ray-{secrets.token_hex(8)}")
+    marker = Marker(out, f"ray-{secrets.token_hex(8)}.")
+    marker.sign(_DRIVER)
     try:
-        marker.folder.mkdir(parents=True)
-    except OSError as error:
-        raise unwritable(marker.folder, error) from None
-    try:
-        marker.sign(_DRIVER)
         yield marker
     finally:
-        shutil.rmtree(marker.folder, ignore_errors=True)
+        for path in list((out / SCRATCH).glob(f"{marker.prefix}*")):
+            with suppress(OSError):
+                path.unlink()

@@ -45,9 +45,11 @@ def living() -> list[Node]:
         Node(
             node["NodeID"],
             node["NodeManagerHostname"],
-            *(int(node["Resources"].get(kind, 0)) for kind in ("CPU", "GPU", "memory")),
+            cpus=int(node["Resources"]["CPU"]),
+            gpus=int(node["Resources"].get("GPU", 0)),
+            memory=int(node["Resources"].get("memory", 0)),
         )
-        for node in ray.nodes()
+        for node in ray.nodes()  # type: ignore[no-untyped-call]
         if node["Alive"] and node["Resources"].get("CPU", 0) >= 1
     ]
 
@@ -76,7 +78,7 @@ def _inspect(node: str, ours: str, marker: Marker, files: Mapping[Path, str]) ->
     has_cuda = sys.platform != "darwin" and not machine.torch_is_cpu_build()
     if (theirs := version("voxprep")) != ours:
         return f"has voxprep {theirs}, and the driver has {ours}. Install the same on every node.", has_cuda
-    out = marker.folder.parents[2]
+    out = marker.out
     try:
         if not marker.stands():
             return f"does not see the driver's {out}. {SHARE_IT}", has_cuda

@@ -36,7 +36,7 @@ class Round:
         self._undone = {number: batch for number, (batch, _) in enumerate(batches)}
         self._replies: queue.Queue[_Reply] = queue.Queue(_QUEUED_REPLIES)
         self._over = threading.Event()
-        self.cause = "its actors ended before they began a batch."
+        self.cause = "its actors died as they started or loaded the model, most likely for lack of memory."
         """Why batches were left undone."""
 
     def run(self, most_deaths: int | None) -> Iterator[tuple[Batch, list[Result]]]:
@@ -73,7 +73,7 @@ class Round:
         return dataset.map_batches(
             Actor,
             fn_constructor_args=(layout.placement, self._marker, Path.cwd()),
-            batch_size=None,
+            batch_size=1,
             batch_format="pyarrow",
             compute=ray.data.ActorPoolStrategy(size=layout.actors, max_tasks_in_flight_per_actor=1),
             num_cpus=layout.placement.threads,

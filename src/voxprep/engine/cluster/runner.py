@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from voxprep.engine import batching
+from voxprep.engine.backlog import TRIES
 from voxprep.engine.cluster.address import LOCAL
 from voxprep.engine.cluster.layout import START_SECONDS, Layout, check_device, lay_out
 from voxprep.engine.cluster.marker import marked
@@ -21,9 +22,9 @@ from voxprep.engine.execute import KILLS_WORKERS, Batch, Executor
 from voxprep.engine.hardware import Hardware
 from voxprep.engine.ledger import Result
 from voxprep.engine.stages import SetStep, Step, Task
+from voxprep.engine.watchdog import chosen_limit
 from voxprep.errors import ClipError, VoxprepError
 
-_ATTEMPTS = 3
 _DEATHS_IN_A_ROW = 16  # and two for each actor
 _ROUND_BYTES = 128 << 20
 # A round is given up after this long without a result, and this many times its costliest batch's estimate.
@@ -99,14 +100,15 @@ class ClusterRunner:
             layout = self._lay_out(stage, sum(costs), len(taken))
             # Deaths in a row are to be expected among suspects, once the step is known to work.
             expected = worked and any(strikes[task.clip.name] for task in taken[0][0].tasks)
+            patience = max(_PATIENCE_SECONDS + _PATIENCE_FACTOR * max(costs), chosen_limit() or 0)
             with marked(self._out) as marker:
-                round_ = Round(taken, layout, marker, _PATIENCE_SECONDS + _PATIENCE_FACTOR * max(costs))
+                round_ = Round(taken, layout, marker, patience)
                 yield from round_.run(None if expected else _DEATHS_IN_A_ROW + 2 * layout.actors)
                 undone = round_.undone()
             worked |= len(undone) < len(taken)
             idle = len(undone) == len(taken) and not any(begun for _, begun in undone)
             idle_rounds = idle_rounds + 1 if idle else 0
-            if idle_rounds == _ATTEMPTS:
+            if idle_rounds == TRIES:
                 raise VoxprepError(f"The {stage.name} step cannot run on the cluster: {round_.cause}")
             for batch, begun in undone:
                 if begun:
@@ -136,18 +138,18 @@ def _isolate(batch: Batch, strikes: Counter[str], waiting: deque[Batch]) -> _Fin
     name = batch.stage.name
     if isinstance(batch.stage, SetStep):
         strikes[""] += 1
-        if strikes[""] == _ATTEMPTS:
+        if strikes[""] == TRIES:
             raise keeps_dying(name)
         waiting.append(batch)
         return
     for task in batch.tasks:
         strikes[task.clip.name] += 1
         alone = replace(batch, tasks=[task])
-        if strikes[task.clip.name] < _ATTEMPTS:
+        if strikes[task.clip.name] < TRIES:
             waiting.append(alone)
         else:
             message = (
-                f"The {name} step's worker died or hung on this clip {_ATTEMPTS} times. Check the recording, "
+                f"The {name} step's worker died or hung on this clip {TRIES} times. Check the recording, "
                 "or remove it. The next run tries again."
             )
             yield alone, [Result(skip=ClipError(KILLS_WORKERS, message))]

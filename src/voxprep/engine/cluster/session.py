@@ -31,9 +31,13 @@ def connected(address: str) -> Iterator[None]:
         stack.enter_context(environment(RAY_DATA_USAGE_DISABLED="1"))
         stack.enter_context(_quiet())
         if not ray.is_initialized():
-            if threading.current_thread() is threading.main_thread():
-                stack.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
-            stack.enter_context(private_ray() if address == LOCAL else _joined(address))
+            handler = signal.getsignal(signal.SIGTERM)
+            try:
+                stack.enter_context(private_ray() if address == LOCAL else _joined(address))
+            finally:
+                # Ray puts in one of its own, for good.
+                if handler is not None and threading.current_thread() is threading.main_thread():
+                    signal.signal(signal.SIGTERM, handler)
         yield
 
 
