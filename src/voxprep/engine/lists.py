@@ -24,7 +24,7 @@ def replace_lists(out: Path, lists: Mapping[str, bytes], written: Table, merged:
             write_file(out, copy, present)
             notes.append(
                 f"{name} was changed after voxprep wrote it, and is replaced. The changed one is now "
-                f"{out / copy}. For a correction to last, make it in the input."
+                f"{out / copy}. For a correction to last, make it in the input or in voxprep review."
             )
         if new is None:
             written.remove([name])

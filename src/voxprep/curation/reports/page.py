@@ -29,7 +29,8 @@ def render_page(tally: Tally, sounds: Callable[[str], Mapping[str, str]], about:
     shares = sorted(tally.shares.items(), key=lambda entry: (-entry[1].seconds, entry[0]))
     languages: dict[str, float] = {}
     for (_, language), share in shares:
-        languages[language] = languages.get(language, 0) + share.seconds
+        if share.clips:
+            languages[language] = languages.get(language, 0) + share.seconds
     page = template.render(
         about,
         tally=tally,

@@ -44,8 +44,7 @@ class Tally:
             self.skips[reason] += 1
             if self.skips[reason] <= SKIPS_SHOWN:
                 self.first_skips[reason].append(row)
-            if row["audio"]:
-                self._share(row).skipped += 1
+            self._share(row).skipped += 1
             return
         share = self._share(row)
         share.clips += 1
