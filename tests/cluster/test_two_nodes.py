@@ -15,7 +15,7 @@ from tests.engine.toy import put
 from tests.gpt_sovits.folders import LINES, assert_equal_sets, prepare, small_corpus
 from tests.sets import record, write_list
 from voxprep.engine.cluster import ClusterRunner, nodes, runner
-from voxprep.engine.cluster.private import confined
+from voxprep.engine.cluster.private import STARTS, confined
 from voxprep.engine.hardware import Hardware
 from voxprep.engine.ledger import Ledger
 from voxprep.errors import OutputError, VoxprepError
@@ -30,6 +30,17 @@ def homes(tmp_path_factory):
     return tmp_path_factory.mktemp("head"), tmp_path_factory.mktemp("second")
 
 
+def add_node(cluster, home, **options):
+    for left in reversed(range(STARTS)):
+        try:
+            with chdir(home):
+                return cluster.add_node(memory=4 << 30, **options)
+        except Exception as error:
+            if not left or "timed out during startup" not in str(error):
+                raise
+    return None
+
+
 @pytest.fixture(scope="module")
 def cluster(ray_folder, homes):
     from ray.cluster_utils import Cluster
@@ -37,11 +48,10 @@ def cluster(ray_folder, homes):
     with confined():
         cluster = Cluster()
         try:
-            with chdir(homes[0]):
-                config = {"health_check_period_ms": 500}
-                cluster.add_node(memory=4 << 30, include_dashboard=False, _system_config=config)
-            with chdir(homes[1]):
-                cluster.add_node(memory=4 << 30, num_gpus=1)
+            add_node(
+                cluster, homes[0], include_dashboard=False, _system_config={"health_check_period_ms": 500}
+            )
+            add_node(cluster, homes[1], num_gpus=1)
             yield cluster
         finally:
             cluster.shutdown()

@@ -14,6 +14,8 @@ from voxprep.engine import machine
 from voxprep.engine.cluster.overrides import attribute, environment
 from voxprep.errors import VoxprepError
 
+# A node gives its own parts a fixed time to start, which a busy machine can miss.
+STARTS = 3
 # Only settings and small values pass through it. Audio and features go by the shared folder.
 _OBJECT_STORE_BYTES = 300 << 20
 
@@ -55,30 +57,45 @@ def _reread_token() -> None:
 @contextmanager
 def private_ray() -> Iterator[None]:
     """Starts one node, and leaves none of its processes behind, even if it is interrupted as it starts."""
-    import ray
-
     earlier = set(psutil.Process().children())
     with confined():
         try:
-            try:
-                ray.init(
-                    "local",
-                    num_cpus=machine.cores(),
-                    object_store_memory=_OBJECT_STORE_BYTES,
-                    include_dashboard=False,
-                    log_to_driver=False,
-                )
-            except Exception as error:
-                raise VoxprepError(f"Ray did not start: {error} Run without --ray.") from error
+            _start(earlier)
             yield
         finally:
-            processes = _processes_of(Path(ray.__file__).parent, earlier)
-            try:
-                ray.shutdown()
-            finally:
-                for process in processes:
-                    with suppress(psutil.Error):
-                        process.kill()
+            _stop(earlier)
+
+
+def _start(earlier: set[psutil.Process]) -> None:
+    import ray
+
+    for left in reversed(range(STARTS)):
+        try:
+            ray.init(
+                "local",
+                num_cpus=machine.cores(),
+                object_store_memory=_OBJECT_STORE_BYTES,
+                include_dashboard=False,
+                log_to_driver=False,
+            )
+        except Exception as error:
+            if not left:
+                raise VoxprepError(f"Ray did not start: {error} Run without --ray.") from error
+            _stop(earlier)
+        else:
+            return
+
+
+def _stop(earlier: set[psutil.Process]) -> None:
+    import ray
+
+    processes = _processes_of(Path(ray.__file__).parent, earlier)
+    try:
+        ray.shutdown()
+    finally:
+        for process in processes:
+            with suppress(psutil.Error):
+                process.kill()
 
 
 def _processes_of(package: Path, earlier: set[psutil.Process]) -> list[psutil.Process]:
