@@ -5,11 +5,14 @@ import { $, div, element, toast } from "./dom.js";
 import { chosenRow, edit, editable, on, report, reveal, store } from "./store.js";
 import { flagMessage, measureName, measureValue, named, t } from "./words.js";
 
-/** The skips that `keep: true` overrules. A trainer's own limits are not among them. */
-const OVERRULED = /^(requirement|(looping|invented|partial|unsure)-transcript)$/;
+/** `keep: true` overrules these skips and `--require`, but not a trainer's own limits. */
+const DOUBTED_TEXT = /^((looping|invented|partial|unsure)-transcript|script-mismatch)$/;
 const LISTED_AGAIN = ["duplicate", "conflict"];
 
-const canKeep = (row) => editable(row, "keep") && row.status === "skipped" && OVERRULED.test(row.reason) && !row.edit.keep;
+function canKeep(row) {
+  if (!editable(row, "keep") || "keep" in row.edit) return false;
+  return row.reason === "requirement" || (Boolean(row.text) && DOUBTED_TEXT.test(row.reason));
+}
 
 export function toggleExcluded() {
   const row = chosenRow();
@@ -59,7 +62,7 @@ function place(row) {
   const seconds = (value) => measureValue("duration", value);
   const list = row.listed_in?.split(/[\\/]/).at(-1);
   return [
-    row.key !== row.name && row.key,
+    row.key !== row.name && row.key !== row.listed_in && row.key,
     row.start !== null && `${seconds(row.start)} – ${seconds(row.end)}`,
     list && row.line && t("line", { list, line: String(row.line) }),
     row.edit.keep && t("kept-anyway"),

@@ -12,6 +12,8 @@ const MOST_SUGGESTED = 500;
 /** The row that the fields show, which is the one that typing goes to. */
 let shown = null;
 let inComposition = null;
+/** The field that was asked for before its row had arrived. */
+let awaited = null;
 
 function drawField(field, draft) {
   const input = $(field);
@@ -32,7 +34,10 @@ function drawField(field, draft) {
 function draw() {
   const row = chosenRow();
   // A run may take the row away in mid-sentence. The rest of the sentence must not go to its successor.
-  if (row?.id !== shown?.id && $("fields").contains(document.activeElement)) $("clip").focus();
+  if (row?.id !== shown?.id && $("fields").contains(document.activeElement)) {
+    $("parking").focus();
+    toast(t("interrupted"), "error");
+  }
   shown = row;
   if (!row) return;
   const own = draftsOf(row.id);
@@ -47,10 +52,19 @@ function draw() {
       element("p", {}, t("given", { field: t(`field.${field}`), value: row.given[field] || "—" })),
     ),
   );
+  if (awaited && document.activeElement === $("parking")) focusField(awaited);
+  awaited = null;
 }
 
 export function focusField(field) {
-  if (!editable(shown, field)) return shown && toast(t("not-editable"));
+  if (shown === undefined && store.chosen) {
+    awaited = field;
+    return $("parking").focus();
+  }
+  if (!editable(shown, field)) {
+    if (shown) toast(t("not-editable"));
+    return $("table").focus();
+  }
   const input = $(field);
   input.focus();
   if (field === "text") input.setSelectionRange(input.value.length, input.value.length);

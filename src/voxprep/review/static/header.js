@@ -35,16 +35,18 @@ function tally(key, kind, counts) {
 function news({ phase, step: name, done, total, error, report: outcome }) {
   if (phase === "running") return [name ? t("run.step", { step: named("step", name), done, total }) : t("run.starting")];
   const skipped = Object.values(outcome?.skipped ?? {}).reduce((sum, n) => sum + n, 0);
+  const notes = (outcome?.notes ?? []).map((note) => element("p", {}, note));
   return [
     element("strong", {}, t(`run.${phase}`, { error: error ?? "", n: outcome?.kept ?? 0 })),
     outcome && tally("run.computed", "step", outcome.computed),
     outcome && tally("run.reused", "step", outcome.reused),
     skipped && tally("run.skipped", "reason", outcome.skipped),
-    ...(outcome?.notes ?? []).map((note) => element("p", { className: "muted" }, note)),
+    notes.length && element("details", { className: "muted" }, element("summary", {}, t("run.notes")), ...notes),
   ].filter(Boolean);
 }
 
 let dismissed = null;
+let drawnNews;
 
 function drawRun() {
   const run = store.state.apply;
@@ -56,7 +58,9 @@ function drawRun() {
   $("run-close").hidden = running;
   if (run.total) $("run-progress").value = run.done / run.total;
   else $("run-progress").removeAttribute("value");
-  $("run-news").replaceChildren(...news(run));
+  const look = JSON.stringify([run, document.documentElement.lang]);
+  if (look !== drawnNews) $("run-news").replaceChildren(...news(run));
+  drawnNews = look;
 }
 
 export function dismissRun() {

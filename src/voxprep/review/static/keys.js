@@ -91,17 +91,17 @@ function onKey(event) {
     if (composing(event)) return;
     const leaves = ["Enter", "Escape"].includes(name) || (name === "↓" && event.target === $("search"));
     action = leaves ? leave : name === "Ctrl+Enter" && replay;
-  } else if (event.target.matches("button, input") && ["Enter", "Space"].includes(name)) {
+  } else if (event.target.matches("button, input, summary") && ["Enter", "Space"].includes(name)) {
     return;
   } else if (event.target.matches(".handle") && name === "Enter") {
     action = leave;
-  } else if (event.target === $("clip") && name !== "Escape" && !/[↓↑]/.test(name)) {
-    // The focus is parked here when a run takes a row from under the user's typing, which must not become commands.
+  } else if (event.target === $("parking") && name !== "Escape" && !/[↓↑]/.test(name)) {
+    // The focus waits here while the user types for a field that is not there. Those keys are not commands.
     return;
   }
   if (!action) return;
   event.preventDefault();
-  if (event.target === $("clip")) $("table").focus();
+  if (event.target === $("parking")) $("table").focus();
   if (!event.repeat || REPEATED.test(name)) action();
 }
 

@@ -4,6 +4,7 @@ import { $, clamp } from "./dom.js";
 
 const WINDOW_SECONDS = 0.023;
 const RANGE_DB = 80;
+const MOST_GAIN = 16;
 const MOST_COLUMNS = 1000;
 const SHADES = [[8, 8, 24], [58, 22, 104], [150, 44, 112], [232, 98, 64], [252, 190, 88], [255, 250, 214]];
 
@@ -22,13 +23,15 @@ const colour = (name) => getComputedStyle(document.documentElement).getPropertyV
 function drawWaveform({ pen, width, height }, { samples }) {
   const step = samples.length / width;
   const [plain, full] = [colour("--accent"), colour("--bad")];
+  let peak = 32768 / MOST_GAIN;
+  for (let at = 0; at < samples.length; at++) peak = Math.max(peak, Math.abs(samples[at]));
+  const scale = (height / 2 - 2) / peak;
   for (let x = 0; x < width; x++) {
     let [low, high] = [0, 0];
     for (let at = Math.floor(x * step); at < (x + 1) * step && at < samples.length; at++) {
       if (samples[at] < low) low = samples[at];
       if (samples[at] > high) high = samples[at];
     }
-    const scale = (height / 2 - 2) / 32768;
     pen.fillStyle = Math.max(high, -low) >= 32760 ? full : plain;
     pen.fillRect(x, height / 2 - high * scale, 1, Math.max(1, (high - low) * scale));
   }

@@ -40,11 +40,12 @@ function mark(row) {
 function cells(row) {
   const measure = shownMeasure();
   const over = row.flags.some((flag) => flag.measure === measure);
-  const text = element("div", { className: "text", lang: languageTag(row.language) }, row.text?.slice(0, 300));
+  const title = row.text || row.name || row.key;
+  const text = element("div", { className: "text", lang: languageTag(row.language) }, title.slice(0, 300));
   const chip = element("span", { className: `chip ${row.status}`, title: finding(row) }, finding(row));
   return [
     div("", div("", chip), div("mark", mark(row))),
-    div("", text, div(row.text ? "muted" : "text", row.name || row.key)),
+    div("", text, div("muted", row.text ? row.name : row.message)),
     div("", div("", row.speaker), div("muted", row.language && named("language", row.language))),
     div("", measureValue("duration", row.measures.duration)),
     div(over ? "over" : "", measureValue(measure, row.measures[measure])),
@@ -87,7 +88,7 @@ function draw() {
   });
   drawn = next;
   table.setAttribute("aria-activedescendant", drawn.has(store.chosen) ? `row-${store.chosen}` : "");
-  if ([...drawn.keys()].some(lacks)) fetchRows(positionsAround(FETCHED_AHEAD).map(idAt));
+  if (positionsAround(FETCHED_AHEAD / 2).map(idAt).some(lacks)) fetchRows(positionsAround(FETCHED_AHEAD).map(idAt));
 }
 
 function schedule() {
@@ -115,7 +116,10 @@ on("choice", () => {
 
 on("order rows choice state drafts language", schedule);
 table.addEventListener("scroll", schedule, { passive: true });
-new ResizeObserver(() => store.state && schedule()).observe(table);
+new ResizeObserver(() => {
+  $("headings").style.setProperty("--scrollbar", `${table.offsetWidth - table.clientWidth}px`);
+  if (store.state) schedule();
+}).observe(table);
 table.addEventListener("mousedown", (event) => {
   const row = event.target.closest(".row");
   if (row) choose(row.ariaPosInSet - 1);
