@@ -6,8 +6,8 @@ import numpy as np
 
 from voxprep.quality.frames import BIN_HZ, Floats, decibels
 
-# A median over 225 Hz passes over a whine.
-_SMOOTHING_BINS = 9
+# A median over 525 Hz passes over a whine.
+_SMOOTHING_BINS = 21
 _RANGE_DB = 65
 # Rounding and dither leave a flat floor, which in a quiet clip lies within that range.
 _FLOOR_SHARE, _FLOOR_DEPTH_DB, _FLOOR_RIPPLE_DB, _OVER_FLOOR_DB = 0.2, 50, 3, 5

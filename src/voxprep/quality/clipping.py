@@ -14,7 +14,7 @@ _FLAT_RATIO = 3
 # Resampling or a codec makes a flat top ripple. Its samples are then counted in cells of 0.75%.
 _CELL = 0.0075
 _PILE_WIDTHS = (4, 8)
-_DEEPEST_PILE, _CELLS_BELOW = 50, 16
+_DEEPEST_PILE, _CELLS_BELOW = 80, 16
 _LEAST_FILLED = 0.8
 _PILE_RATIO = 1.5
 _PILE_DEVIATIONS = 4.0
@@ -50,7 +50,7 @@ def _rippled(depths: Samples, oversampling: float) -> float:
         return 0.0
     cells = np.bincount((depths / _CELL).astype(np.intp), minlength=_DEEPEST_PILE + 3 * _CELLS_BELOW)
     # Ripples overshoot their ceiling. What is densest at the very top is a steady tone.
-    if cells[0] >= cells[1:_CELLS_BELOW].max():
+    if cells[0] >= max(cells[1:_CELLS_BELOW].max(), _PILE_DEVIATIONS**2):
         return 0.0
     # The gaps between the levels of 8-bit audio would pass for piles.
     if np.count_nonzero(cells[_DEEPEST_PILE:][:_CELLS_BELOW]) < _LEAST_FILLED * _CELLS_BELOW:

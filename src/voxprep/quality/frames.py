@@ -18,6 +18,8 @@ BIN_HZ = 25
 DITHER_SPAN = 2.5 / 32768
 """Dither spans two steps of 16-bit audio."""
 _HOPS_PER_PIECE = 1000
+# A damaged file of floats can hold numbers whose squares overflow.
+_LARGEST = 1e12
 # Frames are transformed a few at a time, so that they stay in the processor's cache.
 _SAMPLES_PER_TRANSFORM = 1 << 15
 
@@ -43,13 +45,15 @@ def pieces(blocks: Iterable[Samples], rate: int) -> Iterator[Piece]:
     before = None
     for samples in _regrouped(blocks, hop * _HOPS_PER_PIECE):
         starts = np.arange(0, len(samples), hop)
+        lows, highs = np.minimum.reduceat(samples, starts), np.maximum.reduceat(samples, starts)
+        if lows.min() < -_LARGEST or highs.max() > _LARGEST:
+            samples, lows, highs = (np.clip(part, -_LARGEST, _LARGEST) for part in (samples, lows, highs))
         offset = samples.mean()
         padded = np.zeros((len(starts) + 1) * hop, np.float32)
         if before is not None:
             padded[:hop] = before - offset
         np.subtract(samples, offset, out=padded[hop : hop + len(samples)])
         before = samples[-hop:]
-        lows, highs = np.minimum.reduceat(samples, starts), np.maximum.reduceat(samples, starts)
         yield Piece(samples, lows, highs, _power(padded.reshape(-1, hop)))
 
 
