@@ -1,9 +1,14 @@
+from subprocess import CompletedProcess
+
 import pytest
 
 from tests.engine.toy import put
 from tests.faults.mishaps import posix_only, run, skips, start
 from voxprep.engine import backlog, pool
 from voxprep.errors import UsageError, VoxprepError
+from voxprep.models.placement import Placement
+from voxprep.targets.rvc.index import IndexStep
+from voxprep.targets.rvc.layout import RVC_FOLDERS
 
 GOOD = {f"n{i}": "fine" for i in range(5)}
 
@@ -91,3 +96,9 @@ def test_a_limit_that_is_no_number_is_wrong_usage(tmp_path, monkeypatch):
     put(tmp_path / "in", **GOOD)
     with pytest.raises(UsageError, match="VOXPREP_HANG_SECONDS"):
         run(tmp_path)
+
+
+def test_an_index_builder_that_is_killed_once_is_started_again(tmp_path, monkeypatch):
+    endings = [CompletedProcess([], -9, b"half", b""), CompletedProcess([], 0, b"whole", b"")]
+    monkeypatch.setattr("subprocess.run", lambda *_, **__: endings.pop(0))
+    assert IndexStep(RVC_FOLDERS, "v2", ("index",)).run([], "", Placement(), tmp_path) == {"index": b"whole"}

@@ -18,7 +18,7 @@ from voxprep.cli.demo import demo
 from voxprep.cli.phonemes import phonemes
 from voxprep.cli.prepare import prepare
 from voxprep.cli.review import review
-from voxprep.engine.interrupts import heeding_interrupts, stop_on_signals
+from voxprep.engine.interrupts import stopping_on_signals
 
 app = typer.Typer(
     add_completion=False,
@@ -58,6 +58,5 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    stop_on_signals()
-    with heeding_interrupts():
+    with stopping_on_signals():
         app(prog_name="voxprep", windows_expand_args=False)

@@ -47,16 +47,22 @@ def heeding_interrupts() -> Iterator[Callable[[], None]]:
             timer.cancel()
 
 
-def stop_on_signals() -> None:
+@contextmanager
+def stopping_on_signals() -> Iterator[None]:
     """For a command: take SIGTERM for Ctrl-C, and let no echo of either cut the tidying up short."""
-    last = -float(_TIDYING_SECONDS)
+    last: float | None = None
 
     def interrupt(*_: object) -> None:
         nonlocal last
-        if sys.exception() is None or time.monotonic() - last > _TIDYING_SECONDS:
+        if last is None or sys.exception() is None or time.monotonic() - last > _TIDYING_SECONDS:
             last = time.monotonic()
             raise KeyboardInterrupt
 
-    for number in (signal.SIGINT, signal.SIGTERM):
-        if signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, interrupt)
+    numbers = [n for n in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(n) != signal.SIG_IGN]
+    before = {number: signal.signal(number, interrupt) for number in numbers}
+    try:
+        with heeding_interrupts():
+            yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler if last is None else signal.SIG_IGN)

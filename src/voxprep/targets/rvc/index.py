@@ -66,7 +66,11 @@ class IndexStep(SetStep):
         }
         # faiss and torch each bring an OpenMP runtime, and on macOS and Windows two can end a process.
         command = [sys.executable, "-P", "-m", f"{__package__}.index_builder"]
-        done = subprocess.run(command, input=json.dumps(order).encode(), capture_output=True, check=False)
+        for _ in range(2):
+            done = subprocess.run(command, input=json.dumps(order).encode(), capture_output=True, check=False)
+            # A signal may have come from outside.
+            if done.returncode >= 0:
+                break
         if done.returncode:
             lines = done.stderr.decode("utf-8", "replace").strip().splitlines()
             cause = lines[-1] if lines else f"exit status {done.returncode}, perhaps for lack of memory"
