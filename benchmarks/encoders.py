@@ -1,9 +1,10 @@
-"""Time HuBERT and BERT beside a plain transformers loop that has all the cores.
+"""Time HuBERT and BERT beside a plain transformers loop, and HuBERT beside ONNX Runtime too.
 
     python benchmarks/encoders.py [--only hubert|bert] [--audio FOLDER]
 
-Every contender runs in processes of its own, loaded and warmed up before the clock starts. They take
-turns, and each ratio is the median over the rounds of the loop's time divided by the contender's.
+Every contender has all the cores, in processes of its own that are loaded and warmed up before the clock
+starts. They take turns, and each ratio is the median over the rounds of the loop's time divided by the
+contender's. Exporting the model for ONNX Runtime needs the onnx package.
 """
 
 from __future__ import annotations
@@ -14,9 +15,11 @@ import platform
 import statistics
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+import warnings
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +43,7 @@ BERT_LARGE = {
 VOCABULARY = 21128
 
 Encode = Callable[[Sequence[Any]], list[torch.Tensor]]
+Load = Callable[[], Encode]
 _encode: Encode  # Each worker process has its own.
 
 
@@ -62,6 +66,33 @@ def plain_bert(folder: Path) -> Encode:
     ]
 
 
+def export_hubert(folder: Path, file: Path) -> None:
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    model = transformers.AutoModel.from_pretrained(folder, attn_implementation="eager").eval()
+    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+        torch.onnx.export(
+            model,
+            (torch.zeros(1, RATE),),
+            file,
+            input_names=["wave"],
+            dynamic_axes={"wave": {1: "samples"}},
+            opset_version=17,
+            dynamo=False,
+        )
+
+
+def onnx_hubert(file: Path) -> Encode:
+    import onnxruntime
+
+    settings = onnxruntime.SessionOptions()
+    settings.intra_op_num_threads = torch.get_num_threads()
+    settings.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
+    session = onnxruntime.InferenceSession(file, settings, providers=["CPUExecutionProvider"])
+    return lambda waves: [torch.from_numpy(session.run(None, {"wave": wave[None]})[0][0]) for wave in waves]
+
+
 def packed_hubert(folder: Path) -> Encode:
     return SpeechEncoder(folder, Placement()).encode
 
@@ -70,17 +101,19 @@ def packed_bert(folder: Path) -> Encode:
     return TextEncoder(folder, Placement()).encode
 
 
-def start_worker(load: Callable[[Path], Encode], folder: Path, threads: int, sample: Any, ready: Any) -> None:
+def start_worker(load: Load, threads: int, sample: Any, ready: Any) -> None:
     global _encode
     torch.set_num_threads(threads)
     torch.set_grad_enabled(False)
-    _encode = load(folder)
+    _encode = load()
     _encode([sample])
     ready.wait()
 
 
-def run_batch(batch: Sequence[Any]) -> list[np.ndarray]:
-    return [features.numpy() for features in _encode(batch)]
+def run_batch(batch: Sequence[Any]) -> tuple[list[np.ndarray], float]:
+    """The features, and the CPU seconds that they took."""
+    start = time.process_time()
+    return [features.numpy() for features in _encode(batch)], time.process_time() - start
 
 
 def share_out(items: Sequence[Any], limit: int, workers: int) -> list[list[Any]]:
@@ -94,19 +127,19 @@ def share_out(items: Sequence[Any], limit: int, workers: int) -> list[list[Any]]
     return [batch for batch in batches if batch]
 
 
-def race(plain: Any, packed: Any, folder: Path, items: Sequence[Any], limit: int, options: Any) -> None:
+def race(plain: Load, rivals: Mapping[str, Load], items: Sequence[Any], limit: int, options: Any) -> None:
     cores = options.cores
-    contenders = {
-        f"transformers, 1 process x {cores} threads": (plain, 1, cores),
-        f"voxprep, {cores} processes x 1 thread": (packed, cores, 1),
-        f"voxprep, 1 process x {cores} threads": (packed, 1, cores),
-    }
+    contenders = {f"transformers, 1 x {cores} threads": (plain, 1, cores)}
+    for rival, load in rivals.items():
+        for workers, threads in ((cores, 1), (1, cores)):
+            contenders[f"{rival}, {workers} x {threads} threads"] = (load, workers, threads)
     context = multiprocessing.get_context("spawn")
     seconds: dict[str, list[float]] = {name: [] for name in contenders}
+    cpu_seconds: dict[str, list[float]] = {name: [] for name in contenders}
     results, pools = {}, {}
     with ExitStack() as stack:
         for name, (load, workers, threads) in contenders.items():
-            arguments = (load, folder, threads, items[0], context.Barrier(workers))
+            arguments = (load, threads, items[0], context.Barrier(workers))
             pools[name] = stack.enter_context(ProcessPoolExecutor(workers, context, start_worker, arguments))
             list(pools[name].map(run_batch, [[]] * workers))
         for _ in range(options.rounds):
@@ -114,15 +147,17 @@ def race(plain: Any, packed: Any, folder: Path, items: Sequence[Any], limit: int
                 start = time.perf_counter()
                 done = list(pools[name].map(run_batch, share_out(items, limit, workers)))
                 seconds[name].append(time.perf_counter() - start)
-                results[name] = [features for batch in done for features in batch]
+                cpu_seconds[name].append(sum(spent for _, spent in done))
+                results[name] = [features for batch, _ in done for features in batch]
     baseline = next(iter(contenders))
     for name in contenders:
         ratios = [theirs / ours for theirs, ours in zip(seconds[baseline], seconds[name], strict=True)]
         pairs = zip(results[name], results[baseline], strict=True)
         error = max(np.linalg.norm(ours - theirs) / np.linalg.norm(theirs) for ours, theirs in pairs)
         print(
-            f"  {name:40}{statistics.median(seconds[name]):7.1f} s  {statistics.median(ratios):.2f}x "
-            f"({min(ratios):.2f} to {max(ratios):.2f})  worst relative error {error:.0e}"
+            f"  {name:32}{statistics.median(seconds[name]):7.1f} s  {statistics.median(ratios):.2f}x "
+            f"({min(ratios):.2f} to {max(ratios):.2f})  {statistics.median(cpu_seconds[name]):6.1f} CPU s  "
+            f"worst relative error {error:.0e}"
         )
 
 
@@ -143,15 +178,21 @@ def recordings(folder: Path | None) -> list[np.ndarray]:
     return [wave * 1145.14 for wave in waves]
 
 
-def time_hubert(options: Any) -> None:
+def hub_folder(name: str) -> Path:
     from huggingface_hub import snapshot_download
 
-    folder = Path(
-        snapshot_download("facebook/wav2vec2-base-960h", allow_patterns=["*.json", "*.safetensors"])
-    )
+    return Path(snapshot_download(name, allow_patterns=["*.json", "*.safetensors", "vocab.txt"]))
+
+
+def time_hubert(options: Any) -> None:
+    folder = hub_folder("facebook/wav2vec2-base-960h")
     waves = recordings(options.audio)
     print(f"HuBERT-base: {len(waves)} clips, {sum(map(len, waves)) / RATE:.0f} s of audio")
-    race(plain_hubert, packed_hubert, folder, waves, BATCH_SAMPLES, options)
+    with tempfile.TemporaryDirectory() as scratch:
+        exported = Path(scratch, "hubert.onnx")
+        export_hubert(folder, exported)
+        rivals = {"ONNX Runtime": partial(onnx_hubert, exported), "voxprep": partial(packed_hubert, folder)}
+        race(partial(plain_hubert, folder), rivals, waves, BATCH_SAMPLES, options)
 
 
 def time_bert(options: Any) -> None:
@@ -166,7 +207,8 @@ def time_bert(options: Any) -> None:
         torch.manual_seed(0)
         config = transformers.BertConfig(vocab_size=VOCABULARY, **BERT_LARGE)
         transformers.BertForMaskedLM(config).save_pretrained(folder)
-        race(plain_bert, packed_bert, Path(folder), sentences, BATCH_TOKENS, options)
+        rivals = {"voxprep": partial(packed_bert, Path(folder))}
+        race(partial(plain_bert, Path(folder)), rivals, sentences, BATCH_TOKENS, options)
 
 
 def main() -> None:

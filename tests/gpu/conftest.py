@@ -1,0 +1,3 @@
+from tests.gpu.bare import register_package
+
+register_package()
