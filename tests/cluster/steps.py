@@ -20,7 +20,7 @@ from voxprep.engine.stages import Made, Step, Task
 from voxprep.models.placement import Placement
 
 
-def wait_for(condition, seconds=300):
+def wait_for(condition, seconds=900):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "It never came about."

@@ -75,8 +75,9 @@ def _joined(address: str) -> Iterator[None]:
             with environment(RAY_gcs_server_port_wait_time_s="1"):
                 ray.init(head, log_to_driver=False)
         except Exception as error:
+            cause = " ".join(str(error).split())[:400].rstrip(".")
             raise VoxprepError(
-                f"The Ray cluster at {head} cannot be joined: {' '.join(str(error).split())[:400]} "
+                f"The Ray cluster at {head} cannot be joined: {cause}. "
                 "Run voxprep on one of its nodes, and give the address that `ray start --head` printed."
             ) from error
         yield
