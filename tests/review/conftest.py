@@ -32,6 +32,7 @@ def visit(browser):
         page = context.new_page()
         page.goto(address)
         expect(page.locator("#clip")).to_be_visible()
+        expect(page.locator(".row").last).not_to_be_empty()
         return page
 
     with ExitStack() as stack:

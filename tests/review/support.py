@@ -125,3 +125,20 @@ def id_of(api, name):
 def press(page, *keys):
     for key in keys:
         page.keyboard.press(key)
+
+
+def watch_playing(page):
+    """Notes on the page's body the last span that was played, and whether the playhead has left the start."""
+    page.evaluate(
+        """() => {
+            const { dataset } = document.body, { start } = AudioBufferSourceNode.prototype;
+            AudioBufferSourceNode.prototype.start = function (when, offset, length) {
+                dataset.played = `${offset.toFixed(1)} ${(offset + length).toFixed(1)}`;
+                start.call(this, when, offset, length);
+            };
+            const head = document.getElementById("playhead");
+            const look = () => !head.hidden && parseFloat(head.style.left) > 0 && (dataset.moved = "yes");
+            new MutationObserver(look).observe(head, { attributes: true });
+        }"""
+    )
+    return page.locator("body")

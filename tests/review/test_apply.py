@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 import voxprep
 from tests import tiny_models
 from tests.gpt_sovits.folders import rows
-from tests.review.support import catalog, client, id_of, listed, press, row
+from tests.review.support import catalog, client, id_of, listed, press, row, watch_playing
 from tests.sets import record, write_list
 from voxprep.engine.lock import locked
 
@@ -46,11 +46,13 @@ def test_corrections_made_in_the_browser_reach_the_trainer(visit, corpus, tmp_pa
     page = visit(out)
 
     page.locator(".row", has_text="a.wav").click()
+    body = watch_playing(page)
     page.get_by_role("button", name="Play", exact=True).click()
-    expect(page.locator("#playhead")).to_be_visible()
-    expect(page.locator("#time")).not_to_contain_text("0.00 /")
+    expect(body).to_have_attribute("data-played", "0.0 2.0")
+    expect(body).to_have_attribute("data-moved", "yes")
     page.get_by_role("textbox", name="Text").fill("The goat left at noon.")
     page.locator(".row", has_text="b.wav").click()
+    assert page.locator("#toast").text_content() == ""
     page.get_by_role("button", name="Exclude").click()
     page.get_by_role("button", name="Apply to 2 clips").click()
 

@@ -7,7 +7,7 @@ import pytest
 import soundfile
 from playwright.sync_api import expect
 
-from tests.review.support import catalog, flag, heard, logged, press, row
+from tests.review.support import catalog, flag, heard, logged, press, row, watch_playing
 
 WORDS = [("This", 0.1, 0.5, 0.9), ("is", 1.0, 1.9, 0.8)]
 
@@ -84,13 +84,24 @@ def test_an_input_method(page, tmp_path):
     assert logged(tmp_path) == [("b.wav", {"text": "你好世界"})]
 
 
+def test_a_click_on_another_row_in_mid_composition(page, tmp_path):
+    press(page, "j", "e")
+    composition = {"text": "世界", "selectionStart": 2, "selectionEnd": 2}
+    page.context.new_cdp_session(page).send("Input.imeSetComposition", composition)
+    page.locator(".row", has_text="d.wav").click()
+    expect(page.locator("#text")).to_have_value("This is d.wav.")
+    expect(page.locator(".row", has_text="b.wav")).to_contain_text("你好世界")
+    assert logged(tmp_path) == [("b.wav", {"text": "你好世界"})]
+
+
 def test_words_and_trims(page, tmp_path):
+    body = watch_playing(page)
     page.locator("#words").get_by_text("is", exact=True).click()
-    expect(page.locator("#time")).to_have_text(re.compile(r"^1\.\d\d /"))
+    expect(body).to_have_attribute("data-played", "1.0 1.9")
     press(page, "j")
     expect(page.locator("#time")).to_have_text("0.50 / 2.00 s")
-    press(page, "[", "Shift+ArrowRight", "ArrowRight", "Enter")
-    pending(page, 1)
+    with page.expect_response(lambda response: "0.72" in (response.request.post_data or "")):
+        press(page, "[", "Shift+ArrowRight", "ArrowRight", "Enter")
     assert logged(tmp_path)[-1] == ("b.wav", {"trim": [0.72, 2.0]})
 
     box = page.locator("#pictures").bounding_box()
@@ -101,7 +112,7 @@ def test_words_and_trims(page, tmp_path):
         page.mouse.up()
     assert logged(tmp_path)[-1][1]["trim"] == pytest.approx([0.72, 1.5], abs=0.01)
     press(page, "h")
-    expect(page.locator("#time")).to_have_text(re.compile(r"^1\.[6-9]\d /"))
+    expect(body).to_have_attribute("data-played", "1.0 1.5")
     press(page, "u")
     expect(page.locator("#trim-end")).to_have_attribute("aria-valuenow", "2")
     press(page, "r")

@@ -88,7 +88,6 @@ class Table:
 
     def _fill(self, header: Header, rows: Iterable[Row]) -> None:
         self.header = header
-        header["flagged"] = []  # The rows say the same.
         for index, row in enumerate(rows):
             self._offsets.append(self._offsets[-1] + self._spool.write(marshal.dumps(cast("Any", row))))
             if row["audio"]:

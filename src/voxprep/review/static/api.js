@@ -12,7 +12,11 @@ export class Refusal extends Error {
 
 /** A POST if there is a body. */
 export async function request(path, body, options = {}) {
-  const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+  const post = {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify(body),
+  };
   let response;
   try {
     response = await fetch(new URL(path, ROOT), { ...(body === undefined ? {} : post), ...options });

@@ -16,7 +16,8 @@ function canKeep(row) {
 
 export function toggleExcluded() {
   const row = chosenRow();
-  if (editable(row, "keep")) edit(row.id, (now) => ({ keep: now.edit.keep === false ? null : false })).catch(report);
+  if (editable(row, "keep"))
+    edit(row.id, (now) => ({ keep: now.edit.keep === false ? null : false })).catch(report);
   else if (row) toast(t("not-editable"));
 }
 
@@ -48,7 +49,9 @@ function finding(className, title, message, repeats) {
 }
 
 function findings(row) {
-  const found = row.flags.map((flag) => finding("flagged", named("cause", flag.cause), flagMessage(flag), flag.other));
+  const found = row.flags.map((flag) =>
+    finding("flagged", named("cause", flag.cause), flagMessage(flag), flag.other),
+  );
   if (row.status === "excluded") found.unshift(finding("", t("status.excluded"), t("excluded")));
   if (row.reason && row.reason !== "excluded") {
     const title = t("skipped", { reason: named("reason", row.reason) });
@@ -66,16 +69,21 @@ function place(row) {
     row.start !== null && `${seconds(row.start)} – ${seconds(row.end)}`,
     list && row.line && t("line", { list, line: String(row.line) }),
     row.edit.keep && t("kept-anyway"),
-    row.pending.length && t("pending", { fields: row.pending.map((field) => t(`field.${field}`)).join(t("comma")) }),
-  ].filter(Boolean).join(" · ");
+    row.pending.length &&
+      t("pending", { fields: row.pending.map((field) => t(`field.${field}`)).join(t("comma")) }),
+  ]
+    .filter(Boolean)
+    .join(" · ");
 }
 
 function measures(row) {
-  return Object.keys(terms.measures).filter((name) => row.measures[name] != null).map((name) => {
-    const over = row.flags.some((flag) => flag.measure === name);
-    const label = element("dt", { title: measureName(name) }, measureName(name));
-    return div(over ? "over" : "", label, element("dd", {}, measureValue(name, row.measures[name])));
-  });
+  return Object.keys(terms.measures)
+    .filter((name) => row.measures[name] != null)
+    .map((name) => {
+      const over = row.flags.some((flag) => flag.measure === name);
+      const label = element("dt", { title: measureName(name) }, measureName(name));
+      return div(over ? "over" : "", label, element("dd", {}, measureValue(name, row.measures[name])));
+    });
 }
 
 let drawn;

@@ -54,7 +54,10 @@ export function saveAll() {
 export async function settle() {
   const left = [...drafts.values()].slice(0, 200);
   if (!left.length) return;
-  const { rows } = await ask("rows", left.map((draft) => draft.id));
+  const { rows } = await ask(
+    "rows",
+    left.map((draft) => draft.id),
+  );
   for (const draft of left) {
     if (rows[draft.id]?.[draft.field] === draft.value.trim()) discard(draft);
     else draft.error ??= { code: "left", message: "" };

@@ -23,7 +23,11 @@ function drawField(field, draft) {
   input.ariaInvalid = Boolean(draft?.error);
   if (field === "language") {
     const codes = [...new Set([value, ...terms.languages])];
-    setOptions(input, codes.map((code) => [code, code && named("language", code)]), value);
+    setOptions(
+      input,
+      codes.map((code) => [code, code && named("language", code)]),
+      value,
+    );
     input.disabled = !allowed;
   } else {
     input.readOnly = !allowed;
@@ -107,5 +111,8 @@ on("leaving", saveAll);
 on("rows choice drafts state language", draw);
 on("state", () => {
   const speakers = Object.keys(store.state.counts.speaker).slice(0, MOST_SUGGESTED);
-  setOptions($("speakers"), speakers.map((name) => [name, ""]));
+  setOptions(
+    $("speakers"),
+    speakers.map((name) => [name, ""]),
+  );
 });

@@ -10,7 +10,8 @@ const SORTS = ["worst", "input", "name", "text", "speaker", "language"];
 const TYPING_MS = 120;
 
 /** The last column shows the measure that the list is sorted by. */
-export const shownMeasure = () => (query.sort in terms.measures && query.sort !== "duration" ? query.sort : "snr");
+export const shownMeasure = () =>
+  query.sort in terms.measures && query.sort !== "duration" ? query.sort : "snr";
 
 function ask(changes) {
   Object.assign(query, changes);
@@ -30,7 +31,11 @@ function heading(sort, label) {
   const set = query.sort === sort;
   const onclick = () => ask({ sort, reverse: set && !query.reverse });
   const arrow = set ? (query.reverse ? "↓ " : "↑ ") : "";
-  return element("button", { className: set ? "quiet set" : "quiet", tabIndex: -1, title: label, onclick }, arrow + label);
+  return element(
+    "button",
+    { className: set ? "quiet set" : "quiet", tabIndex: -1, title: label, onclick },
+    arrow + label,
+  );
 }
 
 export const reverseOrder = () => ask({ reverse: !query.reverse });
@@ -38,7 +43,10 @@ export const reverseOrder = () => ask({ reverse: !query.reverse });
 function draw() {
   for (const filter of FILTERS) {
     const label = (code) => (filter === "speaker" ? code : named(filter, code));
-    const options = Object.entries(countsOf(filter)).map(([code, n]) => [code, t("counted", { label: label(code), n })]);
+    const options = Object.entries(countsOf(filter)).map(([code, n]) => [
+      code,
+      t("counted", { label: label(code), n }),
+    ]);
     const select = $(`filter-${filter}`);
     setOptions(select, [["", t(`filter.${filter}`)], ...options], query[filter]);
     select.classList.toggle("set", Boolean(query[filter]));
@@ -70,7 +78,8 @@ function searchNow() {
   if ($("search").value !== query.search) ask({ search: $("search").value });
 }
 
-for (const filter of FILTERS) $(`filter-${filter}`).onchange = (event) => ask({ [filter]: event.target.value });
+for (const filter of FILTERS)
+  $(`filter-${filter}`).onchange = (event) => ask({ [filter]: event.target.value });
 $("sort").onchange = (event) => ask({ sort: event.target.value, reverse: false });
 $("search").addEventListener("input", search);
 $("search").addEventListener("compositionend", search);

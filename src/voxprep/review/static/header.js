@@ -16,7 +16,9 @@ function afterSaving(path) {
 async function step(direction) {
   try {
     const { id, source, fields } = await afterSaving(direction);
-    toast(t(`${direction}ne`, { source, fields: fields.map((field) => t(`field.${field}`)).join(t("comma")) }));
+    toast(
+      t(`${direction}ne`, { source, fields: fields.map((field) => t(`field.${field}`)).join(t("comma")) }),
+    );
     if (id) reveal(id);
   } catch (error) {
     report(error);
@@ -28,12 +30,15 @@ export const redo = () => step("redo");
 export const apply = () => afterSaving("apply").catch(report);
 
 function tally(key, kind, counts) {
-  const parts = Object.entries(counts).filter(([, n]) => n).map(([code, n]) => t("counted", { label: named(kind, code), n }));
+  const parts = Object.entries(counts)
+    .filter(([, n]) => n)
+    .map(([code, n]) => t("counted", { label: named(kind, code), n }));
   return element("p", { className: "muted" }, t(key, { list: parts.join(t("comma")) || t("nothing") }));
 }
 
 function news({ phase, step: name, done, total, error, report: outcome }) {
-  if (phase === "running") return [name ? t("run.step", { step: named("step", name), done, total }) : t("run.starting")];
+  if (phase === "running")
+    return [name ? t("run.step", { step: named("step", name), done, total }) : t("run.starting")];
   const skipped = Object.values(outcome?.skipped ?? {}).reduce((sum, n) => sum + n, 0);
   const notes = (outcome?.notes ?? []).map((note) => element("p", {}, note));
   return [
@@ -41,7 +46,8 @@ function news({ phase, step: name, done, total, error, report: outcome }) {
     outcome && tally("run.computed", "step", outcome.computed),
     outcome && tally("run.reused", "step", outcome.reused),
     skipped && tally("run.skipped", "reason", outcome.skipped),
-    notes.length && element("details", { className: "muted" }, element("summary", {}, t("run.notes")), ...notes),
+    notes.length &&
+      element("details", { className: "muted" }, element("summary", {}, t("run.notes")), ...notes),
   ].filter(Boolean);
 }
 
@@ -76,7 +82,13 @@ function draw() {
   const pending = state.counts.edit.pending ?? 0;
   document.title = `${state.name} · voxprep review`;
   $("set-name").textContent = state.name;
-  $("totals").textContent = t("totals", { target: state.target, kept: flagged + fine, flagged, skipped, excluded });
+  $("totals").textContent = t("totals", {
+    target: state.target,
+    kept: flagged + fine,
+    flagged,
+    skipped,
+    excluded,
+  });
   Object.assign($("problem"), { hidden: !state.problem, textContent: state.problem });
   $("undo").disabled = !state.undo;
   $("redo").disabled = !state.redo;

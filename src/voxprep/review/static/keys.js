@@ -61,13 +61,24 @@ const SHORTCUTS = {
 const ACTIONS = new Map(Object.values(SHORTCUTS).flatMap(Object.values).flatMap(Object.entries));
 const REPEATED = /[↓↑←→]|^(J|K|Page.*)$/;
 const NAMES = {
-  ArrowDown: "↓", ArrowUp: "↑", ArrowLeft: "←", ArrowRight: "→", " ": "Space", NumpadEnter: "Enter",
-  Slash: "/", Comma: ",", Period: ".", BracketLeft: "[", BracketRight: "]",
+  ArrowDown: "↓",
+  ArrowUp: "↑",
+  ArrowLeft: "←",
+  ArrowRight: "→",
+  " ": "Space",
+  NumpadEnter: "Enter",
+  Slash: "/",
+  Comma: ",",
+  Period: ".",
+  BracketLeft: "[",
+  BracketRight: "]",
 };
 
 function showHelp() {
-  const line = ([name, keys]) => div("line", div("", t(`key.${name}`)), ...Object.keys(keys).map((key) => element("kbd", {}, key)));
-  const group = ([name, lines]) => element("section", {}, element("h3", {}, t(`keys.${name}`)), ...Object.entries(lines).map(line));
+  const line = ([name, keys]) =>
+    div("line", div("", t(`key.${name}`)), ...Object.keys(keys).map((key) => element("kbd", {}, key)));
+  const group = ([name, lines]) =>
+    element("section", {}, element("h3", {}, t(`keys.${name}`)), ...Object.entries(lines).map(line));
   showDialog(t("help"), div("keys", ...Object.entries(SHORTCUTS).map(group)));
 }
 

@@ -103,5 +103,6 @@ on("sound language theme", drawSound);
 on("sound playing trim rows language", drawPlayhead);
 on("sound", () => {
   // A browser lets a page make no sound before the first click or key.
-  if (player.sound && $("autoplay").checked && !isPlaying() && navigator.userActivation?.hasBeenActive) replay();
+  if (player.sound && $("autoplay").checked && !isPlaying() && navigator.userActivation?.hasBeenActive)
+    replay();
 });

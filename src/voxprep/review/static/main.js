@@ -32,7 +32,10 @@ let timer;
 
 function pollLater() {
   clearTimeout(timer);
-  timer = setTimeout(() => refresh().finally(pollLater), store.state?.apply.phase === "running" ? APPLYING_MS : IDLE_MS);
+  timer = setTimeout(
+    () => refresh().finally(pollLater),
+    store.state?.apply.phase === "running" ? APPLYING_MS : IDLE_MS,
+  );
 }
 
 setTheme();

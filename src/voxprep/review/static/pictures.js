@@ -6,7 +6,14 @@ const WINDOW_SECONDS = 0.023;
 const RANGE_DB = 80;
 const MOST_GAIN = 16;
 const MOST_COLUMNS = 1000;
-const SHADES = [[8, 8, 24], [58, 22, 104], [150, 44, 112], [232, 98, 64], [252, 190, 88], [255, 250, 214]];
+const SHADES = [
+  [8, 8, 24],
+  [58, 22, 104],
+  [150, 44, 112],
+  [232, 98, 64],
+  [252, 190, 88],
+  [255, 250, 214],
+];
 
 /** A cleared canvas with one point for each of the screen's. */
 function cleared(id) {
@@ -48,9 +55,11 @@ function analyser(samples, size) {
     for (let i = 0; i < size; i++) real[reversed[i]] = (samples[centre - size / 2 + i] ?? 0) * (1 - cos[i]);
     for (let half = 1; half < size; half *= 2) {
       for (let k = 0, turn = size / half / 2; k < half; k++) {
-        const c = cos[k * turn], s = sin[k * turn];
+        const c = cos[k * turn],
+          s = sin[k * turn];
         for (let a = k, b = k + half; b < size; a += 2 * half, b += 2 * half) {
-          const x = real[b] * c + imaginary[b] * s, y = imaginary[b] * c - real[b] * s;
+          const x = real[b] * c + imaginary[b] * s,
+            y = imaginary[b] * c - real[b] * s;
           real[b] = real[a] - x;
           imaginary[b] = imaginary[a] - y;
           real[a] += x;
@@ -75,7 +84,8 @@ function spectrogramOf({ samples, rate }, columns) {
   const bins = 2 ** Math.round(Math.log2(rate * WINDOW_SECONDS)) / 2;
   const analyse = analyser(samples, 2 * bins);
   const power = new Float32Array(columns * bins);
-  for (let x = 0; x < columns; x++) analyse(Math.floor(((x + 0.5) * samples.length) / columns), power.subarray(x * bins));
+  for (let x = 0; x < columns; x++)
+    analyse(Math.floor(((x + 0.5) * samples.length) / columns), power.subarray(x * bins));
   let peak = 1;
   for (let i = 0; i < power.length; i++) peak = Math.max(peak, power[i]);
   const image = new ImageData(columns, bins);
@@ -110,7 +120,8 @@ function drawRuler({ pen, width, height }, { start, end }) {
     const x = Math.round(((tick * step - start) / (end - start)) * width);
     const label = (tick * step).toFixed(step < 1 ? 1 : 0);
     pen.fillRect(x, 0, 1, height / 3);
-    if (x + pen.measureText(`${label}0`).width < width) pen.fillText(label, x + 3 * devicePixelRatio, height * 0.75);
+    if (x + pen.measureText(`${label}0`).width < width)
+      pen.fillText(label, x + 3 * devicePixelRatio, height * 0.75);
   }
 }
 

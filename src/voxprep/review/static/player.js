@@ -37,7 +37,10 @@ function load() {
   emit("sound");
   if (!row?.audio) return;
   mine.done = fetchSound(row, mine.controller.signal)
-    .then((sound) => ({ sound }), (error) => ({ error }))
+    .then(
+      (sound) => ({ sound }),
+      (error) => ({ error }),
+    )
     .then((outcome) => {
       if (loading !== mine) return;
       Object.assign(player, outcome);

@@ -10,7 +10,15 @@ const PAGE = 200;
 
 export const store = { state: null, order: new BigUint64Array(), position: -1, chosen: null };
 export const query = {
-  search: "", status: "", cause: "", reason: "", speaker: "", language: "", edit: "", sort: "worst", reverse: false,
+  search: "",
+  status: "",
+  cause: "",
+  reason: "",
+  speaker: "",
+  language: "",
+  edit: "",
+  sort: "worst",
+  reverse: false,
 };
 
 // The events are "state", "order", "rows" and "choice".

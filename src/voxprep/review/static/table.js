@@ -63,7 +63,11 @@ function rowElement(position) {
     node.className = `row columns ${row?.status ?? ""}`;
     node.replaceChildren(...(row ? cells(row) : []));
   }
-  Object.assign(node, { ariaSelected: id === store.chosen, ariaPosInSet: position + 1, ariaSetSize: store.order.length });
+  Object.assign(node, {
+    ariaSelected: id === store.chosen,
+    ariaPosInSet: position + 1,
+    ariaSetSize: store.order.length,
+  });
   return [id, { node, row, look }];
 }
 
@@ -88,7 +92,12 @@ function draw() {
   });
   drawn = next;
   table.setAttribute("aria-activedescendant", drawn.has(store.chosen) ? `row-${store.chosen}` : "");
-  if (positionsAround(FETCHED_AHEAD / 2).map(idAt).some(lacks)) fetchRows(positionsAround(FETCHED_AHEAD).map(idAt));
+  if (
+    positionsAround(FETCHED_AHEAD / 2)
+      .map(idAt)
+      .some(lacks)
+  )
+    fetchRows(positionsAround(FETCHED_AHEAD).map(idAt));
 }
 
 function schedule() {
@@ -122,5 +131,7 @@ new ResizeObserver(() => {
 }).observe(table);
 table.addEventListener("mousedown", (event) => {
   const row = event.target.closest(".row");
+  // First, so that a field is left, and its input method's text committed, while it still shows its own row.
+  table.focus();
   if (row) choose(row.ariaPosInSet - 1);
 });

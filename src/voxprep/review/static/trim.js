@@ -32,7 +32,9 @@ const allowed = () => player.sound && editable(chosenRow(), "trim");
 function move(end, time) {
   const { sound } = player;
   const span = keptSpan(sound);
-  const [low, high] = end ? [span[0] + SHORTEST_SECONDS, sound.end] : [sound.start, span[1] - SHORTEST_SECONDS];
+  const [low, high] = end
+    ? [span[0] + SHORTEST_SECONDS, sound.end]
+    : [sound.start, span[1] - SHORTEST_SECONDS];
   if (low > high) return;
   span[end] = clamp(Math.round(time * 1000) / 1000, low, high);
   moving = { sound, span };
@@ -87,7 +89,10 @@ export function untrim() {
 }
 
 export function playCut() {
-  play((sound) => [[sound.start, keptSpan(sound)[0]], [keptSpan(sound)[1], sound.end]]);
+  play((sound) => [
+    [sound.start, keptSpan(sound)[0]],
+    [keptSpan(sound)[1], sound.end],
+  ]);
 }
 
 function draw() {
@@ -100,7 +105,8 @@ function draw() {
     handle.hidden = !allowed();
     handle.style.left = `${100 * shares[end]}%`;
     $(`cut-${name}`).style.width = `${100 * Math.abs(end - shares[end])}%`;
-    if (sound) Object.assign(handle, { ariaValueMin: sound.start, ariaValueMax: sound.end, ariaValueNow: span[end] });
+    if (sound)
+      Object.assign(handle, { ariaValueMin: sound.start, ariaValueMax: sound.end, ariaValueNow: span[end] });
   });
   $("play-cut").hidden = $("untrim").hidden = shares[0] === 0 && shares[1] === 1;
 }

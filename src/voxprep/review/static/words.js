@@ -25,7 +25,8 @@ export function translatePage() {
   document.documentElement.lang = language === "zh" ? "zh-Hans" : "en";
   for (const node of document.querySelectorAll("[data-text]")) node.textContent = t(node.dataset.text);
   for (const node of document.querySelectorAll("[data-name]")) node.ariaLabel = t(node.dataset.name);
-  for (const node of document.querySelectorAll("[data-label]")) node.title = node.ariaLabel = t(node.dataset.label);
+  for (const node of document.querySelectorAll("[data-label]"))
+    node.title = node.ariaLabel = t(node.dataset.label);
 }
 
 /** The name of a cause, reason, language or step. One that has no entry goes by its code. */
@@ -38,14 +39,22 @@ export function measureValue(name, value) {
   const { unit, digits } = terms.measures[name];
   const share = name === "clipping";
   const places = share ? digits - 2 : digits;
-  const form = { style: share ? "percent" : "decimal", minimumFractionDigits: places, maximumFractionDigits: places };
+  const form = {
+    style: share ? "percent" : "decimal",
+    minimumFractionDigits: places,
+    maximumFractionDigits: places,
+  };
   return `${value.toLocaleString(language, form)} ${named("unit", unit)}`.trim();
 }
 
 export function flagMessage({ cause, measure, value, limit, other, message }) {
   const keys = [`${measure}.${value > limit ? "high" : "low"}`, measure, cause].map((key) => `flag.${key}`);
   const key = keys.find(known);
-  const values = { value: measureValue(measure, value), limit: measureValue(measure, limit), other: other ?? "" };
+  const values = {
+    value: measureValue(measure, value),
+    limit: measureValue(measure, limit),
+    other: other ?? "",
+  };
   return key ? t(key, values) : message;
 }
 
