@@ -16,6 +16,7 @@ Indexes = NDArray[np.intp]
 
 _LEAST_SIMILARITY = 0.97
 _SPREAD_TOLERANCE = 0.03
+# A pair at that similarity shares a key in one table of four, so 24 tables miss under one in 1,000.
 _TABLES, _BITS = 24, 16
 _NEIGHBOURS = 2
 _PAIRS_AT_ONCE = 1 << 14

@@ -22,6 +22,7 @@ _RIPPLE = slice(2, 2 + 2 * _RIPPLES + 7)
 _SMOOTHING = (1, 4, 6, 4, 1)
 # The cells end within an even sound, whose edges would otherwise make all long recordings alike.
 _REACH = 1.5
+# Frames under this share of the loud ones' level have no mass.
 _FLOOR = 0.15
 _FEWEST_FRAMES = 5
 _ALPHABET = np.frombuffer((string.digits + string.ascii_letters + "-_").encode(), np.uint8)
