@@ -3,6 +3,7 @@
     python -m benchmarks.scale [--clips 10000 100000]
 
 GPT-SoVITS v2 with tiny random models, so that the engine's own cost shows. 100,000 clips need 12 GB of disk.
+It runs on Linux.
 """
 
 from __future__ import annotations
@@ -26,12 +27,11 @@ from tests.sets import voice, write_list
 RATE = 16000
 WORDS = ["red", "green", "small", "old", "quiet", "cat", "river", "house", "sings", "falls", "waits", "today"]
 HANZI = "我你他们好天气山水花鸟说话走路看书"
-# Linux gives the peak of the calling process alone, in KiB, and macOS in bytes.
+# The peak of the driver alone, in KiB, as Linux keeps it.
 DRIVER = """
-import atexit, resource, sys
+import atexit
 from voxprep.cli import main
-unit = 1 if sys.platform == "darwin" else 1024
-atexit.register(lambda: print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit))
+atexit.register(lambda: print(open("/proc/self/status").read().partition("VmHWM:")[2].split()[0]))
 main()
 """
 
@@ -78,7 +78,7 @@ def prepare(listed: Path, out: Path, models: dict[str, Path]) -> Run:
     if done.returncode:
         raise SystemExit(done.stderr[-2000:])
     report, peak = done.stdout.splitlines()
-    return Run(seconds, int(peak) / 2**20, json.loads(report))
+    return Run(seconds, int(peak) / 1024, json.loads(report))
 
 
 def main() -> None:

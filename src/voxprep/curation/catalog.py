@@ -6,14 +6,14 @@ It is JSON lines: a header, then a row for each clip. Every run can make it agai
 from __future__ import annotations
 
 import json
-import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
-from typing import Any, BinaryIO, NotRequired, TypedDict
+from typing import Any, BinaryIO, TypedDict
 
 from voxprep.curation.edit_log import Anchor, Changes, Edit
-from voxprep.engine.atomic import WORK_FOLDER, Stamp, write_file
+from voxprep.engine.atomic import WORK_FOLDER, Stamp, write_lines
 from voxprep.errors import InputError
 
 CATALOG = f"{WORK_FOLDER}/catalog.jsonl"
@@ -68,14 +68,6 @@ class Header(TypedDict):
     """The fields of an edit that mean something to this target."""
     stale_edits: list[dict[str, Any]]
     """The fields of a `StaleEdit` for each edit that fits no clip."""
-    flagged: list[dict[str, Any]]
-    """The fields of a `Flagged` for each flag of a kept clip."""
-    digest: str
-    """Of all that the rows were made from, so that a run which changes nothing need not make them."""
-    files: dict[str, Stamp]
-    """The reports that were made from the rows."""
-    size: NotRequired[int]
-    """The bytes that the rows take."""
 
 
 def edit_of(row: Row, changes: Changes) -> Edit:
@@ -93,11 +85,8 @@ def encode_row(row: Row | Header) -> bytes:
     return json.dumps(row, separators=(",", ":")).encode() + b"\n"
 
 
-def write_catalog(out: Path, header: Header, rows: Iterable[bytes]) -> None:
-    lines = list(rows)
-    first = header.copy()
-    first["size"] = sum(map(len, lines))
-    write_file(out, CATALOG, b"".join([encode_row(first), *lines]))
+def write_catalog(out: Path, header: Header, rows: Iterable[bytes]) -> Stamp:
+    return write_lines(out, CATALOG, chain([encode_row(header)], rows))
 
 
 @contextmanager
@@ -118,7 +107,5 @@ def open_catalog(out: Path) -> Iterator[tuple[Header, Iterator[Row]]]:
 def _header(file: BinaryIO) -> Header:
     header: Header = json.loads(file.readline())
     if not isinstance(header, dict) or header.get("format") != FORMAT:
-        raise ValueError
-    if header.get("size") != os.fstat(file.fileno()).st_size - file.tell():
         raise ValueError
     return header

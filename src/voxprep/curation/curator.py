@@ -11,7 +11,7 @@ from voxprep.corpus.clip import Clip, Corpus
 from voxprep.curation import placing
 from voxprep.curation.corrections import Corrections
 from voxprep.curation.edit_log import FIELDS, read_edits
-from voxprep.curation.publishing import REPORTS, Run, publish
+from voxprep.curation.publishing import FILES, Run, publish
 from voxprep.curation.requirements import parse_requirements
 from voxprep.curation.rows import Outcome
 from voxprep.engine.inspector import Inspector
@@ -38,7 +38,7 @@ class Subject:
 class Curator(Inspector):
     """`command` and `arguments` are the call that made the set, for the review page to make it again."""
 
-    reports = REPORTS
+    reports = FILES
 
     def __init__(self, subject: Subject, out: Path, command: str, arguments: dict[str, Any]) -> None:
         self._subject, self._command, self._arguments = subject, command, arguments

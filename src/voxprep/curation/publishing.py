@@ -3,26 +3,30 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import metadata
-from pathlib import Path
 from typing import Any
 
 from voxprep.curation import catalog
 from voxprep.curation.catalog import Header
+from voxprep.curation.reports.tally import Doubt, Tally
 from voxprep.curation.rows import Outcome
 from voxprep.engine import fingerprints
 from voxprep.engine.atomic import Stamp, digest_of
 from voxprep.engine.lists import replace_lists
 from voxprep.engine.ownership import are_intact
+from voxprep.engine.plan import WHOLE_SET
 from voxprep.engine.report import Flagged
+from voxprep.engine.result import Result
 from voxprep.engine.stages import Stage, flattened
 from voxprep.engine.state import State
 from voxprep.engine.walk import Walk
-from voxprep.errors import InputError, OutputError
+from voxprep.errors import OutputError
 
-REPORTS = PAGE, SHEET = "report.html", "clips.csv"
+PAGE, SHEET = "report.html", "clips.csv"
+FILES = (catalog.CATALOG, PAGE, SHEET)
+_STEP = "reports"
 _REVISION = 1
 """Raised whenever the same clips would give other rows, flags or reports."""
 # These say where the work runs, and have no bearing on the set.
@@ -65,32 +69,42 @@ def publish(run: Run, outcome: Outcome, walk: Walk, state: State) -> None:
     release = metadata.version("voxprep")
     facts = [run.command, run.arguments, run.settings(), run.models, run.notes, run.stale_edits]
     digest = fingerprints.digest([release, _REVISION, facts, outcome.digest()])
-    header = _unchanged(walk.out, digest) or _write(run, outcome, digest, release, walk, state)
-    walk.report.flagged = [Flagged(**flagged) for flagged in header["flagged"]]
+    stored = walk.ledger.results[_STEP].get(WHOLE_SET)
+    stamps = stored.files if stored and stored.fingerprint == digest else {}
+    if not stored or stamps.keys() != set(FILES) or not are_intact(walk.out, stamps)[0]:
+        walk.ledger.forget(_STEP, [WHOLE_SET])
+        stored = Result(digest, *_write(run, outcome, release, walk, state))
+        walk.ledger.store(_STEP, {WHOLE_SET: stored})
+    stored.used = True
+    walk.report.flagged = [Flagged(*fields) for fields in stored.value]
 
 
-def _unchanged(out: Path, digest: str) -> Header | None:
-    try:
-        with catalog.open_catalog(out) as (header, _):
-            stamps = {name: Stamp(*stamp) for name, stamp in header["files"].items()}
-            is_whole = stamps.keys() == set(REPORTS) and are_intact(out, stamps)[0]
-            return header if header["digest"] == digest and is_whole else None
-    except (InputError, LookupError, TypeError):
-        return None
-
-
-def _write(run: Run, outcome: Outcome, digest: str, release: str, walk: Walk, state: State) -> Header:
+def _write(
+    run: Run, outcome: Outcome, release: str, walk: Walk, state: State
+) -> tuple[list[Doubt], dict[str, Stamp]]:
+    """The flags of the kept clips, and the files that were written."""
     from voxprep.curation.reports.page import render_page
     from voxprep.curation.reports.sheet import Sheet
-    from voxprep.curation.reports.tally import Tally
 
     measured, verdict = outcome.judge()
-    sheet, tally, lines = Sheet(), Tally(), []
-    for row in outcome.rows(measured, verdict):
-        sheet.add(row)
-        tally.add(row)
-        lines.append(catalog.encode_row(row))
-    del measured
+    sheet, tally = Sheet(), Tally()
+
+    def lines() -> Iterator[bytes]:
+        for row in outcome.rows(measured, verdict):
+            sheet.add(row)
+            tally.add(row)
+            yield catalog.encode_row(row)
+
+    header = Header(
+        format=catalog.FORMAT,
+        command=run.command,
+        arguments=run.arguments,
+        target=run.target,
+        editable=run.editable,
+        stale_edits=run.stale_edits,
+    )
+    stamps = {catalog.CATALOG: catalog.write_catalog(walk.out, header, lines())}
+    measured.clear()
     about = {
         "target": run.target,
         "version": run.version,
@@ -102,19 +116,8 @@ def _write(run: Run, outcome: Outcome, digest: str, release: str, walk: Walk, st
         "stale_edits": run.stale_edits,
     }
     reports = {PAGE: render_page(tally, run.sounds, about), SHEET: sheet.encoded()}
-    header = Header(
-        format=catalog.FORMAT,
-        command=run.command,
-        arguments=run.arguments,
-        target=run.target,
-        editable=run.editable,
-        stale_edits=run.stale_edits,
-        flagged=tally.flagged(),
-        digest=digest,
-        files={n: stamp for n, data in reports.items() if (stamp := _replace(n, data, walk, state))},
-    )
-    catalog.write_catalog(walk.out, header, lines)
-    return header
+    stamps |= {name: stamp for name, data in reports.items() if (stamp := _replace(name, data, walk, state))}
+    return tally.flagged(), stamps
 
 
 def _replace(name: str, content: bytes, walk: Walk, state: State) -> Stamp | None:

@@ -6,6 +6,7 @@ import errno
 import hashlib
 import os
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -58,6 +59,22 @@ def write_file(out: Path, name: str, data: bytes) -> Stamp:
     except OSError as error:
         raise unwritable(path, error) from None
     return Stamp(status.st_size, status.st_mtime_ns, digest_of(data))
+
+
+def write_lines(out: Path, name: str, lines: Iterable[bytes]) -> Stamp:
+    """The same for a file of the work folder that is too large to hold in memory."""
+    path, temporary = out / name, out / SCRATCH / f"{os.urandom(8).hex()}.tmp"
+    try:
+        temporary.parent.mkdir(parents=True, exist_ok=True)
+        with temporary.open("wb") as file:
+            file.writelines(lines)
+        _replace(temporary, path)
+        return Stamp(path.stat().st_size, path.stat().st_mtime_ns, digest_of_file(path))
+    except OSError as error:
+        raise unwritable(path, error) from None
+    finally:
+        with suppress(OSError):
+            temporary.unlink()
 
 
 def clear_scratch(out: Path, older_than_seconds: float | None = None) -> None:

@@ -22,7 +22,7 @@ from voxprep.engine.ledger import DAMAGED, Ledger
 from voxprep.engine.lists import replace_lists
 from voxprep.engine.lock import locked
 from voxprep.engine.ownership import Ownership, are_intact
-from voxprep.engine.plan import UNKNOWN
+from voxprep.engine.plan import Item
 from voxprep.engine.progress import Progress
 from voxprep.engine.recipe import Recipe
 from voxprep.engine.report import Report, TooManySkippedError
@@ -131,13 +131,14 @@ class Build:
         corpus = self.inspector.correct(self.corpus, corpus, walk)
         if corpus.clips is not self.corpus.clips:
             stages = self._stages(corpus.clips) if corpus.clips else ()
-        names = state.table("names")
+        names = state.table("names", cached=False)
         clips, holders = name_clips(corpus, lambda clip: self.recipe.propose_name(clip, state), names)
         misfits = [
             n for c in clips for n in self.recipe.must_be_absent(c) if os.path.lexists(f"{self.out}/{n}")
         ]
         walk.ownership.check([*_foreseeable_files(stages, clips), *misfits])
         names.update(holders)
+        del names, holders
 
         kept = walk.through(stages, clips)
         tasks = [Task(item.clip, item.values()) for item in kept]
@@ -145,33 +146,33 @@ class Build:
         self.inspector.describe(kept, walk)
         self._note_the_run(walk)
         walk.report.kept += undecided
-        wanted = {file for item in kept for result in item.results.values() for file in result.files}
-        wanted |= walk.spare_passing_failures()
-        wanted.update(self.recipe.lists, self.inspector.reports)
         if self.policy.dry_run:
-            walk.report.removed = 0 if undecided else len(walk.ownership.stale(wanted))
+            walk.report.removed = 0 if undecided else len(walk.ownership.stale(self._wanted(kept, walk)))
             self._refuse_too_few(walk.report.kept, walk.report)
             return
         had_a_set = self._holds_a_set()
         if kept:
             self._write_lists(tasks, state, walk)
             walk.report.removed += walk.ownership.evict(misfits)
-        del tasks
         self.inspector.publish(kept, walk, state)
         if had_a_set:
             self._refuse_too_few(len(kept), walk.report, " The skipped clips' files were not removed.")
         # Only now, so that no list ever names a file that is gone.
-        walk.report.removed += walk.ownership.sweep(wanted)
-        walk.ledger.keep_only(walk.used)
+        walk.report.removed += walk.ownership.sweep(self._wanted(kept, walk))
+        walk.ledger.forget_unused()
         for folder in self.recipe.folders if kept else ():
             (self.out / folder).mkdir(parents=True, exist_ok=True)
         self._refuse_too_few(len(kept), walk.report)
+
+    def _wanted(self, kept: Sequence[Item], walk: Walk) -> set[str]:
+        made = (file for item in kept for result in item.results.values() for file in result.files)
+        return {*made, *walk.spare_passing_failures(), *self.recipe.lists, *self.inspector.reports}
 
     def _take_in(self, intake: Sequence[Stage], walk: Walk) -> tuple[Corpus, int]:
         """The corpus after the intake stages, and how many recordings a dry run cannot see past."""
         keyed = [replace(clip, name=key_of(clip, self.corpus.root)) for clip in self.corpus.clips]
         items = walk.through(intake, keyed)
-        known = [item.clip for item in items if all(r.value is not UNKNOWN for r in item.results.values())]
+        known = [item.clip for item in items if all(r.is_known for r in item.results.values())]
         if undecided := len(items) - len(known):
             walk.report.notes.append(
                 f"The clips to be cut from {undecided} of the recordings are not counted in the later steps."

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import json
 import sqlite3
+import sys
+import zlib
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import closing
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-from voxprep.engine.atomic import WORK_FOLDER, Stamp
+from voxprep.engine.atomic import WORK_FOLDER
+from voxprep.engine.result import Result as Result
 from voxprep.errors import ClipError, OutputError
 
 FORMAT = 1
@@ -21,24 +22,13 @@ _NO_DAMAGE = ("BUSY", "LOCKED", "IOERR", "FULL", "CANTOPEN", "READONLY", "PERM",
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE results (
-    step TEXT, clip TEXT, fingerprint TEXT, value TEXT, files TEXT, skip TEXT, made_on TEXT,
+    step TEXT, clip TEXT, fingerprint TEXT, value TEXT, files TEXT, skip TEXT, made_on TEXT, checksum INTEGER,
     PRIMARY KEY (step, clip)
 );
 CREATE TABLE digests (path BLOB PRIMARY KEY, seen TEXT, digest TEXT);
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
-
-
-@dataclass(slots=True)
-class Result:
-    """What one step made of one clip: a value and files, or the reason for leaving the clip out."""
-
-    fingerprint: str = ""
-    value: Any = None
-    files: dict[str, Stamp] = field(default_factory=dict)
-    skip: ClipError | None = None
-    made_on: str = ""
 
 
 class Ledger:
@@ -52,7 +42,7 @@ class Ledger:
         path = out / WORK_FOLDER / "ledger.sqlite"
         try:
             usable = path.exists() and self._read(path)
-        except (sqlite3.DatabaseError, ValueError, TypeError, AttributeError) as error:
+        except (sqlite3.DatabaseError, ValueError, TypeError) as error:
             if getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_").startswith(_NO_DAMAGE):
                 raise
             self.results.clear()
@@ -79,13 +69,15 @@ class Ledger:
             # The indexes are not read here, and damage to them would stop every run at its first write.
             if db.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
                 raise sqlite3.DatabaseError
-            for step, clip, fingerprint, value, files, skip, made_on in db.execute("SELECT * FROM results"):
-                stamps = {name: Stamp(*stamp) for name, stamp in json.loads(files).items()} if files else {}
-                result = Result(fingerprint, value and json.loads(value), stamps, made_on=made_on)
-                if skip:
-                    reason, message, characters = json.loads(skip)
-                    result.skip = ClipError(reason, message, tuple(characters))
-                self.results[step][clip] = result
+            for step, clip, mark, value, files, skip, made_on, checksum in db.execute(
+                "SELECT * FROM results"
+            ):
+                if checksum != _checksum(value, files, skip):
+                    raise sqlite3.DatabaseError
+                result = Result.packed(
+                    mark, value, files, _error(skip) if skip else None, sys.intern(made_on)
+                )
+                self.results[step][sys.intern(clip)] = result
             self.digests = {row[0]: row[1:] for row in db.execute("SELECT * FROM digests")}
         return True
 
@@ -94,20 +86,17 @@ class Ledger:
 
     def store(self, step: str, results: Mapping[str, Result]) -> None:
         self.results[step].update(results)
-        rows = [
-            (
-                step,
-                clip,
-                result.fingerprint,
-                None if result.value is None else json.dumps(result.value),
-                json.dumps(result.files) if result.files else None,
-                result.skip and json.dumps([result.skip.reason, result.skip.message, result.skip.characters]),
-                result.made_on,
+        rows = []
+        for clip, result in results.items():
+            result.used, result.made_on = True, sys.intern(result.made_on)
+            error = result.skip
+            content = (
+                *result.pack(),
+                json.dumps([error.reason, error.message, error.characters]) if error else "",
             )
-            for clip, result in results.items()
-        ]
+            rows.append((step, clip, result.fingerprint, *content, result.made_on, _checksum(*content)))
         with self._db:
-            self._db.executemany("INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+            self._db.executemany("INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
 
     def forget(self, step: str, clips: Iterable[str]) -> None:
         rows = [(step, clip) for clip in list(clips) if self.results[step].pop(clip, None)]
@@ -115,13 +104,13 @@ class Ledger:
             self._db.executemany("DELETE FROM results WHERE step = ? AND clip = ?", rows)
 
     def touch(self, step: str, clip: str) -> None:
-        """Note that a result's stamps were brought up to date. `keep_only` saves them."""
+        """Note that a result's stamps were brought up to date. `forget_unused` saves them."""
         self._touched[step].append(clip)
 
-    def keep_only(self, used: Mapping[str, Collection[str]]) -> None:
-        """End a run: forget every result but these, given as clip names by step."""
+    def forget_unused(self) -> None:
+        """End a run."""
         for step, results in self.results.items():
-            self.forget(step, [clip for clip in results if clip not in used.get(step, ())])
+            self.forget(step, [clip for clip, result in results.items() if not result.used])
             self.store(step, {clip: results[clip] for clip in self._touched[step] if clip in results})
 
     def store_digests(self, digests: Mapping[bytes, tuple[str, str]]) -> None:
@@ -129,3 +118,13 @@ class Ledger:
         with self._db:
             rows = [(path, *entry) for path, entry in digests.items()]
             self._db.executemany("INSERT OR REPLACE INTO digests VALUES (?, ?, ?)", rows)
+
+
+def _checksum(value: str, files: str, skip: str) -> int:
+    """SQLite notices damage to its structure, and none inside a text."""
+    return zlib.crc32(f"{value}{files}{skip}".encode())
+
+
+def _error(skip: str) -> ClipError:
+    reason, message, characters = json.loads(skip)
+    return ClipError(reason, message, tuple(characters))

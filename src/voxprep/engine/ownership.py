@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from functools import cache
+from itertools import islice
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from voxprep.corpus.finder import fold
@@ -31,7 +32,7 @@ class Ownership:
         self._inputs = {self._real(str(path), follow=True) for path in inputs}
         self._input_folders = {os.path.split(path)[0] for path in self._inputs}
         self._refuse_inputs(owned)
-        self._older = set(owned)
+        self._count_before = len(owned)
         self._taken_over: dict[str, int] = {}
 
     def _real(self, path: str, *, follow: bool = False) -> str:
@@ -93,6 +94,8 @@ class Ownership:
         """Remove our files that are not wanted, and say how many were from earlier runs."""
         stale = self.stale(wanted)
         respelled = {fold(name): name for name in wanted} if stale else {}
+        # The table keeps the order in which files were claimed.
+        older = {name for name in islice(self._owned, self._count_before) if name not in wanted}
         removed = 0
         for name in filter(_is_inside, stale):
             path, twin = self._out / name, respelled.get(fold(name))
@@ -104,7 +107,7 @@ class Ownership:
             # Someone else's file, which was to be replaced and never was, stays.
             if path.is_file() and path.stat().st_mtime_ns != self._taken_over.get(name):
                 path.unlink()
-                removed += name in self._older
+                removed += name in older
         for folder in {parent for name in filter(_is_inside, stale) for parent in Path(name).parents[:-1]}:
             with suppress(OSError):
                 (self._out / folder).rmdir()

@@ -2,22 +2,47 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from voxprep.corpus.clip import Clip
 from voxprep.engine import fingerprints
-from voxprep.engine.ledger import Ledger, Result
+from voxprep.engine.ledger import Ledger
 from voxprep.engine.ownership import are_intact
+from voxprep.engine.result import Result
 from voxprep.engine.stages import Computation, Limit, SetStep, Stage, Step, Task, flattened
 from voxprep.errors import ClipError
 
 WHOLE_SET = ""
 """The clip name under which a `SetStep`'s result is stored."""
-UNKNOWN = object()
-"""The value, in a dry run, of a result that would be computed."""
+
+
+class _Values(Mapping[str, Any]):
+    """The known values of some results, parsed when asked for. It is sent to a worker as a plain dict."""
+
+    __slots__ = ("_names", "_results")
+
+    def __init__(self, results: Mapping[str, Result], names: Collection[str]) -> None:
+        self._results, self._names = results, names
+
+    def __contains__(self, name: Any) -> bool:
+        return name in self._names and name in self._results and self._results[name].is_known
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self:
+            raise KeyError(name)
+        return self._results[name].value
+
+    def __iter__(self) -> Iterator[str]:
+        return filter(self.__contains__, self._results)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
 
 
 @dataclass(slots=True)
@@ -30,15 +55,15 @@ class Item:
     whole: Clip | None = None
     """The clip that it is a piece of."""
 
-    def values(self) -> dict[str, Any]:
+    def values(self) -> Mapping[str, Any]:
         """By stage. In a dry run, those yet to be computed are absent."""
-        return {name: r.value for name, r in self.results.items() if r.value is not UNKNOWN}
+        return _Values(self.results, self.results)
 
     def task(self, stage: Stage) -> Task:
-        return Task(self.clip, {n: self.results[n].value for n in stage.needs() if n in self.results})
+        return Task(self.clip, _Values(self.results, stage.needs()))
 
     def knows_enough_for(self, stage: Stage) -> bool:
-        return all(self.results[n].value is not UNKNOWN for n in stage.needs() if n in self.results)
+        return all(self.results[n].is_known for n in stage.needs() if n in self.results)
 
     def earlier(self, stage: Stage) -> list[str]:
         return [self.results[name].fingerprint for name in stage.needs() if name in self.results]
@@ -61,7 +86,8 @@ class Planner:
         """The fingerprint that `result` has if the step made it from this item as it is now."""
         clip = item.clip
         span = "" if clip.start is None else f" {clip.start!r} {clip.end!r}"
-        reads = step.reads(clip, result.value if result else None)
+        reads_more = type(step).reads is not Step.reads
+        reads = step.reads(clip, result.value if result else None) if reads_more else None
         audio = item.audio + span if step.reads_audio else ""
         return fingerprints.of_result(self._bases[step.name], audio, reads, item.earlier(step))
 
@@ -81,8 +107,10 @@ class Planner:
             return "new"
         if stored.fingerprint != fingerprint:
             return fingerprints.difference(stored.fingerprint, fingerprint)
-        intact, updated = are_intact(self._out, stored.files)
+        stamps = stored.files
+        intact, updated = are_intact(self._out, stamps)
         if updated:
+            stored.files = stamps
             self._ledger.touch(stage.name, name)
         return None if intact or (item and self._will_be_skipped(item, stage)) else "file missing or changed"
 

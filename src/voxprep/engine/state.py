@@ -89,10 +89,14 @@ class State:
             raise OutputError(f"{out} holds a {about['target']} set. Choose another folder for {target}.")
         about.update({"format": FORMAT, "target": target})
 
-    def table(self, name: str) -> Table:
-        if name not in self._tables:
-            self._tables[name] = Table(self._out, name, read_only=self._read_only)
-        return self._tables[name]
+    def table(self, name: str, *, cached: bool = True) -> Table:
+        """A large table that has one user need not be `cached`, and so stay in memory."""
+        if name in self._tables:
+            return self._tables[name]
+        table = Table(self._out, name, read_only=self._read_only)
+        if cached:
+            self._tables[name] = table
+        return table
 
     def numbers(self, name: str, keys: Iterable[str]) -> Mapping[str, int]:
         """Lasting numbers for keys such as speakers: from 0, in order of first appearance."""

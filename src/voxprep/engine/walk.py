@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,11 +13,12 @@ from voxprep.engine import fingerprints
 from voxprep.engine.cluster import ClusterRunner
 from voxprep.engine.digests import digest_files
 from voxprep.engine.execute import PASSING_REASONS
-from voxprep.engine.ledger import Ledger, Result
+from voxprep.engine.ledger import Ledger
 from voxprep.engine.ownership import Ownership
-from voxprep.engine.plan import UNKNOWN, WHOLE_SET, Item, Planner
+from voxprep.engine.plan import WHOLE_SET, Item, Planner
 from voxprep.engine.progress import Progress
 from voxprep.engine.report import Report
+from voxprep.engine.result import UNKNOWN, Result
 from voxprep.engine.runner import Runner
 from voxprep.engine.stages import Amend, Aside, Limit, SetStep, Split, Stage, Step
 from voxprep.errors import ClipError
@@ -38,9 +39,6 @@ class Walk:
     refit: bool
     """Whether to make lasting results anew."""
     left_out: list[tuple[Item, ClipError]] = field(default_factory=list)
-    used: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
-    """The stored results that this pass came to, as clip names by step."""
-
     planner: Planner = field(init=False)
 
     def through(self, stages: Sequence[Stage], clips: Sequence[Clip]) -> list[Item]:
@@ -79,6 +77,7 @@ class Walk:
                 items = [piece for item in items for piece in self._split(stage, item)]
             elif isinstance(stage, SetStep):
                 result = self._set_step(stage, items)
+                result.unpack()
                 for item in items:
                     item.results[stage.name] = result
         return items
@@ -87,19 +86,22 @@ class Walk:
         stored = self.ledger.results[step.name]
         todo: dict[str, Item] = {}
         why: Counter[str] = Counter()
+        reused = 0
         for item in items:
             if not step.applies(item.clip):
                 continue
             name = item.clip.name
-            self.used[step.name].add(name)
             fingerprint = self.planner.fingerprint(step, item, stored.get(name))
             if objection := self.planner.objection(step, name, fingerprint, item):
                 why[objection] += 1
                 todo[name] = item
-                item.results[step.name] = self._to_come(step, name, fingerprint)
+                if self.report.dry_run:
+                    item.results[step.name] = self._to_come(step, name, fingerprint)
             else:
                 item.results[step.name] = stored[name]
-        self._count(step, why, len(self.used[step.name]) - len(todo))
+                stored[name].used = True
+                reused += 1
+        self._count(step, why, reused)
         files = [file for item in todo.values() for file in step.files(item.clip)]
         if self.report.dry_run:
             self.ownership.check(files)
@@ -148,6 +150,8 @@ class Walk:
     def _split(self, split: Split, item: Item) -> list[Item]:
         if not item.knows_enough_for(split):
             return [item]
+        for result in item.results.values():
+            result.unpack()
         pieces = []
         for piece in split.pieces(item.task(split)):
             if isinstance(piece, Clip):
@@ -161,9 +165,9 @@ class Walk:
         passing = {*PASSING_REASONS, UNREADABLE}
         names = {item.clip.name for item, error in self.left_out if error.reason in passing}
         files: set[str] = set()
-        for step, results in self.ledger.results.items():
+        for results in self.ledger.results.values():
             for name in names & results.keys():
-                self.used[step].add(name)
+                results[name].used = True
                 files.update(results[name].files)
         return files
 
@@ -178,12 +182,13 @@ class Walk:
         tasks = step.choose([item.task(step) for item in items])
         chosen = {task.clip.name for task in tasks}
         fingerprint = self.planner.set_fingerprint(step, [item for item in items if item.clip.name in chosen])
-        self.used[step.name].add(WHOLE_SET)
         asked = step.lasting and self.refit
         objection = "--refit" if asked else self.planner.objection(step, WHOLE_SET, fingerprint)
         if objection is None:
             self._count(step, Counter(), 1)
-            return self.ledger.results[step.name][WHOLE_SET]
+            stored = self.ledger.results[step.name][WHOLE_SET]
+            stored.used = True
+            return stored
         self._count(step, Counter([objection]), 0)
         if self.report.dry_run:
             return self._to_come(step, WHOLE_SET, fingerprint)

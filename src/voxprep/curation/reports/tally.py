@@ -6,12 +6,14 @@ import heapq
 from array import array
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from typing import Any
 
 from voxprep.curation.catalog import Row
 
 WORST_SHOWN = 50
 SKIPS_SHOWN = 10
+
+Doubt = tuple[str, str, int | None, str, str]
+"""The fields of a `Flagged`."""
 
 
 @dataclass(slots=True)
@@ -36,7 +38,7 @@ class Tally:
         self.phones: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self.edited = 0
         self._worst: list[tuple[float, int, Row]] = []
-        self._flagged: list[tuple[float, list[dict[str, Any]]]] = []
+        self._flagged: list[tuple[float, list[Doubt]]] = []
 
     def add(self, row: Row) -> None:
         self.edited += bool(row["edit"])
@@ -63,8 +65,7 @@ class Tally:
     def _add_flags(self, row: Row) -> None:
         self.flags.update(dict.fromkeys((flag["cause"] for flag in row["flags"]), 1))
         severity = sum(flag["severity"] for flag in row["flags"])
-        place = {"name": row["name"], "source": row["source"], "line": row["line"]}
-        doubts = [place | {"reason": flag["cause"], "message": flag["message"]} for flag in row["flags"]]
+        doubts = [(row["name"], row["source"], row["line"], f["cause"], f["message"]) for f in row["flags"]]
         self._flagged.append((severity, doubts))
         push = heapq.heappush if len(self._worst) < WORST_SHOWN else heapq.heappushpop
         push(self._worst, (severity, -len(self._flagged), row))
@@ -72,6 +73,6 @@ class Tally:
     def worst(self) -> list[Row]:
         return [row for _, _, row in sorted(self._worst, reverse=True)]
 
-    def flagged(self) -> list[dict[str, Any]]:
-        """The fields of a `Flagged` for each flag, the worst clip's first."""
+    def flagged(self) -> list[Doubt]:
+        """The worst clip's first."""
         return [doubt for _, doubts in sorted(self._flagged, key=lambda e: -e[0]) for doubt in doubts]
