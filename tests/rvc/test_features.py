@@ -101,16 +101,18 @@ def test_any_16k_wav_is_read_and_other_rates_are_refused(tmp_path):
         read_16k(save(tmp_path / "b.wav", left, 22050))
 
 
-def test_a_wrong_speech_model_stops_the_run_before_any_piece_is_written(project, tmp_path, rmvpe):
+@pytest.mark.parametrize(("pitch", "unmade"), [("rmvpe", "0_gt_wavs"), ("swiftf0", "2a_f0")])
+def test_a_wrong_speech_model_stops_the_run_before_costly_work(project, tmp_path, rmvpe, pitch, unmade):
     project.add("a.wav")
+    tracker = {"pitch": rmvpe} if pitch == "rmvpe" else {}
     for model, version, expected in (
         (bert_model(tmp_path / "bert"), "v2", "is not a HuBERT"),
         (rmvpe, "v2", "fairseq HuBERT"),
         (speech_model(tmp_path / "stock", layers=9), "v1", "final_proj"),
     ):
         with pytest.raises(ModelError, match=expected):
-            project.prepare(model={"speech": model}, version=version)
-    assert not (project.out / "0_gt_wavs").exists()
+            project.prepare(model={"speech": model, **tracker}, version=version, pitch=pitch)
+    assert not (project.out / unmade).exists()
 
 
 def test_the_summary_says_that_the_model_cannot_suit_the_pretrained_checkpoints(project):

@@ -9,7 +9,7 @@ from scipy import signal
 from torch.nn import functional
 from transformers.audio_utils import mel_filter_bank
 
-from tests.rvc.support import rmvpe_state
+from tests.rvc.support import reasons, rmvpe_state, save
 from tests.sets import relative_error, voice
 from tests.tiny_models import s2g_checkpoint, write_checkpoint
 from voxprep.engine.state import State
@@ -159,3 +159,12 @@ def test_praat_without_its_extra_stops_before_any_work(project, monkeypatch):
     with pytest.raises(MissingExtraError, match=r"\[praat\]"):
         project.prepare(pitch="pm")
     assert not project.out.exists()
+
+
+def test_an_unvoiced_piece_leaves_no_features_and_is_not_computed_again(project):
+    pytest.importorskip("parselmouth")
+    project.add("a.wav")
+    save(project.input / "noise.wav", np.random.default_rng(0).uniform(-0.3, 0.3, 60000).astype(np.float32))
+    assert reasons(project.prepare(pitch="pm")) == ["unvoiced"]
+    assert project.stems("3_feature768") == project.stems() == ["a_0"]
+    assert project.prepare(pitch="pm").computed == {}

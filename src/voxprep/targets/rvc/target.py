@@ -97,15 +97,17 @@ class Rvc(Target):
         pitch_step = self._pitch_step()
         self.warn(pretrained.speech_warning(self._speech, self._layout))
         decoding = Decoding(rate, self._layout.resampling, settings.high_pass)
+        audio = AudioStep(decoding, settings.level, folders)
+        features = FeatureStep(self._speech, self.version, folders, may_scale=not self._applio)
+        mute = MuteStep(self._speech, self.version, folders.under(MUTE), rate)
+        # The mute clip exposes a wrong speech model before hours of RMVPE. With a quick tracker the features
+        # lead: the rest then uses their workers, and no library of its own adds to their peak memory.
+        slow = isinstance(pitch_step, pitch.RmvpeStep)
         stages = [
             SliceStep(decoding, settings.piece_seconds),
             Pieces(rate),
             SamplerLimits(self._layout, rate, self._segment),
-            # Early, so that a wrong speech model stops the run before hours of pitch tracking.
-            MuteStep(self._speech, self.version, folders.under(MUTE), rate),
-            AudioStep(decoding, settings.level, folders),
-            pitch_step,
-            FeatureStep(self._speech, self.version, folders, may_scale=not self._applio),
+            *((mute, audio, pitch_step, features) if slow else (audio, features, pitch_step, mute)),
             index.IndexStep(folders, self.version, self._index_pattern) if settings.index else None,
         ]
         return [stage for stage in stages if stage]
