@@ -32,7 +32,8 @@ from voxprep.models.hubert import SpeechEncoder
 from voxprep.models.placement import Placement
 
 RATE = 16000
-BATCH_SAMPLES = 20 * RATE
+# About what the engine gives a worker at a time.
+BATCH_SAMPLES = 30 * RATE
 BATCH_TOKENS = 1000
 BERT_LARGE = {
     "hidden_size": 1024,

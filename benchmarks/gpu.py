@@ -35,8 +35,9 @@ def race(plain: Run, packed: Run, rounds: int) -> None:
             run()
             times.append(time.perf_counter() - start)
     ratios = [theirs / ours for theirs, ours in zip(*seconds.values(), strict=True)]
+    theirs, ours = map(statistics.median, seconds.values())
     print(
-        f"  loop {statistics.median(seconds[plain]):.2f} s, voxprep {statistics.median(seconds[packed]):.2f} s: "
+        f"  loop {theirs:.2f} s, voxprep {ours:.2f} s: "
         f"{statistics.median(ratios):.2f}x ({min(ratios):.2f} to {max(ratios):.2f}), "
         f"worst relative error {error:.0e}"
     )

@@ -11,7 +11,6 @@ from torch import Tensor
 from torch.nn import functional
 
 from voxprep.models import kernels
-from voxprep.models.kernels import Linear
 from voxprep.models.transfers import upload
 
 Attend = Callable[[Tensor, Tensor, Tensor], Tensor]
@@ -20,7 +19,7 @@ Attention = Callable[[Sequence[int]], Attend]
 Kernel = Callable[[Tensor, Tensor, Tensor, Tensor, int], Tensor]
 
 # From this length, two oneDNN products a head beat torch's kernel where there is AVX-512.
-_LONG_CLIP = 200
+_LONG_CLIP = 256
 _QUERIES_AT_ONCE = 512
 # Lengths are rounded up to this, because oneDNN compiles and keeps code for each shape that it meets.
 _STEP = 16
@@ -112,9 +111,13 @@ def _head_by_head(query: Tensor, key: Tensor, value: Tensor, out: Tensor) -> Non
     _, length, width = query.shape
     spare = -length % _STEP
     mask = functional.pad(torch.zeros(length), (0, spare), value=-torch.inf)
-    for head in range(len(query)):
-        queries, keys, values = (functional.pad(x[head], (0, 0, 0, spare)) for x in (query, key, value))
-        score, mix = Linear(keys * width**-0.5, mask), Linear(values.T.contiguous())
-        for start in range(0, length, _QUERIES_AT_ONCE):
-            rows = slice(start, start + _QUERIES_AT_ONCE)
-            out[head, rows] = mix(score(queries[rows]).softmax(-1))[: length - start]
+    padded = query.new_zeros(3, len(query), length + spare, width)
+    torch.mul(query, width**-0.5, out=padded[0, :, :length])
+    padded[1, :, :length], padded[2, :, :length] = key, value
+    for start in range(0, length, _QUERIES_AT_ONCE):
+        rows = slice(start, start + _QUERIES_AT_ONCE)
+        heads = [
+            kernels.onednn_linear(kernels.onednn_linear(queries, keys, mask).softmax(-1), values.T)
+            for queries, keys, values in zip(padded[0, :, rows], padded[1], padded[2], strict=True)
+        ]
+        out[:, rows] = torch.stack(heads)[:, : length - start]

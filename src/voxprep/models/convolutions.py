@@ -1,17 +1,56 @@
-"""A convolution over time with a GELU after it, on [time, channels]."""
+"""Convolutions over time with a GELU after them, on [time, channels]."""
 
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from voxprep.models import kernels
-from voxprep.models.kernels import Linear
+from voxprep.models.kernels import Linear, onednn_linear
 
 _USUAL_LENGTH = 512
+
+
+def fastest_convolution(weight: Tensor, bias: Tensor | None, stride: int) -> Callable[[Tensor], Tensor]:
+    pairs = (weight.shape[2], stride, weight.dtype) == (3, 2, torch.float32)
+    if pairs and kernels.uses_onednn(weight) and _onednn_repacks():
+        return PairedConvolution(weight, bias)
+    return TimeConvolution(weight, bias, stride=stride)
+
+
+class PairedConvolution:
+    """Three taps at a stride of two, in five products for two outputs instead of six (Winograd's F(2, 2)).
+
+    With taps a, b, c and the input x2 that both outputs see, and s = (a + c) x2:
+
+        y0 = s + a (x0 - x2) + b x1
+        y1 = s + b x3 + c (x4 - x2)
+    """
+
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+        a, b, c = weight.unbind(2)
+        self._bias = bias
+        self._shared, self._even, self._odd = map(
+            _repack_matrix, (a + c, torch.cat([a, b], 1), torch.cat([c, b], 1))
+        )
+
+    def __call__(self, x: Tensor) -> Tensor:
+        count = (len(x) - 1) // 2
+        middle = x[2::4].contiguous()
+        shared = onednn_linear(middle, self._shared, self._bias)
+        y = x.new_empty(count, shared.shape[1])
+        inputs = x.new_empty(len(middle), 2, x.shape[1])
+        for out, weight, outer, inner in ((y[::2], self._even, 0, 1), (y[1::2], self._odd, 4, 3)):
+            if rows := len(out):
+                torch.sub(x[outer::4][:rows], middle[:rows], out=inputs[:rows, 0])
+                inputs[:rows, 1] = x[inner::4][:rows]
+                torch.add(onednn_linear(inputs[:rows].flatten(1), weight), shared[:rows], out=out)
+        torch.ops.aten.gelu_(y)
+        return y
 
 
 class TimeConvolution:
@@ -20,7 +59,7 @@ class TimeConvolution:
     def __init__(self, weight: Tensor, bias: Tensor | None, *, stride: int = 1, groups: int = 1) -> None:
         self._bias, self._stride, self._groups = bias, stride, groups
         self._dtype, self._taps = weight.dtype, weight.shape[2]
-        self._onednn = kernels.uses_onednn(weight) and _onednn_convolves()
+        self._onednn = kernels.uses_onednn(weight) and _onednn_repacks()
         if self._onednn:
             self._weight = _repack(weight, stride, groups)
         elif groups == 1:
@@ -54,6 +93,11 @@ def _repack(weight: Tensor, stride: int, groups: int) -> Tensor:
     return packed
 
 
+def _repack_matrix(weight: Tensor) -> Tensor:
+    packed: Tensor = torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), _USUAL_LENGTH)
+    return packed
+
+
 def _fused(x: Tensor, weight: Tensor, bias: Tensor | None, stride: int, groups: int) -> Tensor:
     y: Tensor = torch.ops.mkldnn._convolution_pointwise(
         _image(x), weight, bias, [0, 0], [1, stride], [1, 1], groups, "gelu", [], "none"
@@ -62,11 +106,13 @@ def _fused(x: Tensor, weight: Tensor, bias: Tensor | None, stride: int, groups: 
 
 
 @functools.cache
-def _onednn_convolves() -> bool:
+def _onednn_repacks() -> bool:
     """These operators are private to torch, so they are tried first."""
     x, weight = torch.arange(28.0).sin().view(7, 4), torch.arange(24.0).cos().view(4, 2, 3)
     expected = functional.gelu(functional.conv1d(x.T, weight, stride=2, groups=2)).T
     try:
-        return torch.allclose(_fused(x, _repack(weight, 2, 2), None, 2, 2), expected, atol=1e-5)
+        convolved = _fused(x, _repack(weight, 2, 2), None, 2, 2)
+        product = onednn_linear(x, _repack_matrix(x))
     except (AttributeError, RuntimeError):
         return False
+    return torch.allclose(convolved, expected, atol=1e-5) and torch.allclose(product, x @ x.T, atol=1e-5)

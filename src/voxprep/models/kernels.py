@@ -26,11 +26,7 @@ def onednn_works() -> bool:
         return False
     ones = torch.ones(2, 2)
     try:
-        linear = torch.ops.mkldnn._linear_pointwise
-        results = (
-            linear(ones, ones, None, "none", [], ""),
-            linear(ones, ones, None, "hardtanh", [0.0, 1.5], ""),
-        )
+        results = (onednn_linear(ones, ones), onednn_linear(ones, ones, ceiling=1.5))
     except (AttributeError, RuntimeError):
         return False
     return [float(result.mean()) for result in results] == [2.0, 1.5]
@@ -49,6 +45,15 @@ def uses_onednn(tensor: Tensor) -> bool:
 @functools.cache
 def _onednn_has_bfloat16() -> bool:
     return bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
+
+
+def onednn_linear(
+    x: Tensor, weight: Tensor, bias: Tensor | None = None, ceiling: float | None = None
+) -> Tensor:
+    """x @ weight.T + bias, clamped between 0 and the ceiling if there is one."""
+    activation = ("none", [], "") if ceiling is None else ("hardtanh", [0.0, ceiling], "")
+    y: Tensor = torch.ops.mkldnn._linear_pointwise.default(x.contiguous(), weight, bias, *activation)
+    return y
 
 
 @dataclass(frozen=True)
@@ -70,7 +75,7 @@ class Linear:
     def __call__(self, x: Tensor) -> Tensor:
         x = x.to(self.weight.dtype)
         if uses_onednn(self.weight):
-            return self._onednn(x, "none", [], "")
+            return onednn_linear(x, self.weight, self.bias)
         return functional.linear(x, self.weight, self.bias)
 
     def gelu(self, x: Tensor) -> Tensor:
@@ -82,16 +87,12 @@ class Linear:
 
     def clamped(self, x: Tensor, ceiling: float) -> Tensor:
         if uses_onednn(self.weight):
-            return self._onednn(x, "hardtanh", [0.0, ceiling], "")
+            return onednn_linear(x, self.weight, self.bias, ceiling)
         return self(x).clamp_(0, ceiling)
 
     def plus(self, x: Tensor, residual: Tensor) -> Tensor:
         """The sum has the residual's type."""
         return self(x).to(residual.dtype).add_(residual)
-
-    def _onednn(self, x: Tensor, *activation: object) -> Tensor:
-        y: Tensor = torch.ops.mkldnn._linear_pointwise(x.contiguous(), self.weight, self.bias, *activation)
-        return y
 
 
 class Convolution:

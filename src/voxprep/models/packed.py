@@ -15,8 +15,8 @@ from voxprep.models.kernels import LayerNorm, Linear
 from voxprep.models.transfers import Download
 from voxprep.models.weights import Weights
 
-# Rows in one batch. On a CPU more would only push the activations out of the cache.
-CPU_ROWS = 1024
+# Rows in one batch. On a CPU, larger activations would be fresh memory from the system at every layer.
+CPU_ROWS = 1536
 GPU_ROWS = 16384
 _LEAST_GPU_ROWS = 256
 # Twice what a row of HuBERT-base holds at the peak, which is in its first convolution.

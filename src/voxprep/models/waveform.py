@@ -13,7 +13,7 @@ from itertools import accumulate
 import torch
 from torch import Tensor
 
-from voxprep.models.convolutions import TimeConvolution
+from voxprep.models.convolutions import fastest_convolution
 from voxprep.models.kernels import Linear
 from voxprep.models.transfers import upload
 from voxprep.models.weights import Weights
@@ -60,7 +60,7 @@ class WaveformConvolutions:
             weight = take(f"{name}.weight", None, self.channels, kernels[i])
             self.channels = len(weight)
             bias = take(f"{name}.bias", len(weight)) if f"{name}.bias" in weights else None
-            self._layers.append(TimeConvolution(weight, bias, stride=strides[i]))
+            self._layers.append(fastest_convolution(weight, bias, strides[i]))
 
     def frames(self, samples: int) -> int:
         return (samples - self._field) // self._hop + 1
