@@ -117,7 +117,7 @@ FAULTS: dict[str, tuple[str, Callable[[np.ndarray, int], Sound]]] = {
 
 
 def causes(clips: list[Measured]) -> list[set[str]]:
-    return [{flag.cause for flag in flags} for flags in judge(clips).flags]
+    return [{flag.cause for flag in flags} for flags in judge(clips)]
 
 
 def detection(examples: list[Example]) -> dict[str, str]:

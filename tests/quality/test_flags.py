@@ -46,7 +46,7 @@ def test_real_clips_are_flagged_for_their_faults_and_seldom_otherwise(folder):
     ],
 )
 def test_severity_grows_past_each_limit(cause, measure, fine, bad, worse):
-    none, [flag], [worst] = judge([clip(**{measure: value}) for value in (fine, bad, worse)]).flags
+    none, [flag], [worst] = judge([clip(**{measure: value}) for value in (fine, bad, worse)])
     assert none == []
     assert (flag.cause, flag.measure, flag.value) == (cause, measure, bad)
     assert min(fine, bad) <= flag.limit <= max(fine, bad)
@@ -55,25 +55,21 @@ def test_severity_grows_past_each_limit(cause, measure, fine, bad, worse):
 
 def test_missing_measures_are_no_fault():
     verdict = judge([clip(), clip(**dict.fromkeys([*MEASURES, "signature", "misfit"]))])
-    assert (verdict.flags, verdict.notes) == ([[], []], [])
-    assert judge([]).flags == []
+    assert verdict == [[], []]
+    assert judge([]) == []
 
 
 def test_a_silent_clip_has_one_flag():
-    [[flag]] = judge([clip(**of(np.zeros(80000), 16000))]).flags
+    [[flag]] = judge([clip(**of(np.zeros(80000), 16000))])
     assert (flag.cause, flag.severity) == ("level", 3)
 
 
-def test_a_low_native_rate_is_a_note_and_upsampling_a_flag():
+def test_a_low_native_rate_is_no_flag_and_upsampling_is():
     native = [clip(sample_rate=22050, bandwidth=10500)] * 32 + [clip(sample_rate=16000, bandwidth=7600)]
     verdict = judge(
         [*native, clip(sample_rate=48000, bandwidth=7600), clip(sample_rate=48000, bandwidth=4000)]
     )
-    assert [len(flags) for flags in verdict.flags] == [0] * 33 + [1, 1]
-    assert verdict.notes == [
-        "1 clip was recorded at 16,000 Hz, so it holds nothing above 8 kHz.",
-        "32 clips were recorded at 22,050 Hz, so they hold nothing above 11 kHz.",
-    ]
+    assert [len(flags) for flags in verdict] == [0] * 33 + [1, 1]
 
 
 def test_rate_and_level_are_judged_among_the_same_speaker_and_language():
@@ -85,13 +81,11 @@ def test_rate_and_level_are_judged_among_the_same_speaker_and_language():
 
 
 def test_a_misfit_names_its_word_and_comes_before_lesser_faults():
-    [flags] = judge([clip(fit=0.05, misfit=True, worst_word="{x}", lead=2.5)]).flags
+    [flags] = judge([clip(fit=0.05, misfit=True, worst_word="{x}", lead=2.5)])
     assert [flag.cause for flag in flags] == ["transcript", "silence"]
     assert "{x}" in flags[0].message
 
 
 def test_only_the_later_copy_is_flagged():
-    first, [flag] = judge(
-        [clip(name, signature=of(*demo())["signature"]) for name in ("b.wav", "a.wav")]
-    ).flags
+    first, [flag] = judge([clip(name, signature=of(*demo())["signature"]) for name in ("b.wav", "a.wav")])
     assert (first, flag.cause, flag.other) == ([], "duplicate", "b.wav")

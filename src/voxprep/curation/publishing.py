@@ -86,11 +86,11 @@ def _write(
     from voxprep.curation.reports.page import render_page
     from voxprep.curation.reports.sheet import Sheet
 
-    measured, verdict = outcome.judge()
+    measured, flags = outcome.judge()
     sheet, tally = Sheet(), Tally()
 
     def lines() -> Iterator[bytes]:
-        for row in outcome.rows(measured, verdict):
+        for row in outcome.rows(measured, flags):
             sheet.add(row)
             tally.add(row)
             yield catalog.encode_row(row)
@@ -112,7 +112,7 @@ def _write(
         "options": run.options(),
         "settings": run.settings(),
         "models": {role: origin.removeprefix(f"{walk.out}{os.sep}") for role, origin in run.models.items()},
-        "notes": [*run.notes, *verdict.notes],
+        "notes": run.notes,
         "stale_edits": run.stale_edits,
     }
     reports = {PAGE: render_page(tally, run.sounds, about), SHEET: sheet.encoded()}

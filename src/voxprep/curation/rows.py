@@ -14,7 +14,7 @@ from voxprep.curation.catalog import Row
 from voxprep.curation.corrections import Corrections
 from voxprep.engine.plan import Item
 from voxprep.errors import ClipError
-from voxprep.quality.flags import Flag, Measured, Verdict, judge
+from voxprep.quality.flags import Flag, Measured, judge
 from voxprep.quality.scales import MEASURES
 from voxprep.steps.align import ALIGNMENT
 from voxprep.steps.measure import MeasureStep, MosStep, measures_of
@@ -50,7 +50,7 @@ class Outcome:
             digest.update(line.encode(errors="surrogatepass"))
         return digest.hexdigest()
 
-    def judge(self) -> tuple[list[Measured], Verdict]:
+    def judge(self) -> tuple[list[Measured], list[list[Flag]]]:
         """Kept clips come first, so that of two copies the one in the set is taken for the original."""
         measured = [
             Measured(i.clip.name, i.clip.speaker, i.clip.language, measures_of(i.clip, i.values()))
@@ -58,10 +58,10 @@ class Outcome:
         ]
         return measured, judge(measured)
 
-    def rows(self, measured: Sequence[Measured], verdict: Verdict) -> Iterator[Row]:
+    def rows(self, measured: Sequence[Measured], verdicts: Sequence[list[Flag]]) -> Iterator[Row]:
         """The kept clips in the order of the input, then the others."""
         holders = Counter({str(item.clip.source): item.audio for item, _ in self._items()}.values())
-        for (item, error), one, flags in zip(self._items(), measured, verdict.flags, strict=True):
+        for (item, error), one, flags in zip(self._items(), measured, verdicts, strict=True):
             yield self._row(item, error, one, flags, twin=bool(item.audio) and holders[item.audio] > 1)
         yield from map(_unheard_row, self.unheard)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import median
@@ -51,17 +51,11 @@ class Flag:
     """The name of the clip that a duplicate repeats."""
 
 
-@dataclass(frozen=True, slots=True)
-class Verdict:
-    flags: list[list[Flag]]
-    """For each clip, the worst first."""
-    notes: list[str]
-
-
 _Found = Iterator[tuple[int, Flag]]
 
 
-def judge(clips: Sequence[Measured]) -> Verdict:
+def judge(clips: Sequence[Measured]) -> list[list[Flag]]:
+    """Each clip's flags, the worst first."""
     flags: list[list[Flag]] = [[] for _ in clips]
     # Where two checks find the same measure at fault, the first one speaks.
     for check in (_without_sound, _past_limits, _upsampled, _odd_levels, _odd_rates, _misfits, _copies):
@@ -70,7 +64,7 @@ def judge(clips: Sequence[Measured]) -> Verdict:
                 flags[index].append(flag)
     for found in filter(None, flags):
         found.sort(key=lambda flag: -flag.severity)
-    return Verdict(flags, list(_notes(clips)))
+    return flags
 
 
 def _flag(rule: Rule, value: float, limit: float | None = None, ruin: float | None = None) -> Flag:
@@ -177,13 +171,3 @@ def _copies(clips: Sequence[Measured]) -> _Found:
         other = clips[first].name
         message = f"It is the same recording as {other}: exclude one of them."
         yield copy, Flag("duplicate", _DUPLICATE, message, "signature", None, None, other)
-
-
-def _notes(clips: Sequence[Measured]) -> Iterator[str]:
-    rates = Counter(rate for _, rate in _values(clips, "sample_rate") if rate < rules.WIDE_RATE)
-    for rate, count in sorted(rates.items()):
-        clips_were, they_hold = ("clip was", "it holds") if count == 1 else ("clips were", "they hold")
-        yield (
-            f"{count:,} {clips_were} recorded at {rate:,} Hz, so {they_hold} nothing above "
-            f"{round(rate / 2000, 1):g} kHz."
-        )

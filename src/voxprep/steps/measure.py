@@ -22,6 +22,7 @@ from voxprep.steps.timings import Timings
 if TYPE_CHECKING:
     from voxprep.models.dnsmos import Dnsmos
 
+_BYTES_PER_SECOND = 40_000
 _MOS_RATE = 16000
 _MOS_SECONDS = 60
 
@@ -32,8 +33,7 @@ class MeasureStep(PlainStep):
     reads_audio = True
 
     def cost(self, task: Task) -> float:
-        clip = task.clip
-        return 0.005 if clip.start is None or clip.end is None else 0.001 * (1 + clip.end - clip.start)
+        return 0.001 + 0.001 * _about_seconds(task.clip)
 
     def make(self, task: Task, out: Path) -> Made:
         from voxprep.quality.measures import measure
@@ -51,7 +51,7 @@ class MosStep(Step["Dnsmos"]):
     model: ModelFiles
 
     def cost(self, task: Task) -> float:
-        return 0.5
+        return 0.2 * min(max(_about_seconds(task.clip), 3), _MOS_SECONDS)
 
     def load(self, placement: Placement, first: Task, out: Path) -> Dnsmos:
         from voxprep.models.dnsmos import Dnsmos
@@ -64,6 +64,15 @@ class MosStep(Step["Dnsmos"]):
                 yield Made(model.score(_opening(task.clip)))
             except ClipError as error:
                 yield error
+
+
+def _about_seconds(clip: Clip) -> float:
+    if clip.start is not None and clip.end is not None:
+        return clip.end - clip.start
+    try:
+        return clip.source.stat().st_size / _BYTES_PER_SECOND
+    except OSError:
+        return 0
 
 
 def _opening(clip: Clip) -> Samples:
