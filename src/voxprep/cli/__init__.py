@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import io
 import os
 import sys
@@ -54,6 +55,8 @@ def main() -> None:
             [sys.executable, "-X", "utf8", *sys.orig_argv[1:]],
             os.environ | {"PYTHONUTF8": "1"},
         )
+    # A large set is millions of lasting objects, which the collector would otherwise visit again and again.
+    gc.set_threshold(100_000)
     # Whatever the locale, and even for a file name that is not valid Unicode.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

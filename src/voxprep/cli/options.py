@@ -47,7 +47,9 @@ Require = Annotated[
 
 Device = Annotated[str, option("Running", "DEVICE", "auto (the default), cpu, mps, cuda or cuda:0,1.")]
 Workers = Annotated[int | None, option("Running", "N", "Worker processes. The default suits the machine.")]
-Precision = Annotated[str, option("Running", "KIND", "auto (float16 on CUDA), float32 or float16.")]
+Precision = Annotated[
+    str, option("Running", "KIND", "auto (float16 on CUDA), float32, float16, or bf16 on CPUs that have it.")
+]
 Ray = Annotated[
     str | None, option("Running", "ADDRESS", "Run on a Ray cluster: auto, local, or its head's HOST:PORT.")
 ]

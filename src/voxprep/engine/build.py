@@ -87,7 +87,8 @@ class Build:
                     self._update(intake, stages, state, walk)
         except sqlite3.Error as error:
             raise OutputError(
-                f"The ledger in {self.out / WORK_FOLDER} cannot be used: {error}. Is the disk full?"
+                f"The ledger in {self.out / WORK_FOLDER} cannot be used: {error}. If the disk is full, free "
+                "some space and run again; finished work is kept."
             ) from None
         return report
 

@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from voxprep.engine import heap
 from voxprep.engine.atomic import lack_of_room, unwritable, write_file
 from voxprep.engine.interrupts import heeding_interrupts
 from voxprep.engine.ledger import Result
@@ -56,6 +57,7 @@ class Executor:
         if self._loaded == (batch.stage, placement):
             return
         self._loaded = self._model = None
+        heap.trim()
         with _stopping(batch.stage.name):
             if batch.stage.accelerated:
                 import torch
@@ -90,6 +92,8 @@ class Executor:
                     # Only a network leaves the interpreter free for long enough to repay a thread.
                     behind = stage.accelerated and size
                     writes.append(self._writer.submit(write, size) if behind else finished(write()))
+        if stage.accelerated:
+            heap.trim()
         return self._writer.gather(writes)
 
     def close(self) -> None:

@@ -46,6 +46,10 @@ def free_memory() -> int:
     return min([int(psutil.virtual_memory().available), *_cgroup("memory.max")])
 
 
+def own_memory() -> int:
+    return int(psutil.Process().memory_info().rss)
+
+
 def torch_is_cpu_build() -> bool:
     spec = find_spec("torch")
     try:

@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from voxprep.engine import batching
+from voxprep.engine import batching, machine
 from voxprep.engine.atomic import clear_scratch
 from voxprep.engine.backlog import Backlog, WorkersKeepDyingError
 from voxprep.engine.execute import Batch, Executor
 from voxprep.engine.hardware import Hardware
 from voxprep.engine.ledger import Result
 from voxprep.engine.pool import Finished, Pool
-from voxprep.engine.stages import SetStep, Step, Task
+from voxprep.engine.stages import Computation, SetStep, Step, Task
 from voxprep.engine.suspects import Suspects
 from voxprep.models.placement import Placement
 
 # A job of that many full batches repays a lone worker, which a crash or a hang can cost instead of the run.
 _BATCHES_FOR_A_WORKER = 2
 _ABANDONED_SECONDS = 3600
+_LARGE_DRIVER_BYTES = 400 << 20
 
 
 class Runner:
@@ -50,13 +52,13 @@ class Runner:
         batches = (Batch(step, group, out) for group in batching.batches(units, limit, len(placements)))
         suspects = Suspects(out, step.name)
         apart = cost >= _BATCHES_FOR_A_WORKER * limit or any(t.clip.name in suspects.killers for t in tasks)
-        for batch, results in self._finish(batches, placements, suspects, apart=apart):
+        for batch, results in self._finish(batches, placements, suspects, apart=apart or _is_too_much(step)):
             yield {task.clip.name: result for task, result in zip(batch.tasks, results, strict=True)}
 
     def run_once(self, step: SetStep, tasks: Sequence[Task], tag: str, out: Path) -> Result:
         placements = self.hardware.placements(step, 0, 1, pool_started=self._pool.started)
-        batch = Batch(step, tasks, out, tag)
-        ((_, (result,)),) = self._finish([batch], placements, Suspects(out, step.name), apart=False)
+        batch, suspects = Batch(step, tasks, out, tag), Suspects(out, step.name)
+        ((_, (result,)),) = self._finish([batch], placements, suspects, apart=_is_too_much(step))
         return result
 
     def _finish(
@@ -79,3 +81,8 @@ class Runner:
             raise
         suspects.remember(suspects.killers - tried | backlog.killers)
         suspects.acquit()
+
+
+def _is_too_much(stage: Computation) -> bool:
+    """Whether it would add torch to a driver that already holds a large set."""
+    return stage.accelerated and "torch" not in sys.modules and machine.own_memory() > _LARGE_DRIVER_BYTES

@@ -31,6 +31,9 @@ class WorkerProcess:
     def __init__(self, inbox: SimpleQueue[tuple[WorkerProcess, Message]]) -> None:
         # The runner sets torch's threads for each step; the other libraries keep to one.
         environment = {
+            # oneDNN keeps code for up to 1,024 shapes, and nearly every clip and batch has a new one.
+            "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "128",
+            "LRU_CACHE_CAPACITY": "128",
             **os.environ,
             "PYTHONPATH": os.pathsep.join(folder or os.curdir for folder in sys.path),
             "OPENBLAS_NUM_THREADS": "1",
