@@ -22,14 +22,17 @@ from voxprep.errors import VoxprepError
 from voxprep.models.bert import TextEncoder
 from voxprep.models.hubert import SpeechEncoder
 from voxprep.models.placement import Placement
+from voxprep.models.precision import CHECKED_ROWS
 from voxprep.models.tokenizer import Tokenizer
 
 
 def compare(encoder_class: Any, folder: Path, items: Sequence[Any], rounds: int) -> None:
     encoders = [encoder_class(folder, Placement(lossy=lossy)) for lossy in (None, "bfloat16")]
-    # This also gets bf16's own check against float32 out of the way.
     exact, coarse = (encoder.encode(items) for encoder in encoders)
     cosines = [torch.cosine_similarity(*pair, dim=-1) for pair in zip(exact, coarse, strict=True)]
+    # A small input must be repeated before bf16 has ended its own check against float32.
+    for _ in range(CHECKED_ROWS // sum(map(len, exact))):
+        encoders[1].encode(items)
     ratios = []
     for _ in range(rounds):
         seconds = []
