@@ -178,7 +178,8 @@ def test_they_give_it_too_when_one_is_killed_midway(cluster, local_set, models, 
     node, flag, out = second(cluster), tmp_path / "flag", tmp_path / "out"
     doomed = type("Doomed", (steps.Doomed,), {"victim": node.node_id, "flag": flag})
     monkeypatch.setattr("voxprep.engine.cluster.round.Actor", doomed)
-    # Tiny models would not earn a second actor.
+    # Tiny models would earn neither a second batch nor a second actor.
+    monkeypatch.setattr(runner.batching, "BATCH_SECONDS", 0)
     lay_out = runner.lay_out
     monkeypatch.setattr(
         runner,

@@ -34,6 +34,8 @@ def confined() -> Iterator[None]:
                 # On every system, 0 stops Ray from finding its address by the route to a public DNS server.
                 RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",
                 RAY_USAGE_STATS_ENABLED="0",
+                # Otherwise any other program on the machine would starve the actors.
+                RAY_worker_niceness="0",
                 RAY_AUTH_MODE="token",
                 RAY_AUTH_TOKEN=secrets.token_hex(32),
             )
