@@ -91,7 +91,7 @@ def test_a_kernel_that_is_absent_or_wrong_is_passed_over(monkeypatch, kernel):
 
 def test_long_clips_are_attended_head_by_head_alike(monkeypatch):
     monkeypatch.setattr(kernels, "has_avx512", lambda: True)
-    lengths = [1030, 512, 257, 257, 7]
+    lengths = [1030, 512, 321, 321, 7]
     query, key, value = torch.randn(3, sum(lengths), 2, 8, generator=torch.Generator().manual_seed(0))
     expected = by_formula(query, key, value, torch.tensor([0, *lengths]).cumsum(0))
     assert_close([attention.clip_by_clip(lengths)(query, key, value)], [expected], 1e-5)

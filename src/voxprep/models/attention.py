@@ -19,7 +19,7 @@ Attention = Callable[[Sequence[int]], Attend]
 Kernel = Callable[[Tensor, Tensor, Tensor, Tensor, int], Tensor]
 
 # From this length, two oneDNN products a head beat torch's kernel where there is AVX-512.
-_LONG_CLIP = 256
+_LONG_CLIP = 320
 _QUERIES_AT_ONCE = 512
 # Lengths are rounded up to this, because oneDNN compiles and keeps code for each shape that it meets.
 _STEP = 16
@@ -116,8 +116,6 @@ def _head_by_head(query: Tensor, key: Tensor, value: Tensor, out: Tensor) -> Non
     padded[1, :, :length], padded[2, :, :length] = key, value
     for start in range(0, length, _QUERIES_AT_ONCE):
         rows = slice(start, start + _QUERIES_AT_ONCE)
-        heads = [
-            kernels.onednn_linear(kernels.onednn_linear(queries, keys, mask).softmax(-1), values.T)
-            for queries, keys, values in zip(padded[0, :, rows], padded[1], padded[2], strict=True)
-        ]
-        out[:, rows] = torch.stack(heads)[:, : length - start]
+        for queries, keys, values, result in zip(padded[0, :, rows], *padded[1:], out[:, rows], strict=True):
+            shares = kernels.onednn_linear(queries, keys, mask).softmax(-1)
+            result.copy_(kernels.onednn_linear(shares, values.T)[: len(result)])
