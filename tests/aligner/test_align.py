@@ -110,7 +110,7 @@ def test_a_new_speaker_with_new_phones_recomputes_nothing_else(work):
     truth = {"new": speech.say(folder / "new.wav", text, pitch=200)}
     report = align(folder, [f"new.wav|ben|en|{text}", *lines])
     assert report.computed == dict.fromkeys(
-        ["pronunciations", "length", "align-en", "durations", "textgrids"], 1
+        ["measures", "pronunciations", "length", "align-en", "durations", "textgrids"], 1
     )
     assert model_file(folder).read_bytes() == model
     assert mean_error(folder, truth) < 0.04

@@ -46,7 +46,7 @@ def test_a_rerun_equals_a_fresh_run(tmp_path, out, prepare):
         return computed
 
     prepare(corpus(tmp_path / "in", MIXED[:3]))
-    assert rerun(MIXED[:4]) == {"phonemes": 1, "audio": 1, "bert-en": 1}
+    assert rerun(MIXED[:4]) == {"measures": 1, "phonemes": 1, "audio": 1, "bert-en": 1}
     assert rerun(MIXED[:4], version="2.2") == {"phonemes": 1, "bert-en": 1, "clap": 4}
     # An edit of equal length, which the trainer's own generator would miss.
     edited = [("mei", "ZH", "明天天气很好。"), *MIXED[1:4]]
@@ -68,7 +68,8 @@ def test_no_stale_spectrogram_is_left(tmp_path, out, prepare):
         for suffix in (".spec.pt", ".mel.pt"):
             shutil.copy(row.path, row.path.replace(".wav", suffix))
     record(tmp_path / "in/0.wav", 1, 44100, seed=99)
-    assert prepare(corpus(tmp_path / "in", MIXED[:2]), version="2.2").computed == {"audio": 1, "clap": 1}
+    report = prepare(corpus(tmp_path / "in", MIXED[:2]), version="2.2")
+    assert report.computed == {"measures": 1, "audio": 1, "clap": 1}
     caches = [name for name in set_files(out) if name.endswith((".spec.pt", ".mel.pt"))]
     assert caches == ["wavs/1.mel.pt", "wavs/1.spec.pt"]
 

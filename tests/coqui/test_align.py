@@ -212,7 +212,7 @@ def test_a_rerun_computes_only_what_changed_and_equals_a_fresh_run(tmp_path, che
     record(listing.parent / "wavs" / "new.wav", 0.6, support.RATE, seed=9)
     first, *_ = listing.read_text(encoding="utf-8").splitlines()
     write_list(listing, [first, "wavs/c1.wav|ann|en|Other words.", "wavs/new.wav|ann|en|New."])
-    assert align(listing, out, checkpoint).computed == {"tokens": 2, "vits": 2}
+    assert align(listing, out, checkpoint).computed == {"measures": 1, "tokens": 2, "vits": 2}
     shutil.copy(save_coqui(tmp_path / "later", tiny_vits(seed=1)), checkpoint)
     assert align(listing, out, checkpoint).computed == {"vits": 3}
     align(listing, tmp_path / "fresh", checkpoint, workers=2)

@@ -217,6 +217,7 @@ def test_a_rerun_computes_only_what_changed_and_equals_a_fresh_run(tmp_path, che
     first, *_ = listing.read_text(encoding="utf-8").splitlines()
     write_list(listing, [first, "wavs/c1.wav|ann|en|Other words.", "wavs/new.wav|ann|en|New."])
     assert prepare(listing, out, **options).computed == {
+        "measures": 1,
         "wav": 1,
         "tokens": 2,
         "vits": 2,

@@ -10,8 +10,11 @@ from tests.intake import support as intake
 from tests.intake.conftest import asr, scripted  # noqa: F401
 from tests.rvc.conftest import project, speech  # noqa: F401
 from tests.sets import cli, record, set_files
-from voxprep.curation.edit_log import read_edits, undo_edit
-from voxprep.errors import OutputError, UsageError
+from voxprep import TooManySkippedError
+from voxprep.curation.edit_log import Anchor, Edit, add_edit, read_edits, undo_edit
+from voxprep.errors import InputError, OutputError, UsageError
+from voxprep.review.query import Query
+from voxprep.review.review import Review
 
 
 def test_labels_change_in_the_set_and_never_in_the_list(voice):
@@ -109,6 +112,72 @@ def test_an_edit_follows_a_renamed_recording(voice):
     voice.edit("z.wav", speaker="zoe")
     voice.prepare()
     assert voice.listed()["z.wav"] == ("zoe", "en", "Corrected.")
+    record(voice.folder / "a.wav", seed=9)
+    voice.lines["new"] = "a.wav|ann|en|A new take."
+    assert not voice.prepare().stale_edits
+    assert (voice.texts()["z.wav"], voice.texts()["a.wav"]) == ("Corrected.", "A new take.")
+
+
+def test_an_edit_never_passes_to_a_copy_that_was_listed_beside_it(voice):
+    voice.prepare()
+    voice.edit("a.wav", keep=False)
+    shutil.copy(voice.folder / "a.wav", voice.folder / "z.wav")
+    voice.lines["z.wav"] = "z.wav|ann|en|Its own text."
+    voice.prepare()
+    del voice.lines["a.wav"]
+    assert len(voice.prepare().stale_edits) == 1 and "z.wav" in voice.listed()
+
+
+def test_the_catalog_follows_the_input_under_an_edit(voice):
+    voice.prepare()
+    voice.edit("a.wav", text="Corrected.")
+    voice.prepare()
+    voice.lines["a.wav"] = "a.wav|ann|en|Changed in the list."
+    voice.prepare()
+    assert catalog(voice.out)[1]["a.wav"]["unedited"] == {"text": "Changed in the list."}
+
+
+def test_a_trim_may_leave_the_end_open(voice):
+    voice.prepare()
+    whole = voice.samples("b.wav")
+    voice.edit("b.wav", trim=[0.5, None])
+    voice.prepare()
+    assert np.array_equal(voice.samples("b.wav"), whole[16000:])
+
+
+def test_an_unplugged_disk_changes_nothing_even_where_edits_could_mend_rows(voice):
+    record(voice.folder / "d.wav", seed=7)
+    voice.lines["d.wav"] = "d.wav|ann|en|"
+    voice.prepare()
+    voice.edit("a.wav", speaker="bob")
+    for name in ("b.wav", "c.wav"):
+        (voice.folder / name).unlink()
+    with pytest.raises(TooManySkippedError, match="Nothing was changed"):
+        voice.prepare()
+    assert voice.texts() == TEXTS
+
+
+def test_a_limit_does_not_overrule_an_exclusion(voice):
+    (voice.folder / "a.wav").write_bytes(b"not sound" * 99)
+    voice.prepare()
+    voice.edit("a.wav", keep=False)
+    assert reasons(voice.prepare(require="duration>1,duplicate==0", max_skipped=0)) == ["excluded"]
+
+
+def test_apply_refuses_a_set_that_was_copied_with_its_input(voice, tmp_path):
+    voice.prepare()
+    for folder in (voice.folder, voice.out):
+        shutil.copytree(folder, tmp_path / "copy" / folder.name)
+    with pytest.raises(InputError, match="moved or copied"):
+        Review(tmp_path / "copy" / voice.out.name).start_apply()
+
+
+def test_a_row_that_conflicts_leads_to_the_one_that_is_used(voice):
+    voice.lines["again"] = "b.wav|ann|en|Other words."
+    voice.prepare()
+    review = Review(voice.out)
+    ids = {review.row(id)["reason"]: id for id in (f"{id:016x}" for id in review.order(Query()))}
+    assert review.row(review.original(ids["conflict"]))["text"] == TEXTS["b.wav"]
 
 
 def test_excluding_a_copy_never_excludes_its_original(voice):
@@ -199,3 +268,14 @@ def test_rvc_pieces_are_edited_one_by_one_and_speakers_by_recording(project):  #
     ids = {row[0].rpartition("/")[2]: row[-1] for row in project.rows()}
     assert {ids[f"{name}.wav"] for name in pieces[1:]} == {"1"} and ids["other_0.wav"] == "0"
     assert catalog(project.out)[1][pieces[-1]]["edit"] == {"speaker": "second"}
+
+
+def test_rvc_edits_outlast_another_rate_and_those_of_whole_clips_are_reported(project):  # noqa: F811
+    project.add("a.wav", 1.23456)
+    project.add("b.wav", seed=1)
+    project.prepare()
+    edit(project.out, "a_0", keep=False)
+    row = catalog(project.out)[1]["b_0"]
+    add_edit(project.out, Edit(Anchor(row["key"], row["audio"], None, None), {"keep": False}))
+    report = project.prepare(sample_rate=32000)
+    assert (project.stems(), [stale.source for stale in report.stale_edits]) == (["b_0"], ["b.wav"])

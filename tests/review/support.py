@@ -56,7 +56,7 @@ def flag(cause="noise", severity=1.5, **fields):
 
 def catalog(out, rows, **fields):
     header = {"format": FORMAT, "command": "prepare", "arguments": {}, "target": "gpt-sovits"}
-    header |= {"editable": list(FIELDS), "stale_edits": []}
+    header |= {"editable": list(FIELDS), "stale_edits": [], "out": str(out)}
     write_catalog(out, header | fields, map(encode_row, rows))
     return out
 

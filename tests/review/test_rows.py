@@ -119,15 +119,9 @@ def test_an_id_never_passes_to_another_clip(api, tmp_path):
     assert api.get("state").json()["counts"]["edit"] == {}
 
 
-def test_a_duplicate_leads_to_its_original(api, tmp_path):
+def test_a_duplicate_leads_to_its_original(api):
     assert api.get(f"rows/{id_of(api, 'copy')}/original").json() == {"id": id_of(api, "take10")}
     assert api.get(f"rows/{id_of(api, 'take2')}/original").status_code == 404
-    api = client(catalog(tmp_path, [row("a"), row("a", reason="conflict", text="Other words.")]))
-    again, first = listed(api)
-    assert (again["text"], api.get(f"rows/{again['id']}/original").json()["id"]) == (
-        "Other words.",
-        first["id"],
-    )
 
 
 def test_changes_on_the_disk_are_noticed_and_damage_is_reported(api, tmp_path):

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from voxprep.engine.atomic import WORK_FOLDER, Stamp, write_file
 from voxprep.engine.fingerprints import digest
-from voxprep.engine.ledger import Result
 from voxprep.engine.ownership import are_intact
+from voxprep.engine.result import Result
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from voxprep.corpus.files import absolute
+from voxprep.errors import InputError
 
 _PATHS = ("input", "trainer", "lexicon", "audio_dir", "config", "phoneme_cache")
 # Repeating a run must not repeat a leave to overwrite or to refit.
@@ -27,6 +28,19 @@ def storable(arguments: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[
         else:
             stored[name] = value if isinstance(value, str | int | float | list) else str(value)
     return stored
+
+
+def refuse_if_copied(arguments: Mapping[str, Any], made_in: str, out: Path) -> None:
+    """A set that was copied along with its input must not be brought up to date with the original's."""
+    try:
+        beside = absolute(out / os.path.relpath(arguments["input"], made_in))
+    except (KeyError, ValueError):  # On Windows, two drives have no relative path.
+        return
+    if beside.exists() and beside.resolve() != Path(arguments["input"]).resolve():
+        raise InputError(
+            f"This set was made from {arguments['input']}, and has since been moved or copied beside "
+            f"{beside}. Run voxprep prepare once with the input that you mean."
+        )
 
 
 def _absolute(path: str | os.PathLike[str]) -> str:

@@ -63,6 +63,8 @@ class Header(TypedDict):
     """`prepare` or `align`: the function of the Python interface that made the set."""
     arguments: dict[str, Any]
     """Its arguments, but for `out` and `progress`, with absolute paths."""
+    out: str
+    """Where the set was at the time."""
     target: str
     editable: list[str]
     """The fields of an edit that mean something to this target."""

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from voxprep.corpus import transcript
 from voxprep.corpus.clip import Clip, Corpus, Rejected
 from voxprep.corpus.languages import ACCEPTED
+from voxprep.corpus.names import path_key
 from voxprep.curation.edit_log import Changes, Edit
-from voxprep.curation.matching import Matches
+from voxprep.curation.matching import Matches, follow_renames
 from voxprep.engine.digests import digest_files
 from voxprep.engine.inspector import EXCLUDED
 from voxprep.engine.plan import Item
+from voxprep.engine.report import StaleEdit
 from voxprep.engine.stages import Amend, Limit, Task
+from voxprep.engine.state import State
 from voxprep.engine.walk import Walk
 from voxprep.errors import ClipError
 
@@ -31,11 +34,12 @@ class Corrections:
 
     def __init__(self, edits: Sequence[Edit], editable: Collection[str]) -> None:
         self.edits, self._editable = edits, editable
-        self.matches = Matches((), {}, Path())
+        self.matches = Matches((), {}, Path(), {})
         self._unedited: dict[tuple[Path, Span], Clip] = {}
-        self._named: dict[str, tuple[Span, Changes]] = {}
+        self._amended: dict[tuple[str, Path, Span], Span] = {}
+        """The span that each edited clip had before `trimmed`."""
 
-    def correct(self, read: Corpus, corpus: Corpus, walk: Walk) -> Corpus:
+    def correct(self, read: Corpus, corpus: Corpus, walk: Walk, state: State) -> Corpus:
         """Relabel the clips, and bring back those that an edit mends.
 
         The items that were rejected for their text join the walk's, since they too can be heard and edited.
@@ -44,7 +48,8 @@ class Corrections:
         sources += [clip.source for clip in read.clips] if self.edits else []
         found = digest_files(sources, walk.ledger, walk.progress)
         digests = {path: digest for path, digest in found.items() if isinstance(digest, str)}
-        self.matches = Matches(self.edits, digests, read.root)
+        present = {path_key(path, read.root): digest for path, digest in digests.items()}
+        self.matches = Matches(self.edits, digests, read.root, follow_renames(self.edits, present, state))
         walk.left_out += [(Item(r.clip, digests.get(r.clip.source, ""), {}), r.error) for r in read.rejected]
         taken_over = {rejected.skip for rejected in read.rejected}
         corpus = replace(corpus, skipped=[skip for skip in corpus.skipped if skip not in taken_over])
@@ -74,28 +79,53 @@ class Corrections:
         return clip, _excluded() if error and changes.get("keep") is False else error
 
     def _changes(self, source: Path, span: Span) -> Changes:
-        changes = self.matches.changes(source, *span)
+        _, changes = self.matches.find(source, *span) or (None, {})
         return {name: value for name, value in changes.items() if name in self._editable}
 
     def trimmed(self, clip: Clip) -> Clip:
         span = (clip.start, clip.end)
         if changes := self._changes(clip.source, span):
-            self._named[clip.name] = (span, changes)
-        return replace(clip, start=changes["trim"][0], end=changes["trim"][1]) if "trim" in changes else clip
+            start, end = changes.get("trim", span)
+            clip = replace(clip, start=start, end=end)
+            self._amended[_identity(clip)] = span
+        return clip
 
     def choice(self, clip: Clip) -> bool | None:
         """Whether the user keeps or excludes a clip that has been through `trimmed`."""
-        return self._named[clip.name][1].get("keep") if clip.name in self._named else None
+        span = self._amended.get(_identity(clip))
+        return None if span is None else self._changes(clip.source, span).get("keep")
 
     def history(self, clip: Clip, whole: Clip | None) -> tuple[Span, Changes, dict[str, str | None]]:
-        """A clip's span before any trim, its changes, and the labels that they replaced."""
-        span = self._named[clip.name][0] if clip.name in self._named else (clip.start, clip.end)
+        """The span that a clip's edits are filed under, its changes, and the labels that they replaced."""
+        span = (clip.start, clip.end)
         if not self.edits:
             return span, {}, {}
+        span = self._amended.get(_identity(clip), span)
         labelled = (whole.start, whole.end) if whole else span
         labels = {k: v for k, v in self._changes(clip.source, labelled).items() if k in LABELS}
         changes = {k: v for k, v in self._changes(clip.source, span).items() if k not in LABELS} | labels
-        return span, changes, {k: getattr(self._unedited[clip.source, labelled], k) for k in labels}
+        unedited = {label: getattr(self._unedited[clip.source, labelled], label) for label in labels}
+        found = self.matches.find(clip.source, *span)
+        return found[0][2:] if found else span, changes, unedited
+
+    def replaced_labels(self) -> list[tuple[str | None, ...]]:
+        return [(clip.text, clip.language, clip.speaker) for clip in self._unedited.values()]
+
+    def meant_for_wholes(self, pieces: Sequence[Item]) -> Iterator[StaleEdit]:
+        """Trims and exclusions of clips that the target has cut up, as in edits made for another target."""
+        if not self.edits:
+            return
+        own = {(source, span) for (_, source, _), span in self._amended.items()}
+        wholes = {(i.whole.source, (i.whole.start, i.whole.end)): None for i in pieces if i.whole}
+        for source, span in wholes:
+            changes = {k: v for k, v in self._changes(source, span).items() if k not in LABELS}
+            if changes and (source, span) not in own:
+                message = "This trainer cuts its clip into pieces, which are trimmed and excluded one by one."
+                yield StaleEdit(self.matches.key(source), *span, changes, "gone", message)
+
+
+def _identity(clip: Clip) -> tuple[str, Path, Span]:
+    return clip.name, clip.source, (clip.start, clip.end)
 
 
 def _fault(clip: Clip) -> ClipError | None:

@@ -52,6 +52,10 @@ class Curator(Inspector):
         self._corrections = Corrections(read_edits(out), self._editable)
         self._stages: Sequence[Stage] = ()
 
+    @property
+    def _in_pieces(self) -> bool:
+        return any(isinstance(stage, Split) for stage in self._stages)
+
     def may_mend(self, corpus: Corpus) -> bool:
         return bool(corpus.rejected and self._corrections.edits)
 
@@ -68,8 +72,8 @@ class Curator(Inspector):
         )
         return self._stages
 
-    def correct(self, read: Corpus, taken_in: Corpus, walk: Walk) -> Corpus:
-        corpus = self._corrections.correct(read, taken_in, walk)
+    def correct(self, read: Corpus, taken_in: Corpus, walk: Walk, state: State) -> Corpus:
+        corpus = self._corrections.correct(read, taken_in, walk, state)
         self._unheard = corpus.skipped
         return corpus
 
@@ -79,9 +83,11 @@ class Curator(Inspector):
             describe_alignment([Task(item.clip, item.values()) for item in kept], report)
         for item, _ in walk.left_out:
             # A piece that was left out early has not yet asked for its edits.
-            matches.changes(item.clip.source, item.clip.start, item.clip.end)
+            matches.find(item.clip.source, item.clip.start, item.clip.end)
         report.edited = matches.applied
         report.stale_edits = list(matches.stale(spans_known=not (report.dry_run and report.computed)))
+        if self._in_pieces:
+            report.stale_edits += self._corrections.meant_for_wholes([*kept, *(i for i, _ in walk.left_out)])
         self._run = Run(
             self._command,
             self._arguments,
@@ -89,6 +95,7 @@ class Curator(Inspector):
             self._subject.version,
             self._editable,
             self._stages,
+            report.seconds,
             dict(report.models),
             list(dict.fromkeys(report.notes)),
             [asdict(edit) for edit in report.stale_edits],
@@ -96,6 +103,5 @@ class Curator(Inspector):
         )
 
     def publish(self, kept: Sequence[Item], walk: Walk, state: State) -> None:
-        in_pieces = any(isinstance(stage, Split) for stage in self._stages)
-        outcome = Outcome(kept, walk.left_out, self._unheard, self._corrections, in_pieces)
+        outcome = Outcome(kept, walk.left_out, self._unheard, self._corrections, self._in_pieces)
         publish(self._run, outcome, walk, state)

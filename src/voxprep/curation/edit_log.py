@@ -59,12 +59,7 @@ def _checked(field: str, value: Any, anchor: Anchor) -> Any:
             raise UsageError("keep is true, false or null.")
         return value
     if field == "trim":
-        if not (isinstance(value, list | tuple) and len(value) == 2 and all(map(_is_time, value))):
-            raise UsageError("trim is [start, end], in seconds from the start of the recording.")
-        start, end = max(value[0], anchor.start or 0), min(value[1], anchor.end or math.inf)
-        if end - start < SHORTEST_TRIM:
-            raise UsageError(f"A trim must leave at least {SHORTEST_TRIM} s of the clip.")
-        return [float(start), float(end)]
+        return _checked_trim(value, anchor)
     if not isinstance(value, str) or any("\ud800" <= character <= "\udfff" for character in value):
         raise UsageError(f"{field} is text, or null.")
     if field == "language":
@@ -72,6 +67,17 @@ def _checked(field: str, value: Any, anchor: Anchor) -> Any:
     if field == "speaker" and (not tidy(value) or "|" in value):
         raise UsageError("A speaker needs a name, with no | in it.")
     return tidy(value)
+
+
+def _checked_trim(value: Any, anchor: Anchor) -> list[float | None]:
+    pair: Any = value if isinstance(value, list | tuple) and len(value) == 2 else (None, None)
+    start, end = pair
+    if not (_is_time(start) and (end is None or _is_time(end))):
+        raise UsageError("trim is [start, end], in seconds from the start of the recording.")
+    start, end = max(start, anchor.start or 0), min(math.inf if end is None else end, anchor.end or math.inf)
+    if end - start < SHORTEST_TRIM:
+        raise UsageError(f"A trim must leave at least {SHORTEST_TRIM} s of the clip.")
+    return [float(start), None if end == math.inf else float(end)]
 
 
 def _is_time(value: Any) -> bool:

@@ -36,8 +36,11 @@ def with_inspection(
     def spared(clip: Clip) -> bool:
         return corrections.choice(clip) is True
 
+    def chosen(clip: Clip) -> bool:
+        return corrections.choice(clip) is not None
+
     def measuring(measures: Sequence[Stage], required: Sequence[Requirement]) -> list[Stage]:
-        return [*measures, Required(required, spared)] if required else [Aside(measures)]
+        return [Aside(measures, chosen), Required(required, spared)] if required else [Aside(measures)]
 
     on_fit = [r for r in requirements if r.measure == FIT]
     on_mos = [r for r in requirements if r.measure != FIT and needs_audit([r])]
@@ -45,7 +48,7 @@ def with_inspection(
     unrepeated = any(r.measure == DUPLICATE for r in requirements)
 
     ours: list[Stage] = [Trimmed(corrections)] if corrections.edits else []
-    ours += [MeasureStep()] if plain or unrepeated else [Aside([MeasureStep()])]
+    ours += [Aside([MeasureStep()], chosen if plain or unrepeated else None)]
     ours += [NotExcluded(corrections)] if corrections.edits else []
     ours += [Required(plain, spared)] if plain else []
     if audit:
@@ -55,8 +58,10 @@ def with_inspection(
     if audit and aligning:
         alignment = aligning()
         # A target that aligns anyway does it once: early if clips are chosen by it, and else in its place.
-        if on_fit or not any(stage in later for stage in alignment):
+        if not any(stage in later for stage in alignment):
             ours += measuring(alignment, on_fit)
+        elif on_fit:
+            ours += [*alignment, Required(on_fit, spared)]
             later = [stage for stage in later if stage not in alignment]
     ours += [Unrepeated(spared)] if unrepeated else []
     return [*stages[:cut], *ours, *later]

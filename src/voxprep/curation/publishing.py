@@ -43,6 +43,7 @@ class Run:
     version: str
     editable: list[str]
     stages: Sequence[Stage]
+    seconds: float
     models: dict[str, str]
     notes: list[str]
     stale_edits: list[dict[str, Any]]
@@ -67,8 +68,8 @@ def _plain(settings: Mapping[str, Any]) -> dict[str, Any]:
 def publish(run: Run, outcome: Outcome, walk: Walk, state: State) -> None:
     """Also tells the walk's report of the flags."""
     release = metadata.version("voxprep")
-    facts = [run.command, run.arguments, run.settings(), run.models, run.notes, run.stale_edits]
-    digest = fingerprints.digest([release, _REVISION, facts, outcome.digest()])
+    facts = [run.command, run.arguments, run.settings(), run.seconds, run.models, run.notes, run.stale_edits]
+    digest = fingerprints.digest([release, _REVISION, str(walk.out), facts, outcome.digest()])
     stored = walk.ledger.results[_STEP].get(WHOLE_SET)
     stamps = stored.files if stored and stored.fingerprint == digest else {}
     if not stored or stamps.keys() != set(FILES) or not are_intact(walk.out, stamps)[0]:
@@ -99,6 +100,7 @@ def _write(
         format=catalog.FORMAT,
         command=run.command,
         arguments=run.arguments,
+        out=str(walk.out),
         target=run.target,
         editable=run.editable,
         stale_edits=run.stale_edits,
@@ -109,6 +111,7 @@ def _write(
         "target": run.target,
         "version": run.version,
         "release": release,
+        "seconds": run.seconds,
         "options": run.options(),
         "settings": run.settings(),
         "models": {role: origin.removeprefix(f"{walk.out}{os.sep}") for role, origin in run.models.items()},

@@ -111,7 +111,7 @@ class Unrepeated(Limit):
         return (MeasureStep.name,)
 
     def for_set(self, tasks: Iterable[Task]) -> Self:
-        known = list(tasks)
+        known = [task for task in tasks if MeasureStep.name in task.values]
         copies = find_duplicates([task.values[MeasureStep.name] for task in known])
         return replace(self, originals={known[c].clip.name: known[o].clip.name for c, o in copies.items()})
 

@@ -41,7 +41,8 @@ class Outcome:
 
     def digest(self) -> str:
         """Of all that the rows depend on, at a fraction of the cost of making them."""
-        digest = hashlib.sha256(repr((self.unheard, self.corrections.edits)).encode(errors="surrogatepass"))
+        beside = (self.unheard, self.corrections.edits, self.corrections.replaced_labels())
+        digest = hashlib.sha256(repr(beside).encode(errors="surrogatepass"))
         for item, error in self._items():
             clip = item.clip
             facts = (clip.name, clip.speaker, clip.language, clip.text, clip.start, clip.end, clip.line)

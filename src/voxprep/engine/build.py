@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from pathlib import Path
 
-from voxprep.corpus.clip import Clip, Corpus
+from voxprep.corpus.clip import Clip, Corpus, Skip
 from voxprep.corpus.names import key_of, name_clips
 from voxprep.engine import fingerprints
 from voxprep.engine.atomic import WORK_FOLDER, unwritable
@@ -129,7 +129,11 @@ class Build:
         corpus, undecided = self.corpus, 0
         if intake:
             corpus, undecided = self._take_in(intake, walk)
-        corpus = self.inspector.correct(self.corpus, corpus, walk)
+        corpus = self.inspector.correct(self.corpus, corpus, walk, state)
+        if self.inspector.may_mend(self.corpus) and self._holds_a_set() and not undecided:
+            # The check that `run` put off, now that it is known which of the input's items are mended.
+            walk.report.skipped = _skips(corpus, walk)
+            self._refuse_too_few(len(corpus.clips), walk.report, " Nothing was changed.")
         if corpus.clips is not self.corpus.clips:
             stages = self._stages(corpus.clips) if corpus.clips else ()
         names = state.table("names", cached=False)
@@ -183,8 +187,7 @@ class Build:
     def _account(self, corpus: Corpus, kept: Sequence[Task], walk: Walk) -> None:
         report = walk.report
         report.kept = len(kept)
-        report.skipped = [*corpus.skipped, *(item.clip.skipped(error) for item, error in walk.left_out)]
-        report.skipped.sort(key=lambda skip: (skip.line or 0, skip.source))
+        report.skipped = _skips(corpus, walk)
         characters = Counter(character for _, error in walk.left_out for character in error.characters)
         report.unpronounceable = dict(characters.most_common())
         self.recipe.describe(kept, report)
@@ -219,6 +222,11 @@ class Build:
                 f"{self.policy.max_skipped:g} allows.{outcome} Mend them, or raise that limit.",
                 report,
             )
+
+
+def _skips(corpus: Corpus, walk: Walk) -> list[Skip]:
+    skips = [*corpus.skipped, *(item.clip.skipped(error) for item, error in walk.left_out)]
+    return sorted(skips, key=lambda skip: (skip.line or 0, skip.source))
 
 
 def _foreseeable_files(stages: Sequence[Stage], clips: Sequence[Clip]) -> Iterator[str]:

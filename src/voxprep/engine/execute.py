@@ -13,8 +13,8 @@ from typing import Any
 from voxprep.engine import heap
 from voxprep.engine.atomic import lack_of_room, unwritable, write_file
 from voxprep.engine.interrupts import heeding_interrupts
-from voxprep.engine.ledger import Result
 from voxprep.engine.overlap import Writer, finished, reading_for
+from voxprep.engine.result import Result
 from voxprep.engine.stages import Made, SetStep, Step, Task
 from voxprep.errors import ClipError, OutputError, VoxprepError
 from voxprep.models.placement import Placement

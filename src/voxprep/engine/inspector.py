@@ -28,7 +28,7 @@ class Inspector:
         """The recipe's stages, with its own among them. It is called whenever the recipe's is."""
         return stages
 
-    def correct(self, read: Corpus, taken_in: Corpus, walk: Walk) -> Corpus:
+    def correct(self, read: Corpus, taken_in: Corpus, walk: Walk, state: State) -> Corpus:
         """The corpus to name and build, from the one that was read and the one that the intake made of it."""
         return taken_in
 

@@ -12,7 +12,7 @@ from contextlib import closing
 from pathlib import Path
 
 from voxprep.engine.atomic import WORK_FOLDER
-from voxprep.engine.result import Result as Result
+from voxprep.engine.result import Result
 from voxprep.errors import ClipError, OutputError
 
 FORMAT = 1

@@ -5,7 +5,7 @@ from __future__ import annotations
 from enum import Enum, auto
 from typing import NamedTuple
 
-from voxprep.engine.ledger import Result
+from voxprep.engine.result import Result
 
 
 class Sign(Enum):

@@ -8,8 +8,8 @@ from queue import Empty, SimpleQueue
 
 from voxprep.engine.backlog import TRIES, Backlog, Job, WorkersKeepDyingError
 from voxprep.engine.execute import Batch
-from voxprep.engine.ledger import Result
 from voxprep.engine.messages import Done, Sign
+from voxprep.engine.result import Result
 from voxprep.engine.watchdog import Patience, Watch, chosen_limit
 from voxprep.engine.worker_process import Message, WorkerProcess
 from voxprep.errors import VoxprepError

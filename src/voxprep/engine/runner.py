@@ -12,8 +12,8 @@ from voxprep.engine.atomic import clear_scratch
 from voxprep.engine.backlog import Backlog, WorkersKeepDyingError
 from voxprep.engine.execute import Batch, Executor
 from voxprep.engine.hardware import Hardware
-from voxprep.engine.ledger import Result
 from voxprep.engine.pool import Finished, Pool
+from voxprep.engine.result import Result
 from voxprep.engine.stages import Computation, SetStep, Step, Task
 from voxprep.engine.suspects import Suspects
 from voxprep.models.placement import Placement

@@ -8,7 +8,7 @@ a field that holds `ModelFiles` enters by the content of its files.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Self, TypeVar
@@ -72,6 +72,8 @@ class Aside(Stage):
 
     name = "aside"
     stages: Sequence[Stage]
+    spares: Callable[[Clip], bool] | None = field(default=None, compare=False)
+    """Which clips go on, if not all do."""
 
 
 def flattened(stages: Iterable[Stage]) -> list[Stage]:

@@ -70,9 +70,7 @@ class Walk:
                 for item in items:
                     item.clip = stage.amend(item.clip)
             elif isinstance(stage, Aside):
-                before = len(self.left_out)
-                self._pass(stage.stages, items)
-                del self.left_out[before:]
+                items = self._aside(stage, items)
             elif isinstance(stage, Split):
                 items = [piece for item in items for piece in self._split(stage, item)]
             elif isinstance(stage, SetStep):
@@ -81,6 +79,14 @@ class Walk:
                 for item in items:
                     item.results[stage.name] = result
         return items
+
+    def _aside(self, aside: Aside, items: list[Item]) -> list[Item]:
+        before = len(self.left_out)
+        self._pass(aside.stages, items)
+        lost = [entry for entry in self.left_out[before:] if aside.spares and not aside.spares(entry[0].clip)]
+        self.left_out[before:] = lost
+        names = {item.clip.name for item, _ in lost}
+        return [item for item in items if item.clip.name not in names] if lost else items
 
     def _step(self, step: Step[Any], items: list[Item]) -> list[Item]:
         stored = self.ledger.results[step.name]

@@ -14,9 +14,9 @@ from functools import partial
 from typing import BinaryIO
 
 from voxprep.engine.execute import Batch, Executor
-from voxprep.engine.ledger import Result
 from voxprep.engine.messages import Done, Sign
 from voxprep.engine.orphans import die_with_parent
+from voxprep.engine.result import Result
 from voxprep.errors import VoxprepError
 from voxprep.models.placement import Placement
 

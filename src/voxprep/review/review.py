@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from voxprep.corpus.files import EDITS
 from voxprep.corpus.transcript import fault_of
+from voxprep.curation.call import refuse_if_copied
 from voxprep.curation.catalog import CATALOG, Row, anchor_of, edit_of
 from voxprep.curation.edit_log import Anchor, Changes, Edit, add_edit, checked, merged, read_edits, undo_edit
 from voxprep.errors import VoxprepError
@@ -123,7 +124,8 @@ class Review:
             row, table = self.row(id), self._table
             others = {flag.get("other") for flag in row["flags"]} - {None}
             found = [index for index, name in enumerate(table.names) if name in others]
-            found += table.rows_at([anchor_of(row, "")]) if row["reason"] else []
+            if not row["audio"]:
+                found += table.rows_of(row["source"])
             found.sort(key=lambda index: table.row(index)["reason"] is not None)
             if ids := [other for other in map(table.id_at, found) if other != id]:
                 return ids[0]
@@ -173,4 +175,6 @@ class Review:
     def start_apply(self) -> None:
         """With the arguments of the latest run, whoever started it."""
         self._follow_catalog()
-        self.apply.start(self._table.header)
+        header = self._table.header
+        refuse_if_copied(header["arguments"], header["out"], self.out)
+        self.apply.start(header)

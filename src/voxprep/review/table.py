@@ -141,6 +141,13 @@ class Table:
         hashes = np.array([_anchor_hash(anchor) for anchor in anchors], np.uint64)
         return np.flatnonzero(np.isin(self._anchors, hashes) | np.isin(self._wholes, hashes)).tolist()
 
+    def rows_of(self, source: str) -> list[int]:
+        """The rows that play this recording."""
+        name = folded(Path(source).name)
+        likely = (index for index, searched in enumerate(self.searched) if name in searched)
+        rows = ((index, self.row(index)) for index in likely)
+        return [index for index, row in rows if row["audio"] and row["source"] == source]
+
     def measure(self, name: str) -> NDArray[np.float32]:
         return np.asarray(self._measures, np.float32)[list(MEASURES).index(name) :: len(MEASURES)]
 

@@ -15,7 +15,7 @@ from typing import Any
 from voxprep.engine.cluster.marker import Marker
 from voxprep.engine.cluster.nodes import SHARE_IT
 from voxprep.engine.execute import Batch, Executor
-from voxprep.engine.ledger import Result
+from voxprep.engine.result import Result
 from voxprep.engine.stages import Step
 from voxprep.errors import VoxprepError
 from voxprep.models.placement import Placement

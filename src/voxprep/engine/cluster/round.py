@@ -16,7 +16,7 @@ from voxprep.engine.cluster.layout import Layout
 from voxprep.engine.cluster.marker import Marker
 from voxprep.engine.cluster.nodes import NODE_LABEL, last_line, living
 from voxprep.engine.execute import Batch
-from voxprep.engine.ledger import Result
+from voxprep.engine.result import Result
 from voxprep.errors import VoxprepError
 
 _POLL_SECONDS = 0.5

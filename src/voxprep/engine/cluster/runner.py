@@ -20,7 +20,7 @@ from voxprep.engine.cluster.round import Round, keeps_dying
 from voxprep.engine.cluster.session import connected
 from voxprep.engine.execute import KILLS_WORKERS, Batch, Executor
 from voxprep.engine.hardware import Hardware
-from voxprep.engine.ledger import Result
+from voxprep.engine.result import Result
 from voxprep.engine.stages import SetStep, Step, Task
 from voxprep.engine.watchdog import chosen_limit
 from voxprep.errors import ClipError, VoxprepError

@@ -17,7 +17,7 @@ let timer;
 /** The part of a sound that is kept. */
 export function keptSpan(sound) {
   const span = moving?.sound === sound ? moving.span : rowOf(sound.id)?.edit.trim;
-  return (span ?? [sound.start, sound.end]).map((time) => clamp(time, sound.start, sound.end));
+  return (span ?? [sound.start, sound.end]).map((time) => clamp(time ?? sound.end, sound.start, sound.end));
 }
 
 export const shareOf = (sound, time) => (time - sound.start) / (sound.end - sound.start);
@@ -47,8 +47,11 @@ export async function saveTrim() {
   if (!mine || mine.sent) return;
   mine.sent = true;
   const { sound, span } = mine;
-  const whole = span[0] - sound.start < 0.001 && sound.end - span[1] < 0.001;
-  await edit(sound.id, { trim: whole ? null : span }).catch(report);
+  // Where only the first part of a clip is shown, an end that was not moved stays the clip's own.
+  const toEnd = sound.end - span[1] < 0.001;
+  const whole = span[0] - sound.start < 0.001 && toEnd;
+  const trim = [span[0], toEnd && sound.goesOn ? null : span[1]];
+  await edit(sound.id, { trim: whole ? null : trim }).catch(report);
   if (moving === mine) moving = null;
   emit("trim");
 }
