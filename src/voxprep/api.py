@@ -14,7 +14,6 @@ from voxprep.corpus.read import read_corpus
 from voxprep.curation.call import storable
 from voxprep.curation.curator import Curator, Subject
 from voxprep.engine.build import Build, Policy
-from voxprep.engine.cluster import check_address
 from voxprep.engine.hardware import Hardware
 from voxprep.engine.progress import Progress
 from voxprep.engine.report import Report
@@ -109,6 +108,8 @@ def _build(command: Callable[..., Report], recipe: Target, given: dict[str, Any]
     require, ray, out = given["require"], given["ray"], absolute(Path(given["out"]))
     given["require"] = [require] if isinstance(require, str) else list(map(str, require or ()))
     if ray is not None:
+        from voxprep.engine.cluster import check_address
+
         check_address(ray)
     hardware = Hardware(given["device"], given["workers"], given["precision"], remote=bool(ray))
     hints = make_hints(*(given[name] for name in _HINTS), needs_text=recipe.needs_text)

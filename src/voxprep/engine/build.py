@@ -10,12 +10,12 @@ from contextlib import closing, nullcontext
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from voxprep.corpus.clip import Clip, Corpus, Skip
 from voxprep.corpus.names import key_of, name_clips
 from voxprep.engine import fingerprints
 from voxprep.engine.atomic import WORK_FOLDER, unwritable
-from voxprep.engine.cluster import ClusterRunner
 from voxprep.engine.hardware import Hardware
 from voxprep.engine.inspector import EXCLUDED, Inspector
 from voxprep.engine.ledger import DAMAGED, Ledger
@@ -31,6 +31,9 @@ from voxprep.engine.stages import Split, Stage, Step, Task
 from voxprep.engine.state import State
 from voxprep.engine.walk import Walk
 from voxprep.errors import OutputError, UsageError
+
+if TYPE_CHECKING:
+    from voxprep.engine.cluster import ClusterRunner
 
 
 @dataclass(frozen=True)
@@ -96,7 +99,11 @@ class Build:
         return self.inspector.stages(self.recipe.stages(clips), clips)
 
     def _runner(self, inputs: set[Path]) -> Runner | ClusterRunner:
-        return ClusterRunner(self.hardware, self.ray, self.out, inputs) if self.ray else Runner(self.hardware)
+        if not self.ray:
+            return Runner(self.hardware)
+        from voxprep.engine.cluster import ClusterRunner
+
+        return ClusterRunner(self.hardware, self.ray, self.out, inputs)
 
     def _check_folder(self) -> None:
         try:
@@ -170,7 +177,7 @@ class Build:
         self._refuse_too_few(len(kept), walk.report)
 
     def _wanted(self, kept: Sequence[Item], walk: Walk) -> set[str]:
-        made = (file for item in kept for result in item.results.values() for file in result.files)
+        made = (file for item in kept for result in item.results.values() for file in result.paths)
         return {*made, *walk.spare_passing_failures(), *self.recipe.lists, *self.inspector.reports}
 
     def _take_in(self, intake: Sequence[Stage], walk: Walk) -> tuple[Corpus, int]:

@@ -51,16 +51,21 @@ def own_memory() -> int:
 
 
 def torch_is_cpu_build() -> bool:
+    return _torch_lacks("cuda") and _torch_lacks("hip")
+
+
+def _torch_lacks(kind: str) -> bool:
     spec = find_spec("torch")
     try:
         version = Path(str(spec and spec.origin)).with_name("version.py").read_text(encoding="utf-8")
     except OSError:
         return False
-    return all(re.search(rf"^{kind}\b.*= None$", version, re.MULTILINE) for kind in ("cuda", "hip"))
+    return bool(re.search(rf"^{kind}\b.*= None$", version, re.MULTILINE))
 
 
 def cuda_devices() -> int:
-    if torch_is_cpu_build():
+    # On Linux pip installs a CUDA build even where there is no GPU, and that one is slow to import.
+    if torch_is_cpu_build() or (_torch_lacks("hip") and not has_nvidia_gpu()):
         return 0
     import torch
 

@@ -11,7 +11,7 @@ from voxprep.corpus.clip import Clip
 from voxprep.engine import fingerprints
 from voxprep.engine.ledger import Ledger
 from voxprep.engine.ownership import are_intact
-from voxprep.engine.result import Result
+from voxprep.engine.result import UNKNOWN, Result
 from voxprep.engine.stages import Computation, Limit, SetStep, Stage, Step, Task, flattened
 from voxprep.errors import ClipError
 
@@ -31,9 +31,9 @@ class _Values(Mapping[str, Any]):
         return name in self._names and name in self._results and self._results[name].is_known
 
     def __getitem__(self, name: str) -> Any:
-        if name not in self:
+        if name not in self._names or (value := self._results[name].value) is UNKNOWN:
             raise KeyError(name)
-        return self._results[name].value
+        return value
 
     def __iter__(self) -> Iterator[str]:
         return filter(self.__contains__, self._results)
@@ -107,7 +107,8 @@ class Planner:
             return "new"
         if stored.fingerprint != fingerprint:
             return fingerprints.difference(stored.fingerprint, fingerprint)
-        stamps = stored.files
+        if not (stamps := stored.files):
+            return None
         intact, updated = are_intact(self._out, stamps)
         if updated:
             stored.files = stamps

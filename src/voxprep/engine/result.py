@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Collection
 from typing import Any
 
 from voxprep.engine.atomic import Stamp
@@ -68,11 +69,19 @@ class Result:
         return _parse(self._value)[0] if self._value else None
 
     @property
-    def files(self) -> dict[str, Stamp]:
+    def paths(self) -> Collection[str]:
+        """The keys of `files`, which cost less than its stamps."""
+        return self._stamps()
+
+    def _stamps(self) -> dict[str, Any]:
         if not self._files:
             return {}
-        stamps = _parse(self._files)[0] if self._is_packed else self._files
-        return {name: Stamp(*stamp) for name, stamp in stamps.items()}
+        stamps: dict[str, Any] = _parse(self._files)[0] if self._is_packed else self._files
+        return stamps
+
+    @property
+    def files(self) -> dict[str, Stamp]:
+        return {name: Stamp._make(stamp) for name, stamp in self._stamps().items()} if self._files else {}
 
     @files.setter
     def files(self, stamps: dict[str, Stamp]) -> None:

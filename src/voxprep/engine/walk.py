@@ -6,11 +6,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from voxprep.corpus.clip import Clip
 from voxprep.engine import fingerprints
-from voxprep.engine.cluster import ClusterRunner
 from voxprep.engine.digests import digest_files
 from voxprep.engine.execute import PASSING_REASONS
 from voxprep.engine.ledger import Ledger
@@ -22,6 +21,9 @@ from voxprep.engine.result import UNKNOWN, Result
 from voxprep.engine.runner import Runner
 from voxprep.engine.stages import Amend, Aside, Limit, SetStep, Split, Stage, Step
 from voxprep.errors import ClipError
+
+if TYPE_CHECKING:
+    from voxprep.engine.cluster import ClusterRunner
 
 UNREADABLE = "unreadable-audio"
 
@@ -174,7 +176,7 @@ class Walk:
         for results in self.ledger.results.values():
             for name in names & results.keys():
                 results[name].used = True
-                files.update(results[name].files)
+                files.update(results[name].paths)
         return files
 
     def _set_step(self, step: SetStep, items: list[Item]) -> Result:
