@@ -6,6 +6,8 @@ import re
 from collections.abc import Sequence
 from functools import cache
 
+from voxprep.corpus.cmudict_file import cmudict_file
+
 _KANA, _HANGUL, _HAN = re.compile("[ぁ-ゖァ-ヺｦ-ﾝ]"), re.compile("[가-힣]"), re.compile("[\u3400-\u9fff]")
 _LATIN_WORD = re.compile("[A-Za-zÀ-ÖØ-öø-ɏ]+(?:'[a-z]+)?")
 _OTHER_WORD = re.compile("[\u0400-\u1dff]+")
@@ -48,9 +50,7 @@ def _is_english(words: list[str]) -> bool:
 
 @cache
 def _english_words() -> frozenset[str]:
-    import cmudict
-
-    return frozenset(re.findall(r"(?m)^\S+", cmudict.dict_string()))
+    return frozenset(re.findall(r"(?m)^\S+", cmudict_file().read_text(encoding="utf-8")))
 
 
 def is_other_script(text: str, language: str) -> bool:

@@ -3,29 +3,16 @@
 from __future__ import annotations
 
 from functools import cache
-from importlib.util import find_spec
-from pathlib import Path
 
-from voxprep.errors import ModelNotFoundError
+from voxprep.corpus.cmudict_file import cmudict_file
 
 Phones = tuple[str, ...]
-
-
-def path() -> Path:
-    # The package's code is GPL and its data is not, so the package is located and never imported.
-    spec = find_spec("cmudict")
-    for folder in (spec and spec.submodule_search_locations) or ():
-        if (file := Path(folder, "data", "cmudict.dict")).is_file():
-            return file
-    raise ModelNotFoundError(
-        "The English dictionary is missing. Install it with: pip install --force-reinstall cmudict"
-    )
 
 
 @cache
 def entries() -> dict[str, str]:
     """Lower-case word -> the rest of its line. Later pronunciations are under `word(2)` and so on."""
-    lines = path().read_text(encoding="utf-8").splitlines()
+    lines = cmudict_file().read_text(encoding="utf-8").splitlines()
     return {word: rest for word, _, rest in (line.partition(" ") for line in lines) if rest}
 
 

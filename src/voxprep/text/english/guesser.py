@@ -21,6 +21,7 @@ import numpy as np
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
+from voxprep.corpus.cmudict_file import cmudict_file
 from voxprep.text.english import dictionary
 from voxprep.text.english.alignment import BASE, LETTERS, Integers, align
 from voxprep.text.english.dictionary import Phones
@@ -176,7 +177,7 @@ def training_words() -> list[tuple[str, Phones]]:
 @cache
 def default() -> Guesser:
     """The model of the whole dictionary."""
-    digest = hashlib.sha256(dictionary.path().read_bytes()).hexdigest()[:16]
+    digest = hashlib.sha256(cmudict_file().read_bytes()).hexdigest()[:16]
     return load_or_train(user_cache_path("voxprep", appauthor=False) / f"english-{_VERSION}-{digest}.npz")
 
 
