@@ -21,10 +21,10 @@ from voxprep.targets.target import TargetOptions
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
-def main(argv: list[str], progress: Progress | None = None) -> int:
+def main(argv: list[str]) -> int:
     arguments = _parser().parse_args(argv)
     try:
-        report = _align(arguments, progress or Progress())
+        report = _align(arguments)
     except VoxprepError as error:
         if isinstance(error, TooManySkippedError):
             _show_skips(error.report)
@@ -62,13 +62,13 @@ def _truth(word: str) -> bool:
     return _TRUTHS[word.lower()]
 
 
-def _align(arguments: argparse.Namespace, progress: Progress) -> Report:
+def _align(arguments: argparse.Namespace) -> Report:
     config = CoquiConfig.read(absolute(arguments.config_path))
     corpus = read_datasets(config, validation=arguments.eval)
     options = TargetOptions(models={"vits": arguments.checkpoint_path}, own={"config": config.file})
     out = absolute(arguments.output_path)
     # As the script does, this replaces the alignments of an earlier run, whoever made them.
-    return Build(VitsAlignment(options), corpus, out, Hardware(), Policy(overwrite=True), progress).run()
+    return Build(VitsAlignment(options), corpus, out, Hardware(), Policy(overwrite=True), Progress()).run()
 
 
 def _show_skips(report: Report) -> None:
