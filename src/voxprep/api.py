@@ -99,7 +99,8 @@ def align(
     model = _roles(model)
     given = dict(locals())
     own = {option: value for option, value in options.items() if value is not None}
-    return _build(align, aligner_class(model)(TargetOptions(None, None, model, _path(lexicon), own)), given)
+    recipe = aligner_class(model)(TargetOptions(None, None, model, _path(lexicon), own, transcribe))
+    return _build(align, recipe, given)
 
 
 def _build(command: Callable[..., Report], recipe: Target, given: dict[str, Any]) -> Report:

@@ -4,10 +4,11 @@ import av
 import numpy as np
 import pytest
 
+import voxprep
 from tests.intake.support import RATE, SENTENCES, joined, prepare, rows, sentence, write
 from tests.sets import imported_by, set_files
 from voxprep.engine.report import TooManySkippedError
-from voxprep.errors import UsageError
+from voxprep.errors import InputError, UsageError
 
 
 @pytest.fixture
@@ -164,3 +165,11 @@ def test_two_workers_catch_a_random_models_nonsense(tmp_path, out, asr):
     with pytest.raises(TooManySkippedError) as caught:
         prepare(tmp_path / "in", out, asr, workers=2, language="en")
     assert [skip.reason.endswith("-transcript") for skip in caught.value.report.skipped] == [True, True]
+
+
+def test_align_transcribes_only_when_asked(raw, out, asr, scripted):
+    with pytest.raises(InputError, match="needs transcripts"):
+        voxprep.align(raw, out, language="en")
+    report = voxprep.align(raw, out, transcribe=True, model={"asr": asr}, workers=1, device="cpu")
+    timed = [json.loads(line) for line in (out / "timings.jsonl").read_text("utf-8").splitlines()]
+    assert [row["text"] for row in timed] == SENTENCES[:4] and not report.skipped

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import io
 import os
@@ -57,6 +58,7 @@ def main() -> None:
         )
     # A large set is millions of lasting objects, which the collector would otherwise visit again and again.
     gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     # Whatever the locale, and even for a file name that is not valid Unicode.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

@@ -26,7 +26,8 @@ def align(
         int | None, option(_BUILT_IN, "SAMPLES", "The length of those frames. The default is 256.")
     ] = None,
     model: Annotated[
-        list[str] | None, option(_VITS, "vits=WHERE", "Align tokens with this VITS checkpoint instead.")
+        list[str] | None,
+        option(_VITS, "ROLE=WHERE", "vits=CHECKPOINT aligns its tokens instead; asr= is for --transcribe."),
     ] = None,
     config: coqui_options.Config = None,
     phoneme_cache: coqui_options.PhonemeCache = None,

@@ -23,6 +23,8 @@ def portable(name: str) -> str:
     name = unicodedata.normalize("NFC", _UNSAFE.sub("_", name)).strip().rstrip(".")
     if not name or name.startswith(".") or _DEVICE.match(name):
         name = f"_{name}"
+    if len(name.encode()) <= _MAX_BYTES:
+        return name
     stem, suffix = _split(name)
     return stem.encode()[:_MAX_BYTES].decode(errors="ignore") + suffix
 
@@ -55,6 +57,8 @@ def name_clips(
     names: dict[int, str] = {}
     taken: set[str] = set()
     for key in (1, 2):
+        if len(names) == len(wishes):
+            break
         held = {(holder[0], holder[key]): name for name, holder in holders.items()}
         for i, wish in enumerate(wishes):
             if i not in names and (name := held.get((wish[0], wish[key]))) and fold(name) not in taken:

@@ -130,10 +130,6 @@ class Executor:
             yield from self._outcomes(step, [task], out)
 
 
-def failure(step: str, cause: str) -> Result:
-    return Result(skip=_failed(step, cause))
-
-
 def _failed(step: str, cause: str) -> ClipError:
     return ClipError(FAILED, f"The {step} step failed ({cause}). The next run tries again.")
 

@@ -20,10 +20,11 @@ _PARTS = (
     "text or dictionary changed",
     "an earlier step changed",
 )
+_encode = json.JSONEncoder(sort_keys=True).encode
 
 
 def digest(value: Any) -> str:
-    return _hash(json.dumps(value, sort_keys=True))
+    return _hash(_encode(value))
 
 
 def _hash(text: str) -> str:

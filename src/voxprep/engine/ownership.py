@@ -124,7 +124,7 @@ def _same_file(a: Path, b: Path) -> bool:
     return a.exists() and b.exists() and a.samefile(b)
 
 
-def are_intact(out: Path, stamps: dict[str, Stamp]) -> tuple[bool, bool]:
+def are_intact(out: Path | str, stamps: dict[str, Stamp]) -> tuple[bool, bool]:
     """Whether the files still hold what was written, and whether `stamps` had to be brought up to date.
 
     A copied folder has new times, so then the content decides.

@@ -78,7 +78,7 @@ class Planner:
         out: Path,
         lossy: str | None,
     ) -> None:
-        self._stages, self._ledger, self._out = stages, ledger, out
+        self._stages, self._ledger, self._out = stages, ledger, str(out)
         computations = (stage for stage in flattened(stages) if isinstance(stage, Computation))
         self._bases = {stage.name: fingerprints.of_stage(stage, digests, lossy) for stage in computations}
 

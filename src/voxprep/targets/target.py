@@ -33,6 +33,7 @@ class TargetOptions:
     models: Mapping[str, str] = field(default_factory=dict)
     lexicon: Path | None = None
     own: Mapping[str, Any] = field(default_factory=dict)
+    transcribe: bool = False
 
 
 class Target(Recipe, ABC):
@@ -43,7 +44,7 @@ class Target(Recipe, ABC):
     roles: ClassVar[tuple[str, ...]]
     own_options: ClassVar[tuple[str, ...]] = ()
     needs_text: ClassVar[bool] = True
-    slice_seconds: ClassVar[tuple[float, float] | None] = None
+    slice_seconds: tuple[float, float] | None = None
     """The shortest and longest slice that suit it, if it slices and transcribes recordings without text."""
 
     def __init__(self, options: TargetOptions) -> None:

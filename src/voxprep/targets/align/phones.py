@@ -18,7 +18,8 @@ from voxprep.errors import UsageError
 from voxprep.steps.align import ALIGNMENT, alignment_stages, describe_alignment, timings_of
 from voxprep.steps.aligner_steps import LengthStep
 from voxprep.steps.timings import frame_durations
-from voxprep.targets.target import Target, TargetOptions, encode_lines
+from voxprep.targets.align.aligning import Aligning
+from voxprep.targets.target import TargetOptions, encode_lines
 from voxprep.targets.tensors import encode_array
 
 INDEX = "timings.jsonl"
@@ -75,11 +76,8 @@ class TextGridStep(PlainStep):
             return Made(None, {self.files(task.clip)[0]: path.read_text(encoding="utf-8").encode()})
 
 
-class PhoneAlignment(Target):
+class PhoneAlignment(Aligning):
     name = "alignment"
-    versions = ("1",)
-    default_version = "1"
-    roles = ("vits",)
     own_options = ("sample_rate", "hop_length")
     lists = (INDEX,)
 
@@ -92,9 +90,6 @@ class PhoneAlignment(Target):
         if not isinstance(value, int) or value < 1:
             raise UsageError(f"--{option.replace('_', '-')} is a whole number above 0, not {value!r}.")
         return value
-
-    def propose_name(self, clip: Clip, state: State) -> str:
-        return Path(clip.name).stem
 
     def stages(self, clips: Sequence[Clip]) -> Sequence[Stage]:
         return [*alignment_stages(clips, self.lexicon), self._durations, TextGridStep()]

@@ -12,18 +12,16 @@ from voxprep.engine.report import Report
 from voxprep.engine.stages import Stage, Task
 from voxprep.engine.state import State
 from voxprep.errors import UsageError
+from voxprep.targets.align.aligning import Aligning
 from voxprep.targets.coqui.checkpoint import Checkpoint, token_notes
-from voxprep.targets.target import Target, TargetOptions, encode_lines
+from voxprep.targets.target import TargetOptions, encode_lines
 
 FOLDER = "alignments"
 INDEX = "alignments.jsonl"
 
 
-class VitsAlignment(Target):
+class VitsAlignment(Aligning):
     name = "vits-alignment"
-    versions = ("1",)
-    default_version = "1"
-    roles = ("vits",)
     own_options = ("config", "phoneme_cache", "noise_seed")
     lists = (INDEX,)
 
@@ -32,9 +30,6 @@ class VitsAlignment(Target):
         if options.lexicon:
             raise UsageError("A VITS checkpoint has its own tokenizer, so it has no use for --lexicon.")
         self._checkpoint = Checkpoint.given(options.models["vits"], options.own)
-
-    def propose_name(self, clip: Clip, state: State) -> str:
-        return Path(clip.name).stem
 
     def stages(self, clips: Sequence[Clip]) -> Sequence[Stage]:
         self._tokens, self._vits = self._checkpoint.steps(clips)
