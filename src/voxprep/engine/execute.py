@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
@@ -98,7 +99,11 @@ class Executor:
 
     def close(self) -> None:
         self._writer.close()
-        self._loaded = self._model = None
+        had_work, self._loaded, self._model = bool(self._loaded), None, None
+        if had_work:
+            # Decoders leave cycles that hold their buffers.
+            gc.collect()
+            heap.trim()
         if self._threads_before is not None:
             import torch
 
