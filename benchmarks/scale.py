@@ -100,7 +100,7 @@ def main() -> None:
         for count in arguments.clips:
             listed, out = write_list(folder / f"{count}.list", lines[:count]), folder / f"out{count}"
             runs = {"cold": [prepare(listed, out, models)]}
-            runs["nothing to do"] = [prepare(listed, out, models) for _ in range(3)]
+            runs["nothing to do"] = [prepare(listed, out, models) for _ in range(5)]
             write_list(listed, [lines[0].replace("。", "吗？"), *lines[1:count]])
             runs["one text changed"] = [prepare(listed, out, models)]
             if any(run.report["computed"] for run in runs["nothing to do"]):
