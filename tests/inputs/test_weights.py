@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -47,9 +48,10 @@ class Mirror(BaseHTTPRequestHandler):
 
     def do_HEAD(self):
         self.server.requests.append(self.path)
-        content = SERVED.get(self.path.split("/", 5)[-1])
+        content = self.server.files.get(self.path.split("/", 5)[-1])
         self.send_response(200 if content else 404)
-        self.send_header("X-Repo-Commit", "a" * 40)
+        if content:
+            self.send_header("X-Repo-Commit", "a" * 40)
         self.send_header(
             *(("ETag", sha1(content).hexdigest()) if content else ("X-Error-Code", "EntryNotFound"))
         )
@@ -67,7 +69,7 @@ class Mirror(BaseHTTPRequestHandler):
 @pytest.fixture
 def mirror():
     with ThreadingHTTPServer(("127.0.0.1", 0), Mirror) as server:
-        server.requests = []
+        server.requests, server.files = [], dict(SERVED)
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
         server.shutdown()
@@ -92,6 +94,14 @@ def test_a_mirror_is_asked_once_and_the_cache_then_serves_offline(mirror, tmp_pa
     assert locate_apart(mirror, tmp_path).stdout.split() == ["weights", "codes"]
     assert locate_apart(mirror, tmp_path, HF_HUB_OFFLINE="1").stdout.split() == ["weights", "codes"]
     assert not [path for path in mirror.requests if "/resolve/" in path]
+
+
+def test_a_model_that_another_program_cached_in_part_is_completed(mirror, tmp_path):
+    locate_apart(mirror, tmp_path)
+    shutil.rmtree(tmp_path / "hub" / "models--maker--models" / ".no_exist")
+    mirror.files["hubert/preprocessor_config.json"] = b"settings"
+    assert locate_apart(mirror, tmp_path, HF_HUB_OFFLINE="1").stdout.split() == ["weights", "codes"]
+    assert locate_apart(mirror, tmp_path).stdout.split() == ["settings", "codes"]
 
 
 @pytest.mark.parametrize(

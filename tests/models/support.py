@@ -50,7 +50,8 @@ def hub_model(name):
     import huggingface_hub
 
     wanted = ["*.json", "vocab.txt", "model.safetensors"]
-    for offline in (True, False):
+    # The hub comes first, since another program may have cached only a part of the model.
+    for offline in (False, True):
         try:
             folder = Path(
                 huggingface_hub.snapshot_download(name, allow_patterns=wanted, local_files_only=offline)
