@@ -11,8 +11,6 @@ from voxprep.corpus.clip import Hints
 from voxprep.corpus.files import absolute
 from voxprep.corpus.languages import require_language
 from voxprep.corpus.read import read_corpus
-from voxprep.curation.call import storable
-from voxprep.curation.curator import Curator, Subject
 from voxprep.engine.build import Build, Policy
 from voxprep.engine.hardware import Hardware
 from voxprep.engine.progress import Progress
@@ -105,6 +103,10 @@ def align(
 
 def _build(command: Callable[..., Report], recipe: Target, given: dict[str, Any]) -> Report:
     """`given` holds the command's arguments by name."""
+    # These load NumPy, which `--help`, `clips` and `phonemes` can do without.
+    from voxprep.curation.call import storable
+    from voxprep.curation.curator import Curator, Subject
+
     given |= given.pop("options")
     require, ray, out = given["require"], given["ray"], absolute(Path(given["out"]))
     given["require"] = [require] if isinstance(require, str) else list(map(str, require or ()))
