@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import os
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
@@ -14,6 +15,15 @@ from voxprep.engine.stages import SetStep, Task
 from voxprep.errors import VoxprepError
 from voxprep.models.placement import Placement
 from voxprep.targets.rvc.layout import APPLIO, Folders, Layout
+
+# From the kernels that a recent OpenBLAS chooses to those that an old one has for the same instructions.
+_OLD_KERNELS = {
+    "SapphireRapids": "SkylakeX",
+    "Cooperlake": "SkylakeX",
+    "SkylakeX": "SkylakeX",
+    "Haswell": "Haswell",
+    "Zen": "Haswell",
+}
 
 
 def file_pattern(layout: Layout, experiment: str, version: str) -> tuple[str, ...]:
@@ -28,6 +38,19 @@ def present_indexes(out: Path, pattern: Sequence[str]) -> list[str]:
     names = (path.name for path in out.glob("*.index"))
     starts = (pattern[0], "trained_IVF")
     return [name for name in names if name.startswith(starts) and name.endswith(pattern[-1])]
+
+
+def builder_environment() -> dict[str, str]:
+    """faiss's wheels hold an old OpenBLAS, which is five times as slow on a processor that it does not know.
+
+    So it is told what NumPy's newer one chose, unless the user has chosen.
+    """
+    import numpy  # noqa: F401 (only a loaded library can be asked)
+    from threadpoolctl import threadpool_info
+
+    chosen = {library.get("architecture") for library in threadpool_info()}
+    kernels = next((old for new, old in _OLD_KERNELS.items() if new in chosen), None)
+    return ({"OPENBLAS_CORETYPE": kernels} if kernels else {}) | dict(os.environ)
 
 
 @dataclass(frozen=True)
@@ -66,8 +89,9 @@ class IndexStep(SetStep):
         }
         # faiss and torch each bring an OpenMP runtime, and on macOS and Windows two can end a process.
         command = [sys.executable, "-P", "-m", f"{__package__}.index_builder"]
+        request, environment = json.dumps(order).encode(), builder_environment()
         for _ in range(2):
-            done = subprocess.run(command, input=json.dumps(order).encode(), capture_output=True, check=False)
+            done = subprocess.run(command, input=request, env=environment, capture_output=True, check=False)
             # A signal may have come from outside.
             if done.returncode >= 0:
                 break
