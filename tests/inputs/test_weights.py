@@ -50,7 +50,7 @@ class Mirror(BaseHTTPRequestHandler):
         self.server.requests.append(self.path)
         content = self.server.files.get(self.path.split("/", 5)[-1])
         self.send_response(200 if content else 404)
-        if content:
+        if content or self.server.always_names_commit:
             self.send_header("X-Repo-Commit", "a" * 40)
         self.send_header(
             *(("ETag", sha1(content).hexdigest()) if content else ("X-Error-Code", "EntryNotFound"))
@@ -69,7 +69,7 @@ class Mirror(BaseHTTPRequestHandler):
 @pytest.fixture
 def mirror():
     with ThreadingHTTPServer(("127.0.0.1", 0), Mirror) as server:
-        server.requests, server.files = [], dict(SERVED)
+        server.requests, server.files, server.always_names_commit = [], dict(SERVED), True
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
         server.shutdown()
@@ -88,7 +88,9 @@ def locate_apart(mirror, tmp_path, given=None, **variables):
     return subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
 
 
-def test_a_mirror_is_asked_once_and_the_cache_then_serves_offline(mirror, tmp_path):
+@pytest.mark.parametrize("always_names_commit", [True, False])
+def test_a_mirror_is_asked_once_and_the_cache_then_serves_offline(mirror, tmp_path, always_names_commit):
+    mirror.always_names_commit = always_names_commit
     assert locate_apart(mirror, tmp_path).stdout.split() == ["weights", "codes"]
     mirror.requests.clear()
     assert locate_apart(mirror, tmp_path).stdout.split() == ["weights", "codes"]
