@@ -49,6 +49,23 @@ def show_report(report: Report) -> None:
         say(f"Kept {kept}{tail}{removed}. The {report.target} set is in {report.out}", "bold green")
     if report.flagged:
         say("Its report.html shows the flagged clips, and voxprep review on that folder plays them.")
+    _show_amount(report)
+    if report.next:
+        say("To start training, run this in the trainer's own environment:", "bold")
+    for command in report.next:
+        say(command)
+
+
+def _show_amount(report: Report) -> None:
+    if report.advised_minutes:
+        advised = f"the trainer's makers advise at least {_duration(60 * report.advised_minutes)}."
+        if report.enough:
+            say(f"That is enough: {advised}")
+        else:
+            say(f"That is too little: {advised}", "yellow")
+    for language, sounds in report.missing_sounds.items():
+        if sounds:
+            say(f"Sounds of {language} that no clip has: {' '.join(sounds)}", "yellow")
 
 
 def _show_steps(report: Report) -> None:

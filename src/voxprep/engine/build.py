@@ -78,6 +78,9 @@ class Exporter(ABC):
     def describe(self, kept: Sequence[Task], report: Report) -> None:
         """Add to the report what only the target knows: the seconds kept, and notes."""
 
+    def conclude(self, kept: Sequence[Task], report: Report) -> None:  # noqa: B027 (it takes a trainer)
+        """Say whether the set is enough, and how to start training. It follows `describe`."""
+
     def must_be_absent(self, clip: Clip) -> Sequence[str]:
         """Files that no step makes for this clip, and that the trainer would take for its own."""
         return ()
@@ -340,6 +343,8 @@ class Build:
         characters = Counter(character for _, error in run.left_out for character in error.characters)
         report.unpronounceable = dict(characters.most_common())
         self.target.describe(kept, report)
+        if kept and not report.dry_run:
+            self.target.conclude(kept, report)
 
     def _note_the_run(self, run: Run) -> None:
         report = run.report
@@ -362,6 +367,7 @@ class Build:
             raise TooManySkippedError(f"No clip can be used ({causes}).{outcome} The first: {remedy}", report)
         if skipped / total > self.policy.max_skipped:
             limit = advice(f"{setting('max_skipped', self.policy.max_skipped)} allows", "half")
+            report.next = []
             remedy = "Mend them" + advice(", or raise that limit")
             raise TooManySkippedError(
                 f"{skipped} of {total} clips were skipped ({causes}), more than {limit}.{outcome} {remedy}.",

@@ -121,6 +121,14 @@ class Report:
     """What the user's own steps returned for the kept clips, by step and then by clip name."""
     downloads: dict[str, int | None] = field(default_factory=dict)
     """The models that a dry run would fetch, with their sizes in bytes where the hub gave them."""
+    advised_minutes: float | None = None
+    """The least speech that the trainer's makers advise, if they name an amount."""
+    enough: bool | None = None
+    """Whether the set has that much."""
+    missing_sounds: dict[str, list[str]] = field(default_factory=dict)
+    """By language, the sounds that no kept clip has. A language whose sounds are not known has no entry."""
+    next: list[str] = field(default_factory=list)
+    """The commands that start training, each one line for the user's shell."""
 
     def causes(self) -> dict[str, int]:
         """How many items were skipped for each reason, the commonest first."""

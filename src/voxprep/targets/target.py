@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from abc import ABC
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any, ClassVar, get_type_hints
 
 from voxprep.engine.build import Exporter
@@ -14,7 +16,9 @@ from voxprep.engine.state import State
 from voxprep.errors import UsageError, setting
 from voxprep.models.locate import ModelFiles, ModelFinder, ModelSpec
 from voxprep.settings import Settings
+from voxprep.stages.pronounce import SpellStep
 from voxprep.targets.check.findings import Audit
+from voxprep.targets.training import Command, users_shell
 from voxprep.targets.tuned_config import settle
 from voxprep.text.lexicon import Lexicon
 
@@ -34,6 +38,8 @@ class Target(Exporter, ABC):
     """Whether the trainer makes a model of one voice, and so gets the main one by default."""
     slice_seconds: tuple[float, float] | None = None
     """The shortest and longest slice that suit it, if it slices and transcribes recordings without text."""
+    advised_minutes: float | None = None
+    """The least speech that the trainer's makers advise, if they name an amount."""
 
     def __init_subclass__(cls) -> None:
         cls.settings_class = declared = get_type_hints(cls)["settings"]
@@ -88,6 +94,28 @@ class Target(Exporter, ABC):
 
     def describe(self, kept: Sequence[Task], report: Report) -> None:
         report.notes += self.warnings
+
+    def commands(self, kept: Sequence[Task], out: Path) -> Sequence[Command]:
+        """Give the commands that start training on the kept clips, in order. It precedes `write_lists`."""
+        return ()
+
+    def conclude(self, kept: Sequence[Task], report: Report) -> None:
+        if self.advised_minutes:
+            report.advised_minutes = self.advised_minutes
+            report.enough = report.seconds >= 60 * self.advised_minutes
+        report.missing_sounds = self._missing_sounds(kept)
+        report.next = [command.line(users_shell()) for command in self.commands(kept, Path(report.out))]
+
+    def _missing_sounds(self, kept: Sequence[Task]) -> dict[str, list[str]]:
+        phones: defaultdict[str, set[str]] = defaultdict(set)
+        for task in kept:
+            if SpellStep in task:
+                phones[task.clip.language or ""].update(task[SpellStep]["phones"].split())
+        return {
+            language: sorted(set(sounds.values()) - {sounds.get(phone) for phone in heard})
+            for language, heard in sorted(phones.items())
+            if (sounds := self.sounds(language))
+        }
 
     @cached_property
     def lexicon(self) -> Lexicon:
