@@ -67,7 +67,7 @@ def test_bad_text_is_explained(bert):
         (lambda: bert.extract(["你好"]), "is a list"),
         (lambda: features.BertExtractor(), "zh, en, ja"),
         (lambda: features.BertExtractor(language="ko"), "zh, en, ja"),
-        (lambda: features.phonemize("Hallo", "de"), "Unknown language 'de'"),
+        (lambda: features.phonemize("Hallo", "de"), "no phonemes for 'de'"),
         (lambda: features.phonemize("", "zh"), "no word"),
         (lambda: features.phonemize("привет", "en"), "No reading is known"),
     ]:

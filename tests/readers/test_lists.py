@@ -104,7 +104,7 @@ def test_a_file_that_is_no_list_stops_with_its_cause(root, content, cause):
         ("wavs/d.wav｜s｜zh｜你好", "malformed-line", "full-width"),
         ("the rest of a wrapped line", "malformed-line", "line above"),
         ("|s|en|Hello", "malformed-line", "no path"),
-        ("wavs/d.wav|s|fr|Bonjour", "unknown-language", "'fr'"),
+        ("wavs/d.wav|s|xx|Bonjour", "unknown-language", "'xx'"),
         ("wavs/d.wav|s|AUTO|Hello", "unknown-language", "--language"),
         ("wavs/d.wav|s|en|", "empty-text", "no text"),
         ("wavs/d.wav|s|zh|……。", "empty-text", "only"),

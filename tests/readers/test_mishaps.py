@@ -147,7 +147,7 @@ def test_a_named_encoding_does_not_garble_the_files_that_are_utf8(tmp_path):
         ("en", "#NAME?", "lost-characters"),
         ("en", "this | that", "malformed-line"),
         ("en", "♪ (applause) ♪", "empty-text"),
-        ("de", "Guten Tag", "unknown-language"),
+        ("xx", "Guten Tag", "unknown-language"),
         ("en", "今天天气很好。", "wrong-script"),
         ("zh", "It is all in English.", "wrong-script"),
         ("zh", "今日は晴れです。", "wrong-script"),
@@ -165,7 +165,7 @@ def test_a_text_is_kept_whole_or_skipped_with_its_cause(tmp_path, language, text
     assert (texts(corpus), skips(corpus)) == (([], [(1, reason)]) if reason else ([text], []))
     if reason in ("unknown-language", "wrong-script"):
         assert f"{language!r}" in corpus.skipped[0].message
-        assert "ko and yue" in corpus.skipped[0].message
+        assert "BCP 47" in corpus.skipped[0].message
     assert (texts(read(path, transcribe=True)) == [None]) == (reason == "empty-text")
 
 

@@ -8,12 +8,10 @@ from typing import NamedTuple
 from voxprep.audio.container import require_pyav
 from voxprep.audio.decode import open_soundfile
 from voxprep.audio.parts import find_parts
-from voxprep.languages import LANGUAGES, language_named
+from voxprep.languages import base_of, language_named
 
 # FFmpeg's dispositions. A commentary, or a description for the blind, is not what subtitles transcribe.
 _DEFAULT, _COMMENTARY, _DESCRIPTION = 0x1, 0x8, 0x100
-# Matroska writes ISO 639-2's bibliographic codes.
-_BIBLIOGRAPHIC = {"chi": "zh"}
 
 
 class Track(NamedTuple):
@@ -40,12 +38,12 @@ def list_tracks(path: Path) -> list[Track]:
 
 def choose_track(tracks: list[Track], language: str | None) -> int:
     """Choose the track in this language, or else the default one, or else the first."""
-    # A Cantonese track is mostly labelled as Chinese.
-    near = LANGUAGES[language].heard_as if language in LANGUAGES else None
+    # A Cantonese track is mostly labelled as Chinese, and a Brazilian one as Portuguese.
+    near = "zh" if language == "yue" else language and base_of(language)
 
     def rank(index: int) -> tuple[bool, ...]:
         tag, disposition = tracks[index]
-        own = _BIBLIOGRAPHIC.get(tag) or language_named(tag) or tag
+        own = language_named(tag) or tag
         is_aside = bool(disposition & (_COMMENTARY | _DESCRIPTION))
         return not is_aside, own == language, own == near, bool(disposition & _DEFAULT)
 

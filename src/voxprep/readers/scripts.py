@@ -73,6 +73,8 @@ def is_other_script(text: str, language: str) -> bool:
     if script == "latin":
         foreign = 0 if text.isascii() else _count(text, _KANA, _HANGUL, _HAN, _OTHER_WORD)
         return foreign > 0 and foreign > len(_LATIN_WORD.findall(text))
+    if script not in ("han", "kana", "hangul"):
+        return False
     own = _HANGUL if script == "hangul" else _HAN
     if not (own.search(text) or (script == "kana" and _KANA.search(text))):
         return _count(text, _KANA, _HANGUL, _HAN, _OTHER_WORD) > 0 or len(_LATIN_WORD.findall(text)) > 1

@@ -8,7 +8,7 @@ from itertools import pairwise
 from statistics import mode
 
 from voxprep.errors import InputError
-from voxprep.languages import language_named
+from voxprep.languages import evident_language
 from voxprep.readers.fields import unpadded
 from voxprep.readers.short_list import Shape, are_alike, are_phonemes, are_speakers
 from voxprep.readers.source import Reading, Source
@@ -88,7 +88,7 @@ def _recurs(column: Column) -> bool:
 
 
 def _is_language(column: Column) -> bool:
-    return sum(bool(language_named(value)) for value in column) >= 0.3 * len(column)
+    return sum(bool(evident_language(value)) for value in column) >= 0.3 * len(column)
 
 
 def _are_times(starts: Column, ends: Column) -> bool:

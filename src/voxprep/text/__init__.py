@@ -5,6 +5,7 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING, Protocol, cast
 
+from voxprep.errors import ClipError
 from voxprep.languages import LANGUAGES
 
 if TYPE_CHECKING:
@@ -21,4 +22,9 @@ class FrontEnd(Protocol):
 
 def front_end(language: str) -> FrontEnd:
     """Import one language's front end. Their dictionaries are slow to load, so none is imported sooner."""
+    if language not in LANGUAGES:
+        raise ClipError(
+            "unsupported-language",
+            f"voxprep has no phonemes for {language!r}; it has {', '.join(LANGUAGES)}.",
+        )
     return cast("FrontEnd", import_module(f"{__name__}.{LANGUAGES[language].front_end}"))

@@ -34,7 +34,7 @@ def test_each_bad_clip_is_skipped_with_its_line_and_cause(tmp_path, models):
         "slow.wav|s|en|Hello there.": "phone-rate",
         "russian.wav|s|en|Hello мир.": "unpronounceable",
         f"wordy.wav|s|zh|{'好' * 300}": "text-too-long",
-        "slow.wav|s|de|Hallo.": "unknown-language",
+        "slow.wav|s|xx|Hallo.": "unknown-language",
         "no bars": "malformed-line",
     }
     write_list(listed, [*bad, *LINES])

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from voxprep.clip import Hints
 from voxprep.errors import ClipError
-from voxprep.languages import language_named
+from voxprep.languages import evident_language
 from voxprep.readers.files import is_recording
 from voxprep.readers.finder import fold
 from voxprep.readers.source import RawClip, Reading, Source, no_transcript
@@ -46,7 +46,7 @@ def cue_reading(file: Path, lines: list[str], recording: Path, speaker: str | No
     form, cues = _read_cues(file, lines)
     cues = repeats.stacked(without_translations(cues, hints.language))
     keep_speech(cues)
-    language = language_named(tag_of(file, recording))
+    language = evident_language(tag_of(file, recording))
     items = []
     for cue in cues:
         labels = cue.speaker or speaker, cue.language or language
