@@ -42,7 +42,7 @@ class AlignmentSettings(SlicingSettings):
 
     target = "alignment"
     example = "voxprep align speech.list aligned"
-    hidden = ("version", "trainer", "voice", "clean")
+    hidden = ("version", "trainer", "voice", "voice_name", "clean")
 
     sample_rate: Annotated[
         int,
@@ -59,7 +59,7 @@ class VitsAlignmentSettings(CheckpointSettings):
 
     target = "vits-alignment"
     example = "voxprep align voices.list out --model vits=run/best_model.pth"
-    hidden = ("version", "trainer", "lexicon", "voice", "clean")
+    hidden = ("version", "trainer", "lexicon", "voice", "voice_name", "clean")
 
     noise_seed: Annotated[
         int | None, Option("Sample the posterior, as training does. The default takes its mean.", "N", _VITS)
