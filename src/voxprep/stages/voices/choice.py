@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -68,7 +68,8 @@ def needs_voice_model(found: str, absence: str) -> ModelNotFoundError:
 class Voices:
     """The voices of one run. `choice` is the user's, and `usual` holds for the clips that name no speaker.
 
-    `folders` are the speakers that are only the name of an input folder, and so name nobody.
+    `folders` are the speakers that are only the name of an input folder, and so name nobody. `names` are
+    the user's names for voices, by number. Voices that have one name count as one.
     """
 
     step: TurnStep
@@ -78,6 +79,7 @@ class Voices:
     is_relabelled: Callable[[Clip], bool]
     absence: str = ""
     """Why there is no voice model."""
+    names: Mapping[int, str] = field(default_factory=dict)
     _voices: list[_Voice] = field(default_factory=list)
     _of_share: dict[Hashable, _Voice] = field(default_factory=dict)
     _given: LocalVoice | None = None
@@ -85,7 +87,7 @@ class Voices:
     def begin(self, run: Run, state: State) -> None:
         """Hear the user's sample, before any long work."""
         self._state, self._report = state, run.report
-        if self.choice in (None, MAIN, ALL) or self.choice.isdecimal():
+        if self.choice in (None, MAIN, ALL) or self._numbers():
             return
         step = SampleTurnStep(self.step.turns, self.step.voice, hears_all=True)
         items = run.beside(step, [Clip(Path(self.choice), name="sample")])
@@ -97,6 +99,11 @@ class Voices:
                 "seconds of that voice alone."
             )
         self._given = max(turns.voices, key=lambda voice: voice.seconds)
+
+    def _numbers(self) -> list[int]:
+        """Give the voices that are chosen by their numbers."""
+        parts = (self.choice or "").split(",")
+        return list(map(int, parts)) if all(map(str.isdecimal, parts)) else []
 
     def _speaker(self, clip: Clip) -> str:
         name = _base_name(clip) or _UNNAMED
@@ -132,6 +139,9 @@ class Voices:
         register.save()
         self._voices.sort(key=lambda voice: voice.number)
         self._choose()
+        kept = {self.names.get(voice.number) for voice in self._voices if voice.kept} - {None}
+        for voice in self._voices:
+            voice.kept |= self.names.get(voice.number) in kept
 
     def _group_speaker(self, speaker: str, shares: dict[Hashable, _Share], register: Register) -> None:
         vectors = np.stack([share.local.vector for share in shares.values()])
@@ -145,6 +155,7 @@ class Voices:
             own = [shares[key] for key in members[label]]
             largest = max(own, key=lambda share: share.seconds)
             name = (_base_name(own[0].clip) or "speaker") + ("" if entry.was_alone else f"-{number}")
+            name = self.names.get(number, name)
             start, end = largest.local.sample
             sample = replace(largest.clip, name=str(number), start=start, end=end)
             voice = _Voice(number, name, speaker, means[label], sum(share.seconds for share in own), sample)
@@ -152,12 +163,17 @@ class Voices:
             self._of_share |= dict.fromkeys(members[label], voice)
 
     def _names_apart(self, speaker: str) -> bool:
-        return (self.choice or (self.usual if speaker == _UNNAMED else MAIN)) == ALL
+        choice = self.choice or (self.usual if speaker == _UNNAMED else MAIN)
+        return choice == ALL or len(self._numbers()) > 1
 
     def _choose(self) -> None:
         voices = self._voices
         if self.choice in (None, MAIN, ALL):
-            main = {voice.speaker: voice for voice in sorted(voices, key=lambda v: (v.seconds, -v.number))}
+            speech: defaultdict[str | int, float] = defaultdict(float)
+            for voice in voices:
+                speech[self.names.get(voice.number, voice.number)] += voice.seconds
+            ranked = sorted(voices, key=lambda v: (speech[self.names.get(v.number, v.number)], -v.number))
+            main = {voice.speaker: voice for voice in ranked}
             for voice in voices:
                 voice.kept = self._names_apart(voice.speaker) or voice is main[voice.speaker]
             self._note_changes({name: v.number for name, v in main.items() if not self._names_apart(name)})
@@ -169,8 +185,9 @@ class Voices:
             )
             voices[int(alike.argmax())].kept = bool(alike.max() >= _LIKE_SAMPLE)
         for voice in voices:
-            voice.kept |= str(voice.number) == self.choice
-        if not any(voice.kept for voice in voices) and voices and not self._report.dry_run:
+            voice.kept |= voice.number in self._numbers()
+        is_lacking = sum(voice.kept for voice in voices) < max(len(set(self._numbers())), 1)
+        if is_lacking and voices and not self._report.dry_run:
             listed = ", ".join(f"{v.number} ({v.seconds / 60:.1f} min)" for v in voices[:20])
             raise UsageError(
                 f"{setting('voice', self.choice)} is none of the voices that were found: {listed}. "
@@ -220,6 +237,7 @@ class Voices:
                 f"{setting('voice', ALL)} every voice.",
             )
         is_renamed = self._names_apart(voice.speaker) and voice.name != (_base_name(clip) or "speaker")
+        is_renamed |= voice.number in self.names
         return replace(clip, speaker=voice.name if is_renamed else _base_name(clip))
 
     def describe(self, run: Run) -> None:
