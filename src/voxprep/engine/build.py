@@ -128,7 +128,7 @@ class Build:
         report.notes += self.corpus.notes
         self._check_folder()
         if (not self.corpus.clips or self._holds_a_set()) and not self.may_mend():
-            self._refuse_too_few(len(self.corpus.clips), report, " Nothing was changed.")
+            self._protect_the_set(len(self.corpus.clips), report, " Nothing was changed.")
         self.target.begin(self.out)
         self.corpus = self.with_cuts_marked(self.corpus)
         clips = self.corpus.clips
@@ -245,7 +245,7 @@ class Build:
         if self.may_mend() and self._holds_a_set() and not undecided:
             # The check that `run` put off, now that it is known which of the input's items are mended.
             run.report.skipped = _skips(corpus, run)
-            self._refuse_too_few(len(corpus.clips), run.report, " Nothing was changed.")
+            self._protect_the_set(len(corpus.clips), run.report, " Nothing was changed.")
         if corpus.clips is not self.corpus.clips:
             stages = self.stages(corpus.clips) if corpus.clips else ()
         names = state.table("names", cached=False)
@@ -279,7 +279,7 @@ class Build:
             run.report.removed += len(misfits)
         self.publish(kept, run, state)
         if had_a_set:
-            self._refuse_too_few(len(kept), run.report, " The skipped clips' files were not removed.")
+            self._protect_the_set(len(kept), run.report, " The skipped clips' files were not removed.")
         # Only now, so that no list ever names a file that is gone.
         self._sweep(self._wanted(kept, members, run), run)
         for folder in self.target.folders if kept else ():
@@ -356,6 +356,21 @@ class Build:
     def _holds_a_set(self) -> bool:
         """Tell whether `out` has a finished set, which an unplugged disk or a typo must not destroy."""
         return any((self.out / name).exists() for name in self.target.lists)
+
+    def _protect_the_set(self, kept: int, report: Report, outcome: str) -> None:
+        """Refuse too few clips, unless the set was over the limit already and keeps most of what it has.
+
+        Such a run goes on as a fresh one would, so that the set can be mended a clip at a time.
+        """
+        try:
+            self._refuse_too_few(kept, report, outcome)
+        except TooManySkippedError:
+            state = State(self.out, self.target.name, read_only=True)
+            had, causes = Members(state, self.corpus, self.recall).count, report.causes()
+            total = kept + len(report.skipped) - causes.get(OTHER_VOICE, 0) - causes.get(SEVERAL_SPEAKERS, 0)
+            least = 1 - self.policy.max_skipped
+            if not kept or had >= least * total or kept + causes.get(EXCLUDED, 0) < least * had:
+                raise
 
     def _refuse_too_few(self, kept: int, report: Report, outcome: str = "") -> None:
         reasons = [s.reason for s in report.skipped if s.reason not in (OTHER_VOICE, SEVERAL_SPEAKERS)]
