@@ -16,6 +16,7 @@ from voxprep.engine.state import State
 from voxprep.errors import UsageError, setting
 from voxprep.models.locate import ModelFiles, ModelFinder, ModelSpec
 from voxprep.settings import Settings
+from voxprep.stages.language_limit import LanguageLimit
 from voxprep.stages.pronounce import SpellStep
 from voxprep.targets.check.findings import Audit
 from voxprep.targets.training import Command, users_shell
@@ -79,6 +80,10 @@ class Target(Exporter, ABC):
     def cuts_pieces(self) -> bool:
         """Tell whether `pieces` cuts the clips, and does not just pass them on."""
         return False
+
+    def language_limit(self) -> LanguageLimit | None:
+        """Give the trainer's languages, unless it takes any. The pipeline leaves out clips in the others."""
+        return None
 
     def longest_clip(self) -> float:
         """Return the seconds up to which a clip with a transcript file stays whole by default."""

@@ -16,6 +16,7 @@ from voxprep.engine.state import State
 from voxprep.errors import setting
 from voxprep.models.locate import ModelLayout
 from voxprep.settings import LISTENING_ROLES, SlicingSettings, versions
+from voxprep.stages.language_limit import LanguageLimit
 from voxprep.stages.pronounce import guessed_words, require_text
 from voxprep.targets.bert_input import bert_input
 from voxprep.targets.bert_vits2 import layout, limits, spelling, variants
@@ -77,6 +78,9 @@ class BertVits2(Target):
 
     def propose_name(self, clip: Clip, state: State) -> str:
         return layout.item_name(clip.name)
+
+    def language_limit(self) -> LanguageLimit:
+        return LanguageLimit(f"Bert-VITS2 {self.version}", tuple(self._variant.berts))
 
     def longest_clip(self) -> float:
         # Less a hundredth, for the header that the sampler counts in.

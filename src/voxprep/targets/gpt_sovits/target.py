@@ -12,6 +12,7 @@ from voxprep.engine.report import Report
 from voxprep.engine.stages import Stage, Task
 from voxprep.engine.state import State
 from voxprep.settings import LISTENING_ROLES, SlicingSettings, versions
+from voxprep.stages.language_limit import LanguageLimit
 from voxprep.stages.pronounce import guessed_words, require_text
 from voxprep.targets.check.findings import Audit
 from voxprep.targets.gpt_sovits import layout, pretrained, spelling
@@ -50,6 +51,9 @@ class GptSovits(Target):
 
     def propose_name(self, clip: Clip, state: State) -> str:
         return layout.item_name(clip.name)
+
+    def language_limit(self) -> LanguageLimit:
+        return LanguageLimit(f"GPT-SoVITS {self.version}", spelling.languages(self.version))
 
     def longest_clip(self) -> float:
         return max_seconds(self.version)
