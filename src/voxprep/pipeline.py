@@ -66,6 +66,9 @@ class Pipeline(Build):
         for requirement in () if target.needs_text else self._requirements:
             if requirement.measure in ("fit", "speaking_rate"):
                 raise UsageError(f"{target.name} reads no text, so it cannot require {requirement}.")
+        self._languages = target.language_limit()
+        if self._languages and settings.language:
+            self._languages.require(settings.language)
         self._editable = [f for f in FIELDS if target.needs_text or f not in ("text", "language")]
         self._corrections = Corrections(read_edits(self.out), self._editable, in_pieces=bool(target.pieces()))
         self._sounds = Sounds(settings.track, settings.channel, target.needs_text)
@@ -209,6 +212,7 @@ class Pipeline(Build):
         export = list(self.target.stages(clips))
         self._stages = [
             *self.target.pieces(),
+            *([self._languages] if self._languages else []),
             *([Trimmed(self._corrections)] if self._corrections.edits else []),
             *self._listening.cleaning([*clips, *self.corpus.clips], self.out, self._is_chosen),
             *(stage for step in self._steps for stage in (step, TakeAudio(step, self.out))),
