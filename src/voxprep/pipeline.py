@@ -129,6 +129,7 @@ class Pipeline(Build):
                 folders - {settings.speaker},
                 self._corrections.is_relabelled,
                 self._listening.absent.get("voice", ""),
+                {int(n): tidy(name) for n, _, name in (one.partition("=") for one in settings.voice_name)},
             )
             passages = [IntoPassages()] if self.target.cuts_pieces() else []
             cutting = [step, *cutting, *passages, ChosenVoices(self._voices)]
@@ -228,7 +229,7 @@ class Pipeline(Build):
     def _selection(self, clips: Sequence[Clip], export: Sequence[Stage]) -> Iterator[Stage | BestEffort]:
         """Measure and select. A measure that fails costs the clip only if a requirement rests on it.
 
-        Excluded clips are still measured, so that the review page can say what was wrong with them.
+        Excluded clips are still measured and audited, so that the review page can say what was wrong with them.
         """
 
         def kept(clip: Clip) -> bool:
@@ -238,7 +239,7 @@ class Pipeline(Build):
 
         def measuring(measures: Sequence[Stage], required: Sequence[Requirement]) -> Stages:
             return (
-                [BestEffort(measures, chosen), Required(required, kept)]
+                [BestEffort(measures, chosen), Required(required, chosen)]
                 if required
                 else [BestEffort(measures)]
             )
@@ -248,10 +249,8 @@ class Pipeline(Build):
         plain = [r for r in self._requirements if r.measure != DUPLICATE and not _needs_audit(r)]
         unrepeated = any(r.measure == DUPLICATE for r in self._requirements)
         yield BestEffort([MeasureStep()], chosen if plain or unrepeated else None)
-        if self._corrections.edits:
-            yield NotExcluded(self._corrections)
         if plain:
-            yield Required(plain, kept)
+            yield Required(plain, chosen)
         yield from self._listening.auditing(clips)
         if self._audit:
             yield from measuring([MosStep(locate_dnsmos())], on_mos)
@@ -261,7 +260,9 @@ class Pipeline(Build):
             if not any(stage in export for stage in alignment):
                 yield from measuring(alignment, on_fit)
             elif on_fit:
-                yield from [*alignment, Required(on_fit, kept)]
+                yield from [*alignment, Required(on_fit, chosen)]
+        if self._corrections.edits:
+            yield NotExcluded(self._corrections)
         if unrepeated:
             yield Unrepeated(kept)
 

@@ -25,7 +25,7 @@ from voxprep.readers.forms import FORMS
 Choice = TypeVar("Choice")
 FIT = "fit"
 """The model location that asks for a model fitted on the corpus."""
-VOICE_CHOICE = re.compile(r"main|all|any|[1-9][0-9]{0,8}")
+VOICE_CHOICE = re.compile(r"main|all|any|[1-9][0-9]{0,8}(,[1-9][0-9]{0,8})*")
 """The values of `voice` that are no path."""
 LISTENING_ROLES = {
     "turns": "pyannote's segmentation, for changes of speaker and overlap",
@@ -255,12 +255,16 @@ class Settings(Declared):
     voice: Annotated[
         str | None,
         Option(
-            "main, all, any (no telling apart), a voice's number, or a recording of it. The default is main "
-            "for a trainer of one voice, and else all.",
+            "main, all, any (no telling apart), numbers such as 2 or 1,3, or a recording of the voice. The "
+            "default is main for a trainer of one voice, and else all.",
             "WHICH",
             "Quality",
         ),
     ] = None
+    voice_name: Annotated[
+        tuple[str, ...],
+        Option("Name a voice, as in 2=Mei. Voices that have one name are merged.", "N=NAME", "Quality"),
+    ] = ()
     clean: Annotated[
         str | None,
         Option(
@@ -306,6 +310,14 @@ class Settings(Declared):
             )
         return path.as_posix()
 
+    @field_validator("voice_name")
+    @classmethod
+    def _voice_names(cls, entries: tuple[str, ...]) -> tuple[str, ...]:
+        for entry in entries:
+            if not re.fullmatch(r"[1-9][0-9]{0,8}= *[^|\s][^|\x00-\x1f]*", entry):
+                raise UsageError(f"{setting('voice_name')} takes N=NAME, with no | in it, not {entry!r}.")
+        return entries
+
     @field_validator("model", mode="before")
     @classmethod
     def _model_places(cls, models: object) -> dict[str, str]:
@@ -322,8 +334,8 @@ class Settings(Declared):
                 raise UsageError(
                     f"{self.target} has no model {role!r}. Its roles are {', '.join(self.roles)}."
                 )
-        for name in ("voice", "clean") if type(self) is not Settings and "voice" not in self.roles else ():
-            if getattr(self, name):
+        for name in ("voice", "voice_name", "clean") if "voice" not in self.roles else ():
+            if getattr(self, name) and type(self) is not Settings:
                 raise UsageError(f"{self.target} takes recordings as they are, so it has no {setting(name)}.")
         if self.trainer and not self.trainer.is_dir():
             raise UsageError(f"{setting('trainer', self.trainer)}: there is no such folder.")
