@@ -56,9 +56,10 @@ def imported_by(*arguments):
 
 
 def set_files(out):
-    """The trainer's files in a prepared folder, by relative path."""
+    """The trainer's files in a prepared folder, by relative path, without the configs that name it."""
     files = {path.relative_to(out).as_posix(): path for path in Path(out).rglob("*") if path.is_file()}
     ours = (".voxprep", "report.html", "clips.csv", "edits.jsonl", "voxprep.toml")
+    ours += ("train_sovits.json", "train_gpt.yaml")
     return {name: path for name, path in sorted(files.items()) if not name.startswith(ours)}
 
 

@@ -40,4 +40,5 @@ def test_a_schedule_has_full_batches_and_saves_its_last_epoch(clips, epochs):
     assert schedule.batch_size == 8 if clips >= 64 else schedule.batch_size < 8
     assert clips // schedule.batch_size >= min(clips, 8)
     assert epochs % schedule.save_epochs == 0 and epochs // schedule.save_epochs >= min(epochs, 5)
+    assert Schedule.fit(clips, 8, epochs, 4000).steps <= min(schedule.steps, 4000)
     assert 1 <= schedule.warmup_steps <= max(1, schedule.steps / 10)

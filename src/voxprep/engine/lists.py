@@ -25,8 +25,9 @@ class Lists:
     def __init__(self, out: Path, names: Iterable[str], written: Table, merged: Container[str]) -> None:
         self._out, self._written, self._merged = out, written, merged
         self.notes: list[str] = []
-        # A JSON file holds settings, and names no clip.
-        self._of_clips = [name for name in dict.fromkeys([*names, *written]) if not name.endswith(".json")]
+        # A config holds settings, and names no clip.
+        every = dict.fromkeys([*names, *written])
+        self._of_clips = [name for name in every if not name.endswith(".json") and name not in merged]
         self._was_unfinished = self._is_unfinished = (out / UNFINISHED).exists()
         self._withdrawn: dict[str, bytes] | None = None
         self._replaced: dict[str, int | None] = {}

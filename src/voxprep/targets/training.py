@@ -48,9 +48,20 @@ def users_shell() -> Shell:
     return "powershell"
 
 
+def link_words(folder: PurePath, link: str) -> Sequence[Word]:
+    """Give a command that makes a link to a folder. On Windows it is a junction, which needs no privilege."""
+    if sys.platform != "win32":
+        return "ln", "-sfn", folder, link
+    make = "os.path.exists(sys.argv[2]) or _winapi.CreateJunction(*sys.argv[1:])"
+    return "python", "-c", f"import _winapi, os, sys; {make}", folder, link
+
+
 def _posix(words: Sequence[str], folder: str, variables: Mapping[str, str]) -> str:
-    call = " ".join([*(f"{n}={shlex.quote(value)}" for n, value in variables.items()), shlex.join(words)])
-    return f"cd {shlex.quote(folder)} && {call}" if folder else call
+    def quoted(word: str) -> str:
+        return f'"{word}"' if "'" in word and not re.search(r'["$`!\\]', word) else shlex.quote(word)
+
+    call = " ".join([*(f"{name}={quoted(value)}" for name, value in variables.items()), *map(quoted, words)])
+    return f"cd {quoted(folder)} && {call}" if folder else call
 
 
 def _powershell(words: Sequence[str], folder: str, variables: Mapping[str, str]) -> str:
@@ -87,10 +98,13 @@ class Schedule:
     steps_per_epoch: int
 
     @classmethod
-    def fit(cls, clips: int, batch_size: int, epochs: int) -> Schedule:
-        """Lower the trainer's usual batch size until an epoch has eight batches."""
+    def fit(cls, clips: int, batch_size: int, epochs: int, most_steps: int | None = None) -> Schedule:
+        """Lower the usual batch size until an epoch has eight batches, and the epochs to `most_steps`."""
         batch_size = max(1, min(batch_size, clips // _LEAST_BATCHES))
-        return cls(batch_size, epochs, max(1, clips // batch_size))
+        steps_per_epoch = max(1, clips // batch_size)
+        if most_steps:
+            epochs = min(epochs, _SAVES * max(1, most_steps // (_SAVES * steps_per_epoch)))
+        return cls(batch_size, epochs, steps_per_epoch)
 
     @property
     def steps(self) -> int:

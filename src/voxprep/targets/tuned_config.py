@@ -1,4 +1,4 @@
-"""A trainer's JSON config that both voxprep and the user change: a three-way merge.
+"""A trainer's JSON or YAML config that both voxprep and the user change: a three-way merge.
 
 The base is the file as voxprep alone would write it. Kept state holds the last base, and whatever differs
 from that in the present file is the user's. Settings are named by dotted paths, such as `train.epochs`.
@@ -7,9 +7,12 @@ from that in the present file is the user's. Settings are named by dotted paths,
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
+
+import yaml
 
 from voxprep.engine.state import State
 from voxprep.errors import InputError
@@ -24,31 +27,51 @@ _MOST_NAMED, _LONGEST_VALUE = 12, 40
 
 
 def read_config(path: Path, sections: Collection[str], remedy: str) -> Settings:
-    """A JSON object, in which each of `sections` is an object too."""
+    """Read a JSON object or a YAML mapping, in which each of `sections` is one too."""
+    kind = "YAML" if _is_yaml(path) else "JSON"
     try:
-        settings = json.loads(path.read_bytes())
-    except (OSError, ValueError) as error:
-        raise InputError(f"{path} cannot be read as JSON in UTF-8: {error}. {remedy}") from None
+        data = path.read_bytes()
+        # Through JSON, as kept state is: dates become text, and no two settings share a list.
+        settings = json.loads(json.dumps(yaml.safe_load(data), default=str) if _is_yaml(path) else data)
+    except (OSError, ValueError, TypeError, yaml.YAMLError) as error:
+        raise InputError(f"{path} cannot be read as {kind} in UTF-8: {error}. {remedy}") from None
     if not isinstance(settings, dict):
-        raise InputError(f"{path} is not the trainer's config: it holds no JSON object. {remedy}")
+        raise InputError(f"{path} is not the trainer's config: it holds no {kind} object. {remedy}")
     for section in sections:
         if not isinstance(settings.get(section), dict):
             raise InputError(f"{path} is not the trainer's config: it has no {section!r} section. {remedy}")
     return settings
 
 
-def encode_json(content: Mapping[str, Any]) -> bytes:
+def _is_yaml(path: Path) -> bool:
+    return path.suffix in (".yaml", ".yml")
+
+
+def overlaid(base: Settings, ours: Mapping[str, Any]) -> Settings:
+    """Put `ours` over `base`. A section keeps the settings that ours does not name."""
+    return base | {
+        name: base[name] | value if isinstance(base.get(name), dict) else value
+        for name, value in ours.items()
+    }
+
+
+def encode_json(content: Mapping[str, Any], *, in_ascii: bool = False) -> bytes:
     # Python's escape for a path's undecodable bytes is JSON's too.
-    return f"{json.dumps(content, indent=2, ensure_ascii=False)}\n".encode(errors="backslashreplace")
+    return f"{json.dumps(content, indent=2, ensure_ascii=in_ascii)}\n".encode(errors="backslashreplace")
 
 
 class TunedConfig:
-    """The set's own copy, as a run finds it. `fixed` names the settings that the user cannot change."""
+    """The set's own copy, as a run finds it. `fixed` names the settings that the user cannot change.
 
-    def __init__(self, out: Path, target: str, name: str, sections: Collection[str] = ()) -> None:
+    `in_ascii` is for a trainer that reads the file in the system's encoding. YAML is always written so.
+    """
+
+    def __init__(
+        self, out: Path, target: str, name: str, sections: Collection[str] = (), *, in_ascii: bool = False
+    ) -> None:
         # First, so that another target's folder is refused as such, and not for its config.
         state = State(out, target, read_only=True)
-        self._name, self.path = name, out / name
+        self._name, self.path, self._in_ascii = name, out / name, in_ascii
         self._data = self.path.read_bytes() if self.path.is_file() else b""
         # A trainer that is stopped as it rewrites the file leaves an empty one.
         self.present = read_config(self.path, sections, _REMEDY) if self._data.strip() else {}
@@ -80,7 +103,11 @@ class TunedConfig:
         merged = self.merged(base, fixed)
         # The user's formatting stays, unless it has a byte order mark, which the trainers cannot read.
         is_plain = json.detect_encoding(self._data) == "utf-8"
-        return self._data if is_plain and base != merged == self.present else encode_json(merged)
+        if is_plain and base != merged == self.present:
+            return self._data
+        if _is_yaml(self.path):
+            return yaml.safe_dump(merged, sort_keys=False, width=math.inf).encode()
+        return encode_json(merged, in_ascii=self._in_ascii)
 
     def _changes(self, base: Settings) -> Iterator[tuple[_Place, Any]]:
         return _differences([*self._bases, base] if self.is_foreign else self._bases or [{}], self.present)

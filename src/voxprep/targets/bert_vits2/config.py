@@ -12,7 +12,8 @@ from voxprep.engine.state import State
 from voxprep.errors import InputError, setting
 from voxprep.targets.bert_vits2 import layout
 from voxprep.targets.bert_vits2.variants import VARIANTS
-from voxprep.targets.tuned_config import Settings, TunedConfig, read_config
+from voxprep.targets.training import Schedule
+from voxprep.targets.tuned_config import Settings, TunedConfig, overlaid, read_config
 
 _SHARED: dict[str, dict[str, Any]] = {
     "train": {
@@ -97,6 +98,7 @@ def defaults(version: str) -> dict[str, Any]:
 
 _SECTIONS = ("train", "data", "model")
 _FIXED = ("version", "data.training_files", "data.validation_files", "data.spk2id")
+_MOST_EPOCHS_UNSAVED = 50
 _POSITIVE = ("sampling_rate", "hop_length")
 
 
@@ -116,6 +118,7 @@ class Config:
 
     def __init__(self, out: Path, target: str, trainer: Path | None, version: str) -> None:
         self.notes: list[str] = []
+        self._stock = defaults(version)["train"]
         label: Settings = {"version": VARIANTS[version].label}
         self._template = self._read_template(trainer, version) | label
         self._tuned = TunedConfig(out, target, layout.CONFIG, _SECTIONS)
@@ -131,7 +134,7 @@ class Config:
             self.notes.append(f"{trainer} has no {layout.CONFIG}, so the settings are {version}'s defaults.")
         return defaults(version)
 
-    def encode(self, folder: PurePosixPath, speakers: Mapping[str, int], state: State) -> bytes:
+    def encode(self, folder: PurePosixPath, speakers: Mapping[str, int], clips: int, state: State) -> bytes:
         """The new file. `folder` is the set's, as the trainer should name it."""
         needed = max(speakers.values()) + 1
         ours = {
@@ -143,7 +146,15 @@ class Config:
         # A larger table of speakers suits a pretrained checkpoint's, and a smaller one fails.
         count = self._tuned.present.get("data", {}).get("n_speakers")
         fixed = _FIXED if isinstance(count, int) and count > needed else (*_FIXED, "data.n_speakers")
-        return self._tuned.encode(self._template | {"data": self._template["data"] | ours}, fixed, state)
+        base = overlaid(self._template, {"data": ours, "train": self._schedule(clips)})
+        return self._tuned.encode(base, fixed, state)
+
+    def _schedule(self, clips: int) -> Settings:
+        """Fit the batch size and the save interval to the set, where the template has the stock ones."""
+        schedule = Schedule.fit(clips, self._stock["batch_size"], self._stock["epochs"])
+        interval = min(self._stock["eval_interval"], _MOST_EPOCHS_UNSAVED * schedule.steps_per_epoch)
+        fitted = {"batch_size": schedule.batch_size, "eval_interval": interval}
+        return {n: value for n, value in fitted.items() if self._template["train"].get(n) == self._stock[n]}
 
 
 def _data_settings(settings: Settings, path: Path) -> DataSettings:

@@ -19,7 +19,7 @@ from voxprep.settings import LISTENING_ROLES, SlicingSettings, versions
 from voxprep.stages.language_limit import LanguageLimit
 from voxprep.stages.pronounce import guessed_words, require_text
 from voxprep.targets.bert_input import bert_input
-from voxprep.targets.bert_vits2 import layout, limits, spelling, variants
+from voxprep.targets.bert_vits2 import layout, limits, spelling, training, variants
 from voxprep.targets.bert_vits2.audio import VitsAudioStep
 from voxprep.targets.bert_vits2.bert import BERT_STEPS, VitsBertStep
 from voxprep.targets.bert_vits2.config import Config
@@ -27,6 +27,7 @@ from voxprep.targets.bert_vits2.emotion import CLAP, ClapStep
 from voxprep.targets.bert_vits2.phonemes import VitsPhonemeStep, with_ends
 from voxprep.targets.check.findings import Audit
 from voxprep.targets.target import Target, encode_lines
+from voxprep.targets.training import Command
 from voxprep.targets.training_wav import describe_wavs
 from voxprep.targets.validation import SplitClip, Validation
 
@@ -63,6 +64,7 @@ class BertVits2(Target):
     slice_seconds = (2.0, 10.0)
     lists = (layout.CLEANED_LIST, layout.TRAIN_LIST, layout.VALIDATION_LIST, layout.CONFIG)
     tuned_configs = (layout.CONFIG,)
+    folders = (training.MODELS,)
 
     @property
     def _variant(self) -> variants.Variant:
@@ -73,6 +75,8 @@ class BertVits2(Target):
         self._folder = layout.listed_folder(out, trainer)
         self._config = Config(out, self.name, trainer, self.version)
         self.warnings += self._config.notes
+        if not any((out / training.MODELS).glob("G_*.pth")):
+            self.warn(f"To fine-tune, put the pretrained checkpoints in the set's {training.MODELS} folder.")
         if trainer:
             self.warn(variants.install_warning(trainer, self.version))
 
@@ -147,8 +151,11 @@ class BertVits2(Target):
             layout.CLEANED_LIST: encode_lines(rows.values()),
             layout.TRAIN_LIST: encode_lines(row for name, row in rows.items() if name not in held),
             layout.VALIDATION_LIST: encode_lines(row for name, row in rows.items() if name in held),
-            layout.CONFIG: self._config.encode(self._folder, speakers, state),
+            layout.CONFIG: self._config.encode(self._folder, speakers, len(rows) - len(held), state),
         }
+
+    def commands(self, kept: Sequence[Task], out: Path) -> Sequence[Command]:
+        return training.commands(self._folder, self.settings.trainer)
 
     def _row(self, task: Task) -> str:
         clip, spelled = task.clip, task[VitsPhonemeStep]

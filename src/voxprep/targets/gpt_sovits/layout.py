@@ -12,6 +12,8 @@ HUBERT_FOLDER = "4-cnhubert"
 WAV_FOLDER = "5-wav32k"
 TOKEN_LIST = "6-name2semantic.tsv"
 SPEAKER_FOLDER = "7-sv_cn"
+SOVITS_CONFIG = "train_sovits.json"
+GPT_CONFIG = "train_gpt.yaml"
 TOKEN_HEADER = "item_name\tsemantic_audio"
 
 

@@ -24,6 +24,15 @@ CODEBOOKS = {
     "v3": _spec("codebook", "s2Gv3.pth"),
     "v4": _spec("codebook", "gsv-v4-pretrained/s2Gv4.pth"),
 }
+_GPT = {
+    "v1": "s1bert25hz-2kh-longer-epoch=68e-step=50232.ckpt",
+    "v2": "gsv-v2final-pretrained/s1bert25hz-5kh-longer-epoch=12-step=369668.ckpt",
+}
+
+
+def gpt_path(version: str) -> str:
+    """Give the place of the version's GPT checkpoint in an install."""
+    return f"GPT_SoVITS/pretrained_models/{_GPT.get(version, 's1v3.ckpt')}"
 
 
 def speech_warning(model: ModelFiles) -> str | None:

@@ -1,4 +1,4 @@
-"""The GPT-SoVITS target: which steps a version needs, and its two lists."""
+"""The GPT-SoVITS target: which steps a version needs, its lists and its configs."""
 
 from __future__ import annotations
 
@@ -20,7 +20,9 @@ from voxprep.targets.gpt_sovits.audio_steps import HubertStep, SovitsAudioStep, 
 from voxprep.targets.gpt_sovits.limits import GptSovitsLimits, max_seconds
 from voxprep.targets.gpt_sovits.text_steps import SovitsBertStep, SovitsPhonemeStep
 from voxprep.targets.gpt_sovits.token_steps import FitCodebook, SemanticTokenStep
+from voxprep.targets.gpt_sovits.training import Training
 from voxprep.targets.target import Target, encode_lines
+from voxprep.targets.training import Command
 from voxprep.targets.training_wav import describe_wavs
 
 
@@ -46,8 +48,15 @@ class GptSovits(Target):
     settings: GptSovitsSettings
     has_one_voice = True
     slice_seconds = (2.0, 12.0)
-    lists = (layout.TEXT_LIST, layout.TOKEN_LIST)
-    folders = (layout.BERT_FOLDER,)
+    advised_minutes = 1.0
+    tuned_configs = (layout.SOVITS_CONFIG, layout.GPT_CONFIG)
+    lists = (layout.TEXT_LIST, layout.TOKEN_LIST, *tuned_configs)
+
+    def begin(self, out: Path) -> None:
+        is_fitted = FitCodebook.made(self.given("codebook"))
+        self._training = Training(out, self.name, self.settings.trainer, self.version, from_scratch=is_fitted)
+        self.folders = (layout.BERT_FOLDER, *self._training.folders())
+        self.warnings += self._training.notes()
 
     def propose_name(self, clip: Clip, state: State) -> str:
         return layout.item_name(clip.name)
@@ -100,7 +109,11 @@ class GptSovits(Target):
             name, spelled = task.clip.name, task[SovitsPhonemeStep]
             texts.append(layout.text_row(name, spelled["phones"], spelled["word2ph"], spelled["norm_text"]))
             tokens.append(layout.token_row(name, task[SemanticTokenStep]))
-        return {layout.TEXT_LIST: encode_lines(texts), layout.TOKEN_LIST: encode_lines(tokens)}
+        lists = {layout.TEXT_LIST: encode_lines(texts), layout.TOKEN_LIST: encode_lines(tokens)}
+        return lists | self._training.encode(len(kept), state)
+
+    def commands(self, kept: Sequence[Task], out: Path) -> Sequence[Command]:
+        return self._training.commands()
 
     def check(self, audit: Audit) -> None:
         from voxprep.targets.gpt_sovits.check import check

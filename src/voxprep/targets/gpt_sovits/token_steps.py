@@ -43,6 +43,11 @@ class FitCodebook(SetStep):
     needs = (SovitsAudioStep, HubertStep)
     speech: ModelFiles
 
+    @staticmethod
+    def made(codebook: str | None) -> bool:
+        """Tell whether the user's choice of codebook is one that this step makes, or made for another set."""
+        return codebook == "fit" or Path(codebook or "").match("codebook-*.pth")
+
     def choose(self, tasks: Sequence[Task]) -> Sequence[Task]:
         """A sample that is spread over the corpus and does not depend on the list's order."""
         shuffled = sorted(tasks, key=lambda task: hashlib.sha256(task.clip.name.encode()).digest())

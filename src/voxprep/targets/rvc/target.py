@@ -17,19 +17,19 @@ from voxprep.errors import InputError, OutputError, setting
 from voxprep.models.locate import ModelFiles
 from voxprep.readers.files import STATE_FOLDER
 from voxprep.targets.check.findings import Audit
-from voxprep.targets.rvc import config, index, pitch, pretrained
+from voxprep.targets.rvc import config, index, pitch, pretrained, training
 from voxprep.targets.rvc.audio_steps import Decoding, FindPieces, IntoPieces, PieceAudioStep, seconds
 from voxprep.targets.rvc.features import MUTE, FeatureStep, MuteStep
 from voxprep.targets.rvc.layout import APPLIO, CONFIG, FILE_LIST, MODEL_INFO, Folders, installed_in, stem
 from voxprep.targets.rvc.limits import SamplerLimits
 from voxprep.targets.rvc.settings import RvcSettings
 from voxprep.targets.target import Target, encode_lines, low_rate_notes
+from voxprep.targets.training import Command
 from voxprep.targets.tuned_config import TunedConfig, encode_json
 
 _MUTE_ROWS = 2
 # Three batches of eight.
 _APPLIO_FEW_PIECES = 24
-_APPLIO_SETTINGS = "assets/config.json"
 # What ends a field or a row of the list, or cannot be written as UTF-8.
 _BREAKS_LIST = re.compile(r"[|\n-\r\x1c-\x1e\x85\u2028\u2029\ud800-\udfff]")
 
@@ -38,6 +38,7 @@ class Rvc(Target):
     settings: RvcSettings
     needs_text = False
     has_one_voice = True
+    advised_minutes = 10.0
     tuned_configs = (CONFIG,)
 
     def __init__(self, settings: RvcSettings) -> None:
@@ -176,6 +177,9 @@ class Rvc(Target):
             "speakers_id": max(self._kept_ids(kept).values()) + 1,
         }
 
+    def commands(self, kept: Sequence[Task], out: Path) -> Sequence[Command]:
+        return training.commands(self.settings, out, len(kept))
+
     def check(self, audit: Audit) -> None:
         from voxprep.targets.rvc.check import check
 
@@ -192,10 +196,10 @@ class Rvc(Target):
         if self._applio and 0 < len(kept) < _APPLIO_FEW_PIECES and not report.dry_run:
             self.warn("Applio stops on fewer than 3 batches. With so few pieces, choose a small batch size.")
         trainer = self.settings.trainer
-        if self._applio and trainer and not (trainer / _APPLIO_SETTINGS).exists():
+        if self._applio and trainer and not (trainer / training.APPLIO_SETTINGS).exists():
             self.warn(
-                f"Applio saves no voice model without {trainer / _APPLIO_SETTINGS}. Start its UI once, or "
-                "copy config_template.json in that folder to this name."
+                f"Applio saves no voice model without {trainer / training.APPLIO_SETTINGS}. The commands "
+                "that start training make it, and so does its UI."
             )
         super().describe(kept, report)
         sliced = [task for task in kept if FindPieces in task]
