@@ -58,7 +58,7 @@ class Lists:
     def publish(self, lists: Mapping[str, bytes], files: Iterable[str], in_the_way: Collection[str]) -> None:
         """Put the lists in place, once `files` are on the disk and those `in_the_way` are gone."""
         changed = [n for n in {*lists, *self._of_clips} if _content(self._out / n) != lists.get(n)]
-        if len(changed) > 1 or in_the_way:
+        if (len(changed) > 1 and not set(changed).isdisjoint(self._of_clips)) or in_the_way:
             # They cannot all change at once.
             self.before_writing((), ())
             self._withdraw()

@@ -146,7 +146,10 @@ class Config:
         # A larger table of speakers suits a pretrained checkpoint's, and a smaller one fails.
         count = self._tuned.present.get("data", {}).get("n_speakers")
         fixed = _FIXED if isinstance(count, int) and count > needed else (*_FIXED, "data.n_speakers")
-        base = overlaid(self._template, {"data": ours, "train": self._schedule(clips)})
+        # A config that was never fitted to its set may be in use, and keeps its schedule.
+        fitted = state.table("fitted")
+        fitted.update({} if self._tuned.present else {layout.CONFIG: True})
+        base = overlaid(self._template, {"data": ours, "train": self._schedule(clips) if fitted else {}})
         return self._tuned.encode(base, fixed, state)
 
     def _schedule(self, clips: int) -> Settings:
