@@ -64,6 +64,20 @@ def cases(block):
     due 11/28, on 1/2 pay = due November twenty-eighth, on one half pay
     a 32" panel, 4" deep, "take 5" = a thirty-two inch panel, four inches deep, "take five"
     old mp4s = old mp four's
+    two 737s, both A4s, after 45s = two seven thirty-sevens, both A four's, after forty-five seconds
+    at 215 N 3rd Ave = at two fifteen North third Avenue
+    Salem, OR 97301 = Salem, Oregon nine seven three zero one
+    seat 14L, a 60 W bulb = seat fourteen L, a sixty watt bulb
+    on nov 3 1998, 9 may 2004 = on nov third nineteen ninety-eight, the ninth of may two thousand four
+    Mar-4-2019 = March fourth, twenty nineteen
+    May 5th's game, 2/5TH = May fifth's game, two fifths
+    order number 58213 = order number five eight two one three
+    a war ending in 1945 = a war ending in nineteen forty-five
+    dial 1-888-PLUMBER = dial one eight eight eight PLUMBER
+    a 403(b) = a four oh three B
+    $1.25-$2.50 = one dollar and twenty-five cents to two dollars and fifty cents
+    9:30 am - 5 pm = nine thirty A M to five pm
+    host 10.0.0.12 = host one zero dot zero dot zero dot one two
     ｆｕｌｌ ４ naïve 🎉 *cafés* = full four naive cafes
     """),
 )
@@ -129,6 +143,18 @@ def test_the_trainers_faults_are_not_kept(spell, written, said):
     We used to swim = Y UW1 S T
     A rough estimate = M AH0 T
     We estimate ten = M EY2 T
+    Farmers export wheat = S P AO1 R T
+    Wheat is our main export = EH1 K S
+    She wore a sweet perfume = P ER1 F
+    They sell a cheap moped = P EH2 D
+    He moped all day = M OW1 P T
+    The overthrow of the king = OW1 V ER0
+    My learned friend agrees = N IH0 D
+    We learned a lot = L ER1 N D
+    The barn can house ten cows = HH AW1 Z
+    Do it for my sake = S EY1 K
+    She poured a cup of sake = S AA1 K
+    The city permits small fires = M IH1 T S
     Tears filled her eyes = T IH1 R Z
     He lives on Elm Dr. now = D R AY1 V
     We saw St. Paul = S EY1 N T

@@ -106,3 +106,8 @@ def test_other_entries_are_found_as_substrings_and_chinese_in_either_script():
     )
     found = pickle.loads(pickle.dumps(lexicon)).affecting("去重庆吧", "미역국을")
     assert [word for word, _, _ in found] == ["重慶", "국"]
+
+
+def test_words_are_also_kept_as_written(tmp_path):
+    lexicon = load(tmp_path, "McCoy|en|M AH0 K OY1\nMCCOY|en|M AH0 K OY1\n")
+    assert (lexicon.written, list(lexicon.words("en"))) == ({"en": ("McCoy",)}, ["mccoy"])

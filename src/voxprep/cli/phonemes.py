@@ -13,6 +13,7 @@ from voxprep.cli.options import Json, Options, option, shared
 from voxprep.cli.output import print_json, say, stopping_cleanly
 from voxprep.errors import ClipError, InputError, word
 from voxprep.languages import require_language
+from voxprep.readers.markup import spoken_part
 from voxprep.readers.scripts import likely_language
 from voxprep.readers.transcript import tidy
 from voxprep.targets import make_target, require_target, settings_class
@@ -41,7 +42,7 @@ def phonemes(
     with stopping_cleanly(as_json=as_json):
         speller = make_target(settings_class(require_target(target)).of(given))
         language = language and require_language(language)
-        for number, line in enumerate(map(tidy, _stdin_lines() if text is None else [text]), 1):
+        for number, line in enumerate(map(_as_prepared, _stdin_lines() if text is None else [text]), 1):
             try:
                 spelled = speller.phonemes(line, language or likely_language(line))
             except ClipError as error:
@@ -64,6 +65,10 @@ def phonemes(
             say(f"Note: {word(warning)}", "cyan", stderr=True)
     if failed:
         raise typer.Exit(1)
+
+
+def _as_prepared(line: str) -> str:
+    return tidy(spoken_part(line))
 
 
 def _stdin_lines() -> Iterator[str]:

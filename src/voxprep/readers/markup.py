@@ -57,6 +57,7 @@ _BREAK = re.compile(
 _MARKED = re.compile(r"[<{\[\\>&*]")
 _ENTITY = re.compile(r"&(?:#\d{1,7}|#x[0-9a-fA-F]{1,6}|(\w{2,30}));")
 _BOLD = re.compile(r"(?<![\w*])\*\*( ?\w[^*]{0,200})\*\*(?![\w*])")
+_NUMBERED_SPEAKER = re.compile(r"^\s*(?:[\[(](?i:speaker)[_ ]\d{1,3}[\])]:?|SPEAKER_\d{1,3}:)\s*")
 _WINDOWS_PATH = re.compile(r"\b[A-Za-z]:\\")
 
 
@@ -77,6 +78,11 @@ def without_markup(text: str) -> str:
     plain = _ENTITY.sub(_character, _BOLD.sub(r"\1", plain))
     # Some games flag a text that holds markup with a leading #.
     return plain.removeprefix("#") if plain != text and not plain[1:2].isdigit() else plain
+
+
+def spoken_part(text: str) -> str:
+    """Give a clip's text without its markup, or the label with which a recogniser numbers the speaker."""
+    return _NUMBERED_SPEAKER.sub("", without_markup(text))
 
 
 def _character(entity: re.Match[str]) -> str:

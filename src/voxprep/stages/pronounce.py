@@ -32,6 +32,7 @@ class SpellStep(Step[Result]):
     """Pronounces a clip's text. Of the lexicon, only the entries for its own words enter the fingerprint."""
 
     name = "phonemes"
+    revision = 2
     value_is_all = True
     lexicon: Lexicon = field(compare=False)
 

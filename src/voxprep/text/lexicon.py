@@ -8,13 +8,15 @@ import os
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cache, cached_property
+from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
+from typing import Any, cast
 
 from voxprep.errors import InputError, setting
 from voxprep.languages import language_of, script_of
 from voxprep.text import latin
+from voxprep.text.choices import Chooser, Priors, likeliest
 
 Pronunciation = tuple[str, ...]
 Entry = tuple[str, str, str]
@@ -28,12 +30,19 @@ class Lexicon:
     """Language -> word -> pronunciation. Words are case-folded."""
 
     entries: Mapping[str, Mapping[str, Pronunciation]] = field(default_factory=dict)
+    written: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """Language -> the words as the file spells them."""
+    chooser: Chooser | None = None
+    """What chooses among the readings of words that have no entry. Without one, the likeliest is taken."""
+    derived: dict[str, Any] = field(default_factory=dict, repr=False)
+    """Indexes of the entries, made when they are first needed."""
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Lexicon:
         """Read a file of `word|language|pronunciation` lines, or raise one `InputError` for all faults."""
         entries: dict[str, dict[str, Pronunciation]] = {}
         first_lines: dict[tuple[str, str], int] = {}
+        written: dict[str, list[str]] = {}
         problems = []
         for number, line in enumerate(_lines(Path(path)), 1):
             if not (line := _COMMENT.sub("", line).strip()):
@@ -43,17 +52,27 @@ class Lexicon:
             except ValueError as error:
                 problems.append(f"{path}:{number}: {error}")
                 continue
-            first = first_lines.setdefault((language, word), number)
+            if (first := first_lines.setdefault((language, word.casefold()), number)) == number:
+                written.setdefault(language, []).append(word)
+            word = word.casefold()
             if entries.setdefault(language, {}).setdefault(word, pronunciation) != pronunciation:
                 problems.append(
                     f"{path}:{number}: {word!r} has another pronunciation on line {first}; keep one of them"
                 )
         if problems:
             raise InputError("\n  ".join(["The lexicon cannot be used. Correct these lines:", *problems]))
-        return cls(entries)
+        return cls(entries, {language: tuple(words) for language, words in written.items()})
 
     def words(self, language: str) -> Mapping[str, Pronunciation]:
         return self.entries.get(language, {})
+
+    def for_line(self, chooser: Chooser) -> Lexicon:
+        """Give the same entries, for reading one line with `chooser`."""
+        return replace(self, chooser=chooser)
+
+    def choose(self, written: str, priors: Priors) -> str:
+        """Choose among the readings of a word that has no entry."""
+        return (self.chooser.choose if self.chooser else likeliest)(written, priors)
 
     def affecting(self, *texts: str) -> list[Entry]:
         """The sorted `(word, language, pronunciation)` of each entry that may apply to any of the texts."""
@@ -89,8 +108,13 @@ class Lexicon:
         found = [(start + size, tuple(entry[2].split())) for size, entry in index.leading(units)]
         return found[::-1]
 
-    @cached_property
+    @property
     def _indexes(self) -> dict[str, _EntryIndex]:
+        if "indexes" not in self.derived:
+            self.derived["indexes"] = self._index()
+        return cast("dict[str, _EntryIndex]", self.derived["indexes"])
+
+    def _index(self) -> dict[str, _EntryIndex]:
         indexes: dict[str, _EntryIndex] = {}
         for language, words in self.entries.items():
             for word, pronunciation in sorted(words.items()):
@@ -187,10 +211,10 @@ def _parse(line: str) -> tuple[str, str, Pronunciation]:
     language = language_of(language) or ""
     if language not in _READERS:
         raise ValueError(f"unknown language {fields[1]!r}; use one of {', '.join(_READERS)}")
-    word = (latin.plain(word) if language == "en" else unicodedata.normalize("NFC", word)).casefold()
+    word = latin.plain(word) if language == "en" else unicodedata.normalize("NFC", word)
     if not word:
         raise ValueError("the word has no visible character")
-    return language, word, _READERS[language](word, unicodedata.normalize("NFKC", written))
+    return language, word, _READERS[language](word.casefold(), unicodedata.normalize("NFKC", written))
 
 
 _ARPABET = re.compile(r"(?:A[AEHOWY]|E[HRY]|I[HY]|O[WY]|U[HW])[012]|[BDFGKLMNPRSTVWYZ]|[CDHJSTZ]H|NG")

@@ -31,6 +31,7 @@ _DAYS |= table("thurs thursday, sat saturday, sun sunday")
 _MONTHS = {month[:3].lower(): month.lower() for month in MONTHS} | {"sept": "september"}
 _TITLE_OR_STREET = {"dr": ("doctor", "drive"), "st": ("saint", "street")}
 _NUMBER_WORDS = frozenset([*numbers.SMALL, *numbers.TENS])
+_ORDINALS = frozenset(numbers.ordinal(str(day)) for day in range(1, 32))
 
 
 def expand(context: Context) -> str | None:
@@ -51,6 +52,10 @@ def expand(context: Context) -> str | None:
         return _ALWAYS.get(key) or _WITH_DOT[key]
     if word[0].isupper() and (key in _MONTHS or key in _DAYS):
         return _calendar(key, context, following)
+    if key in _MONTHS and (
+        _is_ordinal(following) or _is_ordinal(context.word(-1 - (context.word(-1) == "of")))
+    ):
+        return _MONTHS[key] if key != "mar" or following in _NUMBER_WORDS or dotted else None
     if not dotted:
         return None
     if key in _BEFORE_NAME and word[0].isupper() and _is_name(following):
@@ -59,8 +64,17 @@ def expand(context: Context) -> str | None:
     return _BEFORE_NUMBER.get(key) if following in _NUMBER_WORDS else None
 
 
+def other_senses(key: str) -> tuple[str, ...]:
+    """The words that a lower-case abbreviation may stand for, if there are several."""
+    return _TITLE_OR_STREET.get(key, ())
+
+
 def _is_name(word: str) -> bool:
     return word[:1].isupper() and word.lower() not in FUNCTION_WORDS
+
+
+def _is_ordinal(word: str) -> bool:
+    return word in numbers.TENS or word in _ORDINALS
 
 
 def _is_street(context: Context, following: str) -> bool:
@@ -76,8 +90,7 @@ def _is_street(context: Context, following: str) -> bool:
 def _calendar(key: str, context: Context, following: str) -> str | None:
     """Jan, Mar, Sun and Wed are also names and words, so they need a date beside them."""
     beside = [word.lower() for word in (context.word(-1), following)]
-    ordinal = beside[1] in ("first", "second", "third") or (beside[1].endswith("th") and beside[1] != "with")
-    numbered = beside[1] in _NUMBER_WORDS or (ordinal and key in _MONTHS)
+    numbered = beside[1] in _NUMBER_WORDS or (beside[1] in _ORDINALS and key in _MONTHS)
     dotted = context.word(1) == "." and (beside[0] in ("of", "on", "in") or not following[:1].isupper())
     unmistakable = key in ("feb", "apr", "aug", "sept", "oct", "nov", "dec", "tues", "thurs", "fri")
     ranged = any(

@@ -28,6 +28,8 @@ CONJUNCTIONS = word_set("and or but if when while because as so then which what 
 FUNCTION_WORDS = frozenset().union(
     DETERMINERS, POINTERS, SUBJECTS, SINGULAR_SUBJECTS, OBJECTS, MODALS, BE, HAVE, PREPOSITIONS, CONJUNCTIONS
 )
+DEGREES = word_set("very most so quite too extremely rather")
+NUMBERS = frozenset([*numbers.SMALL, *numbers.TENS])
 _ADVERBS = word_set(
     "not never always often also just still sometimes ever even already all both now only soon"
 )
@@ -67,6 +69,12 @@ class Context:
             if (word := self.lower(distance * step)) in _SENTENCE_ENDS or not word:
                 return
             yield word
+
+    def sentence(self) -> tuple[list[str], int]:
+        """The nearby words of the sentence, with this one's index. Capitals that only shout are lowered."""
+        start = self.index - sum(1 for _ in self.outward(-1))
+        words = self.words[start : self.index + 4]
+        return [word.lower() if self.shouted else word for word in words], self.index - start
 
     def governors(self) -> tuple[str, str]:
         """The two words before, nearest first, passing over adverbs."""

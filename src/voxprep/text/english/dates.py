@@ -4,22 +4,28 @@ from __future__ import annotations
 
 import re
 
+from voxprep.text.choices import or_else
 from voxprep.text.english import numbers
 from voxprep.text.english.rules import Match, ReadingOptions, after, before, rule, word_before, word_set
 
 _MONTHS = "January February March April May June July August September October November December"
 MONTHS = _MONTHS.split()
 _NAMES = [*MONTHS, *(rf"{month[:3]}\.?" for month in MONTHS if month != "May"), r"Sept\.?"]
-# In lower case, "may" and "march" are verbs.
+# In lower case, "may", "march" and "mar" are verbs, unless a year follows.
 _MONTH = "|".join(
-    [*_NAMES, *(name.upper() for name in _NAMES), *(m.lower() for m in MONTHS if m[:2] != "Ma")]
+    [
+        *_NAMES,
+        *(name.upper() for name in _NAMES),
+        *(name.lower() for name in _NAMES if name[:2] != "Ma"),
+        r"ma(?:y|r\.?|rch)(?= (?:\d\d?,? )?[12]\d{3}\b)",
+    ]
 )
 _DAY = r"(3[01]|[12]\d|0?[1-9])"
 _ENDS = r"(?![A-Za-z\d%°]|[.,:/]\d)"
 _AFTER_MONTH = re.compile(rf"\b(?:{_MONTH}) (?:the )?(?:\d\d? ?[-–] ?)?$")
 _NAME = rf"(?:{_MONTH}|(?:Mon|Tues?|Wed(?:nes)?|Thu(?:rs?)?|Fri|Sat(?:ur)?|Sun)(?:day|\.)?)"
 _HALF_OF_DAY = r" ?(?i:[ap]\.?m)(?![A-Za-z])"
-_BEFORE_DURATION = word_set(
+BEFORE_DURATION = word_set(
     "for in wait waited after every within about takes took than under of lasts lasted"
 )
 
@@ -62,7 +68,18 @@ def calendar_span(match: Match, settings: ReadingOptions) -> str | None:
 
 @rule(_DAY + _ENDS)
 def _day_after_month(match: Match, settings: ReadingOptions) -> str | None:
-    return numbers.ordinal(match[1]) if _AFTER_MONTH.search(before(match)) else None
+    dated = re.search(r"\bma(?:y|r\.?|rch) $", before(match)) and re.match(r",? [12]\d{3}\b", after(match))
+    if not (dated or _AFTER_MONTH.search(before(match))):
+        return None
+    nth = numbers.ordinal(match[1])
+    return settings.lexicon.choose(match[0], or_else(nth, numbers.cardinal(match[1]), f"the {nth}"))
+
+
+@rule(rf"({_MONTH})-{_DAY}(?:-([12]\d{{3}}))?(?![\d-])")
+def hyphened(match: Match, settings: ReadingOptions) -> str:
+    """Jan-15-2020."""
+    month = next(name for name in MONTHS if name[:3] == match[1][:3].title())
+    return f"{month} {numbers.ordinal(match[2])}" + (f", {numbers.in_pairs(match[3])}" if match[3] else "")
 
 
 @rule(rf"{_DAY}(?= (?:{_MONTH})(?![A-Za-z]))")
@@ -74,7 +91,10 @@ def _day_before_month(match: Match, settings: ReadingOptions) -> str:
 def _time(match: Match, settings: ReadingOptions) -> str:
     hour, minute, second = (int(part or 0) for part in match.groups())
     words = numbers.cardinal(match[1])
-    if minute or second:
+    if second and (not minute or match[0].startswith("0")):
+        counted = zip((hour, minute, second), ("hour", "minute", "second"), strict=True)
+        return " ".join(f"{numbers.cardinal(str(n))} {unit}{'s' * (n != 1)}" for n, unit in counted if n)
+    if minute:
         words += f" {numbers.minutes(minute)}"
     elif not re.match(rf"{_HALF_OF_DAY}| o'clock", after(match)):
         words += " o'clock" if 1 <= hour <= 12 else " hundred"
@@ -86,11 +106,11 @@ def morning(match: Match, settings: ReadingOptions) -> str | None:
     return "A M" if re.search(r"(?<!\d)\d\d?(?:[:.]\d\d)* ?$", before(match)) else None
 
 
-@rule(r"(?!1000'?s of)([12]\d\d0|[1-9]0)'?[sS](?![A-Za-z])")
+@rule(r"(?!1000'?s of)([12]\d\d0|[1-9]0)(?:'|(?<=(?:19|20)\d0) )?[sS](?![A-Za-z])")
 def _decade(match: Match, settings: ReadingOptions) -> str | None:
     if len(match[1]) == 4:
         return numbers.plural(numbers.in_pairs(match[1]))
-    seconds = "'" not in match[0] and word_before(match).lower() in _BEFORE_DURATION
+    seconds = "'" not in match[0] and word_before(match).lower() in BEFORE_DURATION
     return None if seconds else numbers.plural(numbers.cardinal(match[1]))
 
 

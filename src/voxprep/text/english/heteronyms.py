@@ -1,47 +1,29 @@
-"""Words with two pronunciations, told apart by their neighbours."""
+"""Words with two pronunciations, told apart by their part of speech and the words nearby."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import NamedTuple
 
+from voxprep.text.choices import Priors
 from voxprep.text.english import context as grammar
-from voxprep.text.english import dictionary, endings
+from voxprep.text.english import dictionary, tagger
 from voxprep.text.english.context import Context
-from voxprep.text.english.dictionary import Phones
-from voxprep.text.english.rules import table, word_set
+from voxprep.text.english.pairs import noun_and_verb
+from voxprep.text.english.rules import word_set
 
-# The noun or adjective is stressed on its first syllable and the verb later; the dictionary has both.
-_USUALLY_NOUNS = word_set(
-    "addict address ally attribute combat commune compact compound concert conduct conflict console "
-    "contest contract contrast convict decrease defect desert digest discharge discount escort "
-    "exploit extract impact implant import imprint incense incline increase insult object "
-    "overflow perfect permit pervert present progress project protest rebel record refill "
-    "refund segment subject survey suspect transfer transport update upset"
+# A logistic regression on the training split of Google's Wikipedia homograph data gave these weights.
+_TAGGER_WEIGHT, _NEIGHBOUR_WEIGHT, _BIAS, _LEANING = 0.14, 0.33, -0.4, 1.8
+_MOSTLY_VERBS = word_set(
+    "combine compress construct converse correlate discard implement initiate invert invite isolate "
+    "overthrow refuse reject resume retard sow"
 )
-_USUALLY_VERBS = word_set("combine compress construct converse convert insert produce recall refuse reject")
-# The verb ends in a full "ate" and the noun or adjective in a reduced one.
-_ATE_NOUNS = word_set(
-    "advocate affiliate aggregate alternate appropriate approximate articulate associate coordinate delegate "
-    "deliberate duplicate elaborate estimate graduate intimate moderate separate subordinate syndicate"
+_MOSTLY_NOUNS = word_set(
+    "appropriate buffet concert conglomerate deliberate desert entrance expatriate graduate house incense "
+    "intimate moderate moped mouth perfect predicate subject subordinate wind"
 )
-# Noun or adjective / verb.
-_OTHERS = table(
-    "use Y UW1 S/Y UW1 Z, abuse AH0 B Y UW1 S/AH0 B Y UW1 Z, excuse IH0 K S K Y UW1 S/IH0 K S K Y UW1 Z, "
-    "misuse M IH0 S Y UW1 S/M IH0 S Y UW1 Z, reuse R IY0 Y UW1 S/R IY0 Y UW1 Z, house HH AW1 S/HH AW1 Z, "
-    "diffuse D IH0 F Y UW1 S/D IH0 F Y UW1 Z, resume R EH1 Z AH0 M EY2/R IH0 Z UW1 M, sow S AW1/S OW1, "
-    "live L AY1 V/L IH1 V, close K L OW1 S/K L OW1 Z, wind W IH1 N D/W AY1 N D, tear T IH1 R/T EH1 R, "
-    "upgrade AH1 P G R EY2 D/AH0 P G R EY1 D, recount R IY1 K AW2 N T/R IH0 K AW1 N T, "
-    "transplant T R AE1 N S P L AE2 N T/T R AE0 N S P L AE1 N T, "
-    "bow B OW1/B AW1, dove D AH1 V/D OW1 V, wound W UW1 N D/W AW1 N D"
-)
-_LEANING = dict.fromkeys(_USUALLY_VERBS | word_set("use excuse reuse resume sow live close tear"), 1.0) | {
-    "house": -4.0,
-    "perfect": -3.5,
-    "concert": -4.0,
-    "wind": -1.5,
-    "subject": -1.5,
-    "desert": -1.5,
-}
+# What a rule's verdict counts for, in log odds.
+_SURE, _LIKELY = 4.0, 2.0
 
 _PAST = word_set("yesterday ago last once earlier already was were had said when")
 _PRESENT = word_set("every usually often always sometimes daily rarely seldom tomorrow")
@@ -53,226 +35,238 @@ _MATERIALS = word_set("metal metals copper zinc iron tin mercury gold silver tox
 _FISH = word_set("fish fishing fished caught catch lake river pond trout bait grilled striped sea")
 _MUSIC = word_set("play plays played playing guitar drum drums band voice sang sings player music speaker")
 _BENDING = word_set("take takes took taking deep final polite stage audience ship ship's boat stern curtain")
-_ARCHERY = word_set("arrow arrows tie tied ribbon hair violin cello archer string")
+_ARCHERY = word_set("arrow arrows tie tied ribbon hair violin cello archer string strings hunting drew")
 _CLOTH = word_set("wear fabric cloth shirt dress jeans sleeve coat page paper muscle ligament mend sail")
-_WEEPING = word_set("eye eyes cheek cheeks face cry cried shed wiped gas")
-_SMALL = word_set(
-    "amount amounts detail details particle particles quantity trace traces difference "
-    "differences quantities change changes fraction"
-)
+_WEEPING = word_set("eye eyes cheek cheeks face cry cried shed wiped rolled drop drops")
 _TURNS = word_set("up down around round through back")
+_VESSEL = word_set(
+    "ship ships ship's boat boats vessel hull stern deck waterline port starboard keel mast torpedo yacht"
+)
+_DRINK = word_set(
+    "drink drinks drank drinking cup cups bottle bottles glass rice wine beer warm hot brewery brewed "
+    "served poured sipped japanese sushi"
+)
+_GEOMETRY = word_set(
+    "x y z graph chart plot coordinate coordinates rotation symmetry horizontal vertical perpendicular "
+    "parallel along plane principal major orthogonal label"
+)
+_TOOLS = word_set("stone swords spears knives battle hand wood chop armed bronze iron picks hammers tools")
+_QUARREL = word_set("blazing furious bitter diplomatic political erupted broke huge")
 
 
-def choose(context: Context) -> Phones:
-    """The pronunciation that the context calls for, or nothing if the word is no known heteronym."""
+def priors(context: Context) -> Priors:
+    """Give the pronunciations of a heteronym with their log odds, or nothing for any other word."""
     word = context.lower(0)
     if word in _BY_SENSE:
-        return tuple(_BY_SENSE[word](context).split())
-    for stem, ending in ((word, ""), (word.removesuffix("s"), "s")):
-        if readings := _readings(stem):
-            verb = _is_verb(stem, context, inflected=bool(ending))
-            return _with_s(word, readings[verb]) if ending else readings[verb]
-    return ()
+        usual, other, odds = _BY_SENSE[word]
+        return {usual: 0.0, other: odds(context)}
+    if word in _NAMES and (odds_of_name := _name(context)) is not None:
+        return {" ".join(dictionary.look_up(word)): 0.0, _NAMES[word]: odds_of_name}
+    if word != "houses" and (pair := noun_and_verb(word)):
+        return {" ".join(pair[0]): 0.0, " ".join(pair[1]): _verb(context)}
+    return {"HH AW1 Z IH0 Z": 0.0} if word == "houses" else {}
 
 
-def _with_s(word: str, stem: Phones) -> Phones:
-    listed = [phones for phones in dictionary.variants(word) if phones[: len(stem)] == stem]
-    return listed[0] if listed else endings.attach(stem, "s")
+def _tag_lead(context: Context, tags: tuple[str, ...]) -> float:
+    """Give the tagger's log odds that the word has one of these tags."""
+    scores = tagger.scores(*context.sentence())
+    inside, outside = (
+        max((score for tag, score in scores.items() if tag.startswith(tags) == wanted), default=0.0)
+        for wanted in (True, False)
+    )
+    return _TAGGER_WEIGHT * (inside - outside)
 
 
-def _readings(word: str) -> tuple[Phones, Phones] | None:
-    """The noun's or adjective's pronunciation, and the verb's."""
-    if word in _OTHERS:
-        noun, verb = _OTHERS[word].split("/")
-        return tuple(noun.split()), tuple(verb.split())
-    if word not in _ATE_NOUNS and word not in _USUALLY_NOUNS and word not in _USUALLY_VERBS:
-        return None
-    variants = dictionary.variants(word)
-    is_verb = _ends_in_full_ate if word in _ATE_NOUNS else _is_stressed_late
-    # Where the dictionary has only one of the two, both get it.
-    return min(variants, key=is_verb), max(variants, key=is_verb)
+def _tag(context: Context, offset: int) -> str:
+    """Give a neighbour's likeliest tag, or "" for a mark."""
+    words, index = context.sentence()
+    if not context.word(offset).isalpha() or index + offset < 0:
+        return ""
+    return tagger.scores(words, index + offset).most_common(1)[0][0]
 
 
-def _ends_in_full_ate(phones: Phones) -> bool:
-    return phones[-2].startswith("EY")
+def _verb(context: Context) -> float:
+    """Give the log odds of a verb. The tagger learned from newspapers, and the neighbours add speech."""
+    word = context.lower(0)
+    stem = word if word.endswith("ss") else word.removesuffix("s")
+    leaning = _LEANING * ((stem in _MOSTLY_VERBS) - (stem in _MOSTLY_NOUNS))
+    odds = _tag_lead(context, ("VB",)) + _NEIGHBOUR_WEIGHT * context.verb_score(stem != word)
+    if stem != word and _tag(context, 1) in ("JJ", "NN", "NNS", "NNP", "CD"):
+        odds += _LIKELY  # A plural seldom describes the next word, which must then be an object.
+    if stem == "live" and context.verb_score() > -2 and context.lower(1) in ("in", "with", "near", "alone"):
+        odds += _LIKELY
+    if stem in ("wind", "wound"):
+        after = context.lower(2 if context.lower(1) in grammar.OBJECTS else 1)
+        # "To wound" keeps the noun's sound. The other is the past of "wind".
+        present = stem == "wound" and context.governors()[0] in grammar.MODALS
+        odds += _SURE * (after in _TURNS and context.verb_score() > -3) - 3 * _SURE * present
+    if context.lower(-1) == "to" and _joins_adjectives(context):
+        odds -= 2 * _SURE
+    return odds + leaning + _BIAS
 
 
-def _is_stressed_late(phones: Phones) -> bool:
-    return "1" in "".join(phone[-1] for phone in phones if phone[-1].isdigit())[1:]
+def _joins_adjectives(context: Context) -> bool:
+    """Tell whether the "to" before the word spans a range, as in "light to moderate", with no object."""
+    ends = not context.word(1).isalpha() or context.lower(1) in grammar.PREPOSITIONS
+    return context.lower(0) in _MOSTLY_NOUNS and ends and _tag(context, -2) == "JJ"
 
 
-def _is_verb(stem: str, context: Context, inflected: bool) -> bool:
-    if stem in _VERB_CUES and (verdict := _VERB_CUES[stem](context)) is not None:
-        return verdict
-    return context.verb_score(inflected) + _LEANING.get(stem, -0.25) > 0
-
-
-def _nearest(context: Context, *groups: frozenset[str]) -> int | None:
-    """Which group has a word nearest in the sentence."""
+def _sense(context: Context, usual: frozenset[str], other: frozenset[str], prior: float) -> float:
+    """Give the log odds of the other sense, by the nearest word that belongs to either."""
     found = [
-        (distance, index)
+        (distance, word in other)
         for step in (-1, 1)
         for distance, word in enumerate(context.outward(step))
-        for index, group in enumerate(groups)
-        if word in group
+        if word in usual or word in other
     ]
-    return min(found)[1] if found else None
+    return (_SURE if min(found)[1] else -_SURE) if found else prior
 
 
-def _close(context: Context) -> bool | None:
-    previous, following = context.lower(-1), context.lower(1)
-    if context.lower(0) == "closes" or (previous, context.lower(-2)) == ("a", "to"):
-        return True
-    if previous in grammar.MODALS or previous in grammar.SUBJECTS:
-        return True
-    if following in ("to", "by", "enough", "together", "behind", "friend", "friends"):
-        return False
-    if previous in word_set("so how as stay stayed get got come came keep stand pretty really up"):
-        return following in grammar.DETERMINERS
-    return True if following in ("at", "down", "early") and previous not in grammar.BE else None
-
-
-def _live(context: Context) -> bool | None:
-    previous, following = context.governors()[0], context.lower(1)
-    if previous in word_set("go goes going went broadcast streamed aired played performed perform recorded"):
-        return False
-    if following in word_set(
-        "music show shows stream broadcast concert performance audience band wire coverage"
-    ):
-        return False
-    noun = previous in grammar.DETERMINERS | grammar.POINTERS | grammar.BE | grammar.PREPOSITIONS
-    placed = following in word_set("in on at near with alone here there by next abroad together nearby")
-    modified = context.verb_score(inflected=True) <= -2 or grammar.is_plural(previous) == (
-        context.lower(0) == "lives"
-    )
-    return True if placed and not noun and not (modified and previous not in grammar.MODALS) else None
-
-
-def _turns(context: Context) -> bool | None:
-    """A verb before "up", "around" and the like, unless it is plainly a noun."""
-    turning = context.lower(1) in _TURNS or (
-        context.lower(1) in grammar.OBJECTS and context.lower(2) in _TURNS
-    )
-    return True if turning and context.verb_score(context.lower(0).endswith("s")) > -3 else None
-
-
-def _past_tense(context: Context) -> bool | None:
-    """For "dove" and "wound", which as verbs are past forms and so follow any subject."""
-    previous, following = context.governors()[0], context.lower(1)
-    if previous in grammar.MODALS or previous in grammar.DETERMINERS:
-        return False
-    if previous in grammar.BE or previous in grammar.HAVE or context.lower(-1) == "tightly":
-        return True
-    return (
-        True if following in word_set("into off under its") and context.verb_score() > -3 else _turns(context)
-    )
-
-
-def _tear(context: Context) -> bool | None:
+def _tear(context: Context) -> float:
     if context.lower(1) == "gas":
-        return False
-    if context.verb_score(context.lower(0) == "tears") >= 3:
-        return True
-    if (sense := _nearest(context, _WEEPING, _CLOTH)) is not None:
-        return bool(sense)
-    return False if context.lower(0) == "tears" else None
+        return -_SURE
+    if (verb := _verb(context)) > 1:
+        return verb
+    return _sense(context, _WEEPING, _CLOTH, 0.5 if context.lower(0) == "tear" else min(verb, -0.5))
 
 
-def _bow(context: Context) -> bool | None:
-    if context.verb_score(context.lower(0) == "bows") >= 3 or context.lower(1) in ("down", "out", "before"):
-        return True
-    return None if (sense := _nearest(context, _ARCHERY, _BENDING)) is None else bool(sense)
+def _bow(context: Context) -> float:
+    if context.lower(1) in ("down", "out", "before") or _verb(context) > 1:
+        return _SURE
+    return _sense(context, _ARCHERY, _BENDING | _VESSEL, 0.5 if context.lower(-1) in ("the", "its") else -0.5)
 
 
-_VERB_CUES: dict[str, Callable[[Context], bool | None]] = {
-    "close": _close,
-    "live": _live,
-    "wind": _turns,
-    "wound": _past_tense,
-    "dove": _past_tense,
-    "tear": _tear,
-    "bow": _bow,
-}
-
-
-def _read(context: Context) -> str:
+def _read(context: Context) -> float:
+    """Give the log odds of the past."""
     previous, earlier = context.governors()
     asked = previous in grammar.SUBJECTS or previous in grammar.SINGULAR_SUBJECTS
     governor = earlier if asked and earlier in grammar.MODALS | grammar.HAVE else previous
     if governor in grammar.MODALS or governor in grammar.DETERMINERS or governor.endswith("'ll"):
-        past = False
-    elif governor in grammar.HAVE | grammar.BE | grammar.SINGULAR_SUBJECTS or governor.endswith(
-        ("'ve", "'s")
-    ):
-        past = True
-    elif not previous.isalpha() or (earlier in grammar.DETERMINERS and context.verb_score() <= -4):
+        return -_SURE
+    if governor in grammar.HAVE | grammar.BE | grammar.SINGULAR_SUBJECTS or governor.endswith(("'ve", "'s")):
+        return _SURE
+    if not previous.isalpha() or (earlier in grammar.DETERMINERS and context.verb_score() <= -4):
         past = context.lower(-2) == "well" or (bool(previous) and context.lower(1) == "by")
-    elif (tense := _nearest(context, _PRESENT, _PAST)) is not None:
-        past = bool(tense)
+    elif tense := _sense(context, _PRESENT, _PAST, 0.0):
+        past = tense > 0
     elif previous in ("and", "or", "then"):
         past = any(word.endswith("ed") or word in ("sat", "took", "went") for word in context.outward(-1))
     else:
         past = previous == "i" or not (asked or grammar.is_plural(previous) or previous in grammar.OBJECTS)
-    return "R EH1 D" if past else "R IY1 D"
+    return 1.0 if past else -1.0
 
 
-def _lead(context: Context) -> str:
+def _lead(context: Context) -> float:
+    """Give the log odds of the metal."""
     previous = context.lower(-1)
     following = context.lower(2 if context.lower(1) == "-" else 1)
-    verb = context.verb_score() >= 3
+    if context.verb_score() >= 3 or (previous == "the" and following not in _METAL):
+        return -_SURE
     bare = previous in word_set("of contain contains contained containing like as from with")
-    metal = (
-        following in _METAL or _nearest(context, _MATERIALS) is not None or (bare and not following.isalpha())
-    )
-    metal = (
-        metal or (bare and following in grammar.FUNCTION_WORDS) or (not previous and following in grammar.BE)
-    )
-    in_front = previous == "the" and following not in _METAL
-    return "L EH1 D" if metal and not verb and not in_front else "L IY1 D"
+    alone = bare and (not following.isalpha() or following in grammar.FUNCTION_WORDS)
+    if following in _METAL or alone or (not previous and following in grammar.BE):
+        return _LIKELY
+    return _sense(context, frozenset(), _MATERIALS, -_LIKELY)
 
 
-def _minute(context: Context) -> str:
-    counted = context.lower(-1) in ("last", "-", "one", "per")
-    tiny = context.lower(1) in _SMALL or context.lower(-1) in word_set("very most so extremely")
-    return "M AY0 N UW1 T" if tiny and not counted else "M IH1 N AH0 T"
-
-
-def _content(context: Context) -> str:
+def _adjective(context: Context) -> float:
+    """Give the log odds of an adjective, for a word that is more often a noun."""
     previous, following = context.governors()[0], context.lower(1)
-    feels = word_set("feel feels felt seem seems seemed look looks looked quite very remain remained heart's")
-    pleased = previous in grammar.BE | feels or (following == "with" and context.verb_score() > -3)
-    return "K AH0 N T EH1 N T" if pleased else "K AA1 N T EH0 N T"
-
-
-def _polish(context: Context) -> str:
-    starts = not context.word(-1).isalpha() and context.verb_score() > 0
-    return "P OW1 L IH0 SH" if context.word().istitle() and not starts else "P AA1 L IH0 SH"
-
-
-def _invalid(context: Context) -> str:
-    following = context.lower(1)
-    person = context.lower(-1) in ("an", "the") and (
-        not following.isalpha() or following in grammar.FUNCTION_WORDS
+    feels = word_set("feel feels felt seem seems seemed look looks looked remain remained heart's")
+    if previous in grammar.BE | feels or previous in grammar.DEGREES:
+        return _LIKELY
+    return -_LIKELY + _SURE * (
+        context.lower(0) == "content" and following == "with" and context.verb_score() > -3
     )
-    return "IH1 N V AH0 L AH0 D" if person else "IH2 N V AE1 L AH0 D"
 
 
-def _used(context: Context) -> str:
+def _minute(context: Context) -> float:
+    counted = context.lower(-1) in ("last", "-", "one", "per") or context.lower(-1) in grammar.NUMBERS
+    describes = _tag(context, 1) in ("NN", "NNS") and context.lower(1) not in ("hand", "mark")
+    return -_SURE if counted else 1.0 if describes else _adjective(context)
+
+
+def _attributive(context: Context) -> float:
+    """Give the log odds that a form in -ed describes the noun after it, as in "a learned friend"."""
+    previous = context.lower(-1)
+    introduced = previous in grammar.DETERMINERS or previous in ("this", "her", "most", "very")
+    return _LIKELY if introduced and context.lower(1) not in grammar.NUMBERS else -_LIKELY
+
+
+def _invalid(context: Context) -> float:
+    following = context.lower(1)
+    ends = not following.isalpha() or following in grammar.FUNCTION_WORDS
+    return _LIKELY if context.lower(-1) in ("an", "the") and ends else -_LIKELY
+
+
+def _used(context: Context) -> float:
     """The "used to" of habits has no Z; "is used to cut" has."""
     previous, beyond = context.governors()[0], context.lower(2)
     purpose = previous in grammar.BE and not (beyond.endswith("ing") or beyond in grammar.FUNCTION_WORDS)
-    return "Y UW1 S T" if context.lower(1) == "to" and not purpose else "Y UW1 Z D"
+    return _SURE if context.lower(1) == "to" and not purpose else -2 * _SURE
 
 
-_BY_SENSE: dict[str, Callable[[Context], str]] = {
-    "read": _read,
-    "lead": _lead,
-    "minute": _minute,
-    "content": _content,
-    "polish": _polish,
-    "invalid": _invalid,
-    "used": _used,
-    "bass": lambda context: "B AE1 S" if _nearest(context, _MUSIC, _FISH) == 1 else "B EY1 S",
-    "houses": lambda context: "HH AW1 Z IH0 Z",
-    "leads": lambda context: "L IY1 D Z",
+def _sake(context: Context) -> float:
+    owned = context.lower(-1).endswith(("'s", "'")) or context.lower(-1) in word_set(
+        "my your his her our own"
+    )
+    if owned or context.lower(1) == "of" or "for" in (context.lower(-2), context.lower(-3)):
+        return -_SURE
+    return _sense(context, frozenset(), _DRINK, 1.0)
+
+
+def _name(context: Context) -> float | None:
+    """Give the log odds that a word with a capital is the name, or None if it has no capital."""
+    if not context.word().istitle():
+        return None
+    if not context.word(-1).isalpha():
+        return 1.0 if context.lower(0) in _MOSTLY_NAMES and context.verb_score() <= 0 else -_LIKELY
+    in_title = any(context.word(side).istitle() for side in (-1, 1))
+    return _LIKELY if context.lower(0) in _MOSTLY_NAMES else -1.0 if in_title else 1.0
+
+
+_NAMES = {
+    "polish": "P OW1 L IH0 SH",
+    "nestle": "N EH1 S L IY0",
+    "ravel": "R AH0 V EH1 L",
+    "bologna": "B AH0 L OW1 N Y AH0",
+    "reading": "R EH1 D IH0 NG",
+    "job": "JH OW1 B",
+    "nice": "N IY1 S",
+    "mobile": "M OW0 B IY1 L",
+}
+_MOSTLY_NAMES = word_set("polish nestle ravel bologna")
+
+
+class _Senses(NamedTuple):
+    usual: str
+    other: str
+    odds: Callable[[Context], float]
+    """The log odds of the other."""
+
+
+_BY_SENSE = {
+    "read": _Senses("R IY1 D", "R EH1 D", _read),
+    "lead": _Senses("L IY1 D", "L EH1 D", _lead),
+    "tear": _Senses("T IH1 R", "T EH1 R", _tear),
+    "tears": _Senses("T IH1 R Z", "T EH1 R Z", _tear),
+    "bow": _Senses("B OW1", "B AW1", _bow),
+    "bows": _Senses("B OW1 Z", "B AW1 Z", _bow),
+    "used": _Senses("Y UW1 Z D", "Y UW1 S T", _used),
+    "sake": _Senses("S EY1 K", "S AA1 K EY0", _sake),
+    "minute": _Senses("M IH1 N AH0 T", "M AY0 N UW1 T", _minute),
+    "content": _Senses("K AA1 N T EH0 N T", "K AH0 N T EH1 N T", _adjective),
+    "invalid": _Senses("IH2 N V AE1 L AH0 D", "IH1 N V AH0 L AH0 D", _invalid),
+    "aged": _Senses("EY1 JH D", "EY1 JH IH0 D", _attributive),
+    "blessed": _Senses("B L EH1 S T", "B L EH1 S IH0 D", lambda c: _attributive(c) + 3 * c.word().istitle()),
+    "dogged": _Senses("D AO1 G D", "D AO1 G IH0 D", _attributive),
+    "learned": _Senses("L ER1 N D", "L ER1 N IH0 D", _attributive),
+    "august": _Senses(
+        "AA1 G AH0 S T", "AA0 G AH1 S T", lambda c: _attributive(c) - _SURE * c.word().istitle()
+    ),
+    "bass": _Senses("B EY1 S", "B AE1 S", lambda c: _sense(c, _MUSIC, _FISH, -_LIKELY)),
+    "axes": _Senses("AE1 K S IH0 Z", "AE1 K S IY2 Z", lambda c: _sense(c, _TOOLS, _GEOMETRY, 0.5)),
+    "row": _Senses("R OW1", "R AW1", lambda c: _sense(c, frozenset(), _QUARREL, -_SURE) - _LIKELY),
+    "pasty": _Senses("P EY1 S T IY0", "P AE1 S T IY0", lambda c: _tag_lead(c, ("NN",))),
+    "celtic": _Senses("K EH1 L T IH0 K", "S EH1 L T IH0 K", lambda c: -1.0),
 }

@@ -54,6 +54,30 @@ def in_pairs(number: str) -> str:
     return f"{_cardinal(high)} {minutes(low) if low else 'hundred'}"
 
 
+def as_label(number: str) -> str:
+    """Three or four digits as a house, room or model is named: seven forty-seven, four oh one."""
+    if len(number) == 3 and not number.endswith("00"):
+        return f"{SMALL[int(number[0])]} {minutes(int(number[1:]))}"
+    return in_pairs(number) if len(number) == 4 else cardinal(number)
+
+
+def ways(number: str) -> list[str]:
+    """The ways in which people say a whole number."""
+    if not number.isdigit() or not 3 <= len(number) <= 9 or number[0] == "0":
+        return []
+    whole = cardinal(number)
+    with_and = re.sub(
+        r"\b(hundred|thousand) (?=[a-z-]+(?: thousand|$))(?!thousand|\w+illion)", r"\1 and ", whole
+    )
+    found = [whole, with_and, as_label(number), digits(number), digits(number).replace("zero", "oh")]
+    if len(number) == 4 and number[1] != "0" and number[2:] != "00":
+        hundreds, rest = f"{cardinal(number[:2])} hundred", cardinal(number[2:])
+        found += [f"{hundreds} {rest}", f"{hundreds} and {rest}"]
+    elif len(number) == 4 and number[1:3] == "00" != number[2:]:
+        found.append(f"{cardinal(number[:2])} {minutes(int(number[3]))}")
+    return found + [f"a{way[3:]}" for way in (whole, with_and) if way.startswith("one ")]
+
+
 def minutes(value: int) -> str:
     return f"oh {SMALL[value]}" if value < 10 else _cardinal(value)
 

@@ -9,6 +9,7 @@ from functools import lru_cache
 from itertools import takewhile
 
 from voxprep.text import latin
+from voxprep.text.choices import or_else
 from voxprep.text.english import abbreviations, capitals, dictionary, endings, heteronyms
 from voxprep.text.english.context import BE, CONJUNCTIONS, DETERMINERS, Context
 from voxprep.text.english.dictionary import Phones
@@ -68,9 +69,11 @@ def _in_context(context: Context, settings: ReadingOptions) -> list[Token]:
     elif stammer := _stammer(context):
         phones = stammer
     elif expansion := abbreviations.expand(context):
-        phones = dictionary.say(expansion)
+        ways = or_else(expansion, *abbreviations.other_senses(key))
+        phones = dictionary.say(settings.lexicon.choose(word, ways))
     else:
-        phones = heteronyms.choose(context)
+        priors = heteronyms.priors(context)
+        phones = tuple(settings.lexicon.choose(word, priors).split()) if priors else ()
     shouted = context.shouted and (word, context.lower(-1)) != ("US", "the")
     return [_part(word, phones)] if phones else _parts(word, shouted, settings)
 

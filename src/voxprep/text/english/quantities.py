@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 
+from voxprep.text.choices import or_else
 from voxprep.text.english import numbers
+from voxprep.text.english.dates import BEFORE_DURATION
 from voxprep.text.english.rules import (
     Match,
     ReadingOptions,
@@ -44,11 +46,17 @@ _UNITS = table(
     "cal calorie(s), kcal kilocalorie(s), kJ kilojoule(s), kPa kilopascal(s), psi P S I, "
     "KB kilobyte(s), kB kilobyte(s), MB megabyte(s), GB gigabyte(s), TB terabyte(s), "
     "kbps kilobit(s) per second, Mbps megabit(s) per second, Gbps gigabit(s) per second, px pixel(s), "
-    "bn billion"
+    "mbps megabit(s) per second, bn billion"
 )
 _SCALES = table("k thousand, m million, mn million, b billion, bn billion, t trillion, tn trillion")
 _POWERS = table("² square, 2 square, ³ cubic, 3 cubic, sq square, cu cubic")
-_BEFORE_CODE = re.compile(r"(?i)\b(?:pin|zip|code|passcode|extension|ext|dial|dialed)(?: is| was|[.:])? $")
+_BEFORE_CODE = re.compile(
+    r"(?i)\b(?:pin|zip|code|passcode|password|otp|extension|ext|dial|dialed|id|digits"
+    r"|end(?:ing|s) (?:in|with)"
+    r"|(?:account|booking|card|case|claim|confirmation|invoice|member|order|phone|policy|reference|routing"
+    r"|serial|ticket|tracking) (?:number|no\.?|#))(?: is| was| are|[.:])? ?$"
+)
+_BEFORE_LABEL = word_set("apartment apt exit flat form gate platform room route row runway seat suite unit")
 _NOT_NOUNS = word_set("a an and at each for from in is of on or per that the to was")
 
 
@@ -76,7 +84,8 @@ def _describes_noun(match: Match) -> bool:
 
 
 def _per(match: Match) -> str:
-    return f" per {_name(_UNITS.get(match['per'], match['per']), one=True)}" if match["per"] else ""
+    unit = {"d": "day"}.get(match["per"]) or _UNITS.get(match["per"], match["per"])
+    return f" per {_name(unit, one=True)}" if unit else ""
 
 
 def _with_unit(words: str, one: bool, match: Match, settings: ReadingOptions) -> str:
@@ -90,8 +99,8 @@ def _with_unit(words: str, one: bool, match: Match, settings: ReadingOptions) ->
     return f"{words} {power} {name}{_per(match)}"
 
 
-def _money(match: Match, settings: ReadingOptions) -> str:
-    conventions, name, number = settings.conventions, CURRENCIES[match["sign"]], match["number"]
+def _money(match: Match, settings: ReadingOptions, number: str = "") -> str:
+    conventions, name, number = settings.conventions, CURRENCIES[match["sign"]], number or match["number"]
     scale = match["scale"] or _SCALES.get((match["short"] or "").lower(), "")
     whole, _, cents = number.partition(".")
     singular = _describes_noun(match)
@@ -111,31 +120,57 @@ def _money(match: Match, settings: ReadingOptions) -> str:
     return conventions.before_cents.join(parts) + _per(match)
 
 
-@rule(rf"(?P<sign>{_SIGN}) ?(?:(?P<low>{_NUMBER})[-–](?P=sign)?)?(?P<number>{_NUMBER}){_SCALE}{_PER}")
+@rule(
+    rf"(?P<sign>{_SIGN}) ?(?:(?P<low>{_NUMBER})(?:[-–](?P=sign)?| [-–] (?P=sign)))?"
+    rf"(?P<number>{_NUMBER}){_SCALE}{_PER}"
+)
 def money(match: Match, settings: ReadingOptions) -> str:
-    low = f"{numbers.amount(match['low'], settings.conventions.thousands_comma)} to " if match["low"] else ""
-    return low + _money(match, settings)
+    if not (low := match["low"]):
+        return _money(match, settings)
+    if "." in low and not (match["scale"] or match["short"]):
+        return f"{_money(match, settings, low).removesuffix(_per(match))} to {_money(match, settings)}"
+    return f"{numbers.amount(low, settings.conventions.thousands_comma)} to {_money(match, settings)}"
 
 
 _sign_last = rule(rf"(?P<number>{_NUMBER}){_SCALE} ?(?P<sign>{_SIGN})(?! ?\d){_PER}")(_money)
 
 
 @rule(
-    r"\+\d{1,3}(?:[ .-]\(?\d{1,4}\)?){2,5}(?!\d)|\+\d{8,}|(?:1[ -])?\(\d{3}\) ?\d{3}[ .-]\d{4}(?!\d)"
+    r"\+\d{1,3}(?:[ .-]\(?\d{1,4}\)?){2,5}(?!\d)|\+\d{8,}|(?:1[ -])?\(\d{3}\)[ -]?\d{3}[ .-]\d{4}(?!\d)"
     r"|\d{3}([ .])\d{3}\1\d{4}(?!\d)|(?=[\d-]{9})\d+(?:-\d+){2,}|\d{3}-(?!\d\d[05]0)\d{4}(?!\d)"
 )
 def telephone(match: Match, settings: ReadingOptions) -> str:
     return ("plus " if match[0][0] == "+" else "") + numbers.digits(match[0])
 
 
+@rule(r"(1-)?(8(?:00|33|44|55|66|77|88)|900)-(?=[A-Z]{2}|\d+-[A-Z]{2})")
+def _lettered_telephone(match: Match, settings: ReadingOptions) -> str:
+    area = numbers.cardinal(match[2]) if match[2].endswith("00") else numbers.digits(match[2])
+    return f"{'one ' * bool(match[1])}{area}"
+
+
+@rule(r"([1-9]\d\d)\(([a-z])\)|(40[13])([kKb])\b")
+def _statute(match: Match, settings: ReadingOptions) -> str:
+    return f"{numbers.as_label(match[1] or match[3])} {(match[2] or match[4]).upper()}"
+
+
+@rule(r"([1-4])Q(\d\d)\b|([12])H(\d\d)\b")
+def _part_of_year(match: Match, settings: ReadingOptions) -> str:
+    part = f"{numbers.ordinal(match[1])} quarter" if match[1] else f"{numbers.ordinal(match[3])} half"
+    article = "" if word_before(match).lower() == "the" else "the "
+    return f"{article}{part} of {numbers.minutes(int(match[2] or match[4]))}"
+
+
 @rule(r"\d+(?:\.\d+){2,}")
 def _version(match: Match, settings: ReadingOptions) -> str:
+    if re.fullmatch(r"\d{2,3}(?:\.\d{1,3}){3}", match[0]):
+        return " dot ".join(map(numbers.digits, match[0].split(".")))
     return " point ".join(map(numbers.cardinal, match[0].split(".")))
 
 
-@rule(r"(\d{1,3}(?:,\d{3})+|\d+)(?i:st|nd|rd|th)(s?)(?![A-Za-z])")
+@rule(r"(\d{1,3}(?:,\d{3})+|\d+)(?i:st|nd|rd|th)('?s)?(?![A-Za-z])")
 def _ordinal(match: Match, settings: ReadingOptions) -> str:
-    return numbers.ordinal(match[1], settings.conventions.thousands_comma) + match[2]
+    return numbers.ordinal(match[1], settings.conventions.thousands_comma) + (match[2] or "")
 
 
 @rule(r"""(\d)['′] ?(1[01]|\d)(?:["”″]|''|(?![\dA-Za-z]))""")
@@ -146,7 +181,7 @@ def _height(match: Match, settings: ReadingOptions) -> str:
 @rule(rf"""({_NUMBER})["”″]""")
 def _inches(match: Match, settings: ReadingOptions) -> str | None:
     """Unless the mark closes a quotation."""
-    if re.search(r'''“|(?<!\d)"''', match.string[: match.start()]):
+    if re.search(r'''“|(?<!\d)"''', match.string[: match.start()]) or re.fullmatch(r"[12]\d{3}", match[1]):
         return None
     words = numbers.amount(match[1], settings.conventions.thousands_comma)
     return f"{words} {_name(_UNITS['in'], match[1] == '1' or _describes_noun(match))}"
@@ -157,15 +192,29 @@ def _many(match: Match, settings: ReadingOptions) -> str:
     return numbers.cardinal(match[1]).removeprefix("one ") + "s"
 
 
-@rule(r"(\d+)'s(?![A-Za-z])|(?<=[A-Za-z]{2})(\d+)s(?![A-Za-z])")
+@rule(r"(\d+)'s(?![A-Za-z])|(?<=[A-Za-z])(\d+)s(?![A-Za-z])")
 def _plural(match: Match, settings: ReadingOptions) -> str:
     """After the letters of a name, as in mp3s, an s is no unit."""
     return _bare_number(match[1] or match[2], match, settings) + "'s"
 
 
+@rule(r"(\d{1,4})s(?![A-Za-z\d])")
+def _several(match: Match, settings: ReadingOptions) -> str | None:
+    """The s of "two 747s" and "a pair of 9s" makes a plural, unless the words around speak of time."""
+    previous = word_before(match)
+    if re.match(r" (?:later|ago|earlier|long|left|flat|behind|ahead|faster|slower)\b", after(match)):
+        return None
+    if previous.lower() in BEFORE_DURATION - {"of", "for"} | {"a", "an"}:
+        return None
+    counted = previous.lower() in (*numbers.SMALL[2:], "both", "all", "many", "the", "those", "these")
+    paired = before(match).endswith(("pair of ", "fleet of "))
+    named = (len(match[1]) > 2 and not match[1].endswith("0")) or previous[1:] != previous[1:].lower()
+    return numbers.plural(numbers.as_label(match[1])) if counted or paired or named else None
+
+
 @rule(
     rf"(?:(?P<whole>\d+)[ -])?(?P<top>\d{{1,3}})/(?P<bottom>[1-9]\d{{0,3}})(?!\d|[/.,]\d)"
-    rf"(?:ths?|rds?)?{_UNIT}"
+    rf"(?i:ths?|rds?|nds?)?{_UNIT}"
 )
 def _fraction(match: Match, settings: ReadingOptions) -> str | None:
     whole, top, bottom = match["whole"], match["top"], match["bottom"]
@@ -176,6 +225,7 @@ def _fraction(match: Match, settings: ReadingOptions) -> str | None:
         words = f"{numbers.cardinal(top)} {numbers.cardinal(bottom)}"
     elif proper or (1 < int(bottom) < int(top) < 10):
         words = numbers.fraction(top, bottom)
+        words = settings.lexicon.choose(f"{top}/{bottom}", or_else(words, words.replace("fourth", "quarter")))
     else:
         words = f"{numbers.cardinal(top)} {'out of' if top == bottom else 'over'} {numbers.cardinal(bottom)}"
     if whole:
@@ -183,24 +233,46 @@ def _fraction(match: Match, settings: ReadingOptions) -> str | None:
     return _with_unit(words, proper and not whole, match, settings)
 
 
+@rule(rf"(?P<number>{_NUMBER})/(?P<per>{any_of(_UNITS)})(?![A-Za-z\d])")
+def _rate(match: Match, settings: ReadingOptions) -> str:
+    return numbers.amount(match["number"], settings.conventions.thousands_comma) + _per(match)
+
+
+@rule(r"(\d+)([A-Za-z])(?![A-Za-z\d])")
+def _label(match: Match, settings: ReadingOptions) -> str | None:
+    """The letter of "seat 14L" is no unit."""
+    return (
+        f"{numbers.as_label(match[1])} {match[2].upper()}"
+        if word_before(match).lower() in _BEFORE_LABEL
+        else None
+    )
+
+
 @rule(rf"(?P<number>{_NUMBER}){_UNIT}")
 def _measure(match: Match, settings: ReadingOptions) -> str:
     number = match["number"]
     if not match["unit"]:
         return _bare_number(number, match, settings)
-    words = numbers.amount(number, settings.conventions.thousands_comma)
+    words = _chosen(number, numbers.amount(number, settings.conventions.thousands_comma), settings)
     return _with_unit(words, number == "1", match, settings)
 
 
+def _chosen(number: str, likeliest: str, settings: ReadingOptions) -> str:
+    ways = [way for way in numbers.ways(number.replace(",", "")) if way != likeliest.replace(",", "")]
+    return settings.lexicon.choose(number, or_else(likeliest, *ways))
+
+
 def _bare_number(number: str, match: Match, settings: ReadingOptions) -> str:
+    said = numbers.amount(number, settings.conventions.thousands_comma)
     if number.isdigit():
+        starts_range = re.match(rf"[-–]\d+ ?{any_of(_UNITS)}(?![A-Za-z])(?<! in)", after(match))
         if len(number) == 2 and number[0] == "0":
-            return numbers.minutes(int(number))
-        if len(number) > 2 and _is_code(number, match):
-            return numbers.digits(number)
-        if len(number) == 4 and "1000" < number < "3000":
-            return numbers.in_pairs(number)
-    return numbers.amount(number, settings.conventions.thousands_comma)
+            said = numbers.minutes(int(number))
+        elif len(number) > 2 and _is_code(number, match):
+            said = numbers.digits(number)
+        elif len(number) == 4 and "1000" < number < "3000" and not starts_range:
+            said = numbers.in_pairs(number)
+    return _chosen(number, said, settings)
 
 
 def _is_code(number: str, match: Match) -> bool:
@@ -208,8 +280,15 @@ def _is_code(number: str, match: Match) -> bool:
         return True
     if number in ("911", "999", "112") and word_before(match).lower().startswith("call"):
         return True
+    if len(number) > 3 and not number.endswith("00") and re.search(r"[A-Za-z]$", before(match)):
+        return not re.fullmatch(r"(?:19|20)\d\d", number)
+    if word_before(match) == "in" and re.fullmatch(r"(?:1\d|20)\d\d", number):
+        return bool(re.search(r"(?i)(?:card|account|number) end", before(match)))
     return bool(_BEFORE_CODE.search(before(match)))
 
 
 # The last of these matches at any digit.
-RULES = (telephone, _sign_last, _version, _ordinal, _height, _inches, _many, _plural, _fraction, _measure)
+RULES = (
+    *(telephone, _lettered_telephone, _statute, _part_of_year, _sign_last, _version, _ordinal, _height),
+    *(_inches, _many, _plural, _several, _fraction, _rate, _label, _measure),
+)

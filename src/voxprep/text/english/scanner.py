@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from voxprep.text import latin
-from voxprep.text.english import dates, dictionary, endings, quantities, symbols
+from voxprep.text.english import dates, dictionary, endings, quantities, streets, symbols
 from voxprep.text.english.dictionary import Phones
 from voxprep.text.english.rules import ReadingOptions, Rule, fixed
 from voxprep.text.lexicon import Lexicon
@@ -24,12 +24,14 @@ _AT_LETTER = (
     symbols.roman,
     symbols.times,
     dates.morning,
+    dates.hyphened,
+    streets.state,
     quantities.money,
     fixed(r"w/o\b", "without"),
     fixed(r"w/(?= )", "with"),
     fixed(r"(?<=\d)[aA](?![A-Za-z])|[aA](?=\d)", "A"),
 )
-_AT_DIGIT = (symbols.address, *dates.RULES, *quantities.RULES)
+_AT_DIGIT = (symbols.address, streets.street, *dates.RULES, *quantities.RULES)
 _AT_SIGN = (quantities.money, dates.calendar_span, *quantities.RULES, *symbols.RULES)
 
 

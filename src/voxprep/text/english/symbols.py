@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 
+from voxprep.text.choices import or_else
 from voxprep.text.english import numbers
 from voxprep.text.english.quantities import CURRENCIES
 from voxprep.text.english.rules import (
@@ -72,7 +73,7 @@ def mark(character: str) -> str | None:
 
 
 @rule(
-    r"(?:(?i:https?://|www\.)[!#-'*-;=?-Z_a-z]{0,200}[A-Za-z\d]|(?a:[\w.+-]{1,64}@[\w-]{1,64}(?:\.[\w-]{1,64})+)"
+    r"(?:(?i:https?://|file://|www\.)[!#-'*-;=?-Z_a-z]{0,200}[A-Za-z\d]|(?a:[\w.+-]{1,64}@[\w-]{1,64}(?:\.[\w-]{1,64})+(?:/[\w-]+)*)"
     rf"|(?a:[\w-]{{1,64}}(?:\.[\w-]{{1,64}}){{0,4}}\.(?:{_DOMAINS}|{_FILES})\b(?:/[\w-]+)*))"
 )
 def address(match: Match, settings: ReadingOptions) -> str:
@@ -113,7 +114,9 @@ def roman(match: Match, settings: ReadingOptions) -> str | None:
     initial = len(numeral) == 1 and re.match(r"\. [A-Z]", after(match))
     if low and previous.lower() in _RULERS and not initial:
         return f"the {numbers.ordinal(value)}{ending}"
-    counted = previous.lower() in _COUNTED and (low or len(numeral) > 2 or previous == "Bowl")
+    counted = previous.lower() in _COUNTED and (
+        low or len(numeral) > 2 or previous in ("Bowl", "PART", "CHAPTER")
+    )
     named = low and len(numeral) > 1 and numeral not in ("XX", "XXX", "XI", "IV", "VI")
     titled = numeral in ("IV", "VI", "XI") and previous.istitle() and previous not in ("An", "The")
     return numbers.cardinal(value) + ending if counted or named or titled else None
@@ -139,9 +142,17 @@ def _power(match: Match, settings: ReadingOptions) -> str:
 _OPERAND = rf"(?=[{''.join(sign for sign in CURRENCIES if len(sign) == 1)}]?\.?\d)"
 
 
-@rule(rf"(?:(?<=[\d%])[-–]|(?<=\d )[-–−] |(?<=\d[ap]m)[-–]|(?<=\d(?:th|st|nd|rd))[-–]|(?<=0s)[-–]){_OPERAND}")
-def _between_numbers(match: Match, settings: ReadingOptions) -> str:
-    return "minus" if "−" in match[0] or re.search(r"=|\bequals\b", after(match)) else "to"
+@rule(rf"[-–−] ?{_OPERAND}")
+def _between_numbers(match: Match, settings: ReadingOptions) -> str | None:
+    spaced = before(match).endswith(" ")
+    ends_in_number = re.search(r"(?i)(?:[\d%]|\d ?[ap]\.?m\.?|\d(?:th|st|nd|rd)|0s|\bnoon) ?$", before(match))
+    if not ends_in_number or (spaced and not match[0].endswith(" ")):
+        return None
+    if "−" in match[0] or re.search(r"=|\bequals\b", after(match)):
+        return "minus"
+    # Among letters and more hyphens, it only parts the groups of a code.
+    token = before(match).rpartition(" ")[2] + match[0] + after(match).partition(" ")[0]
+    return "-" if token.count("-") > 2 and re.search("-[A-Za-z]-|-[A-Za-z]+-[A-Za-z]-", token) else "to"
 
 
 @rule(r"(?s).")
@@ -154,7 +165,7 @@ times = fixed(r"(?<=\d)x(?=\d)|(?<=\d )x(?= \d)", "by")
 RULES = (
     _between_numbers,
     _power,
-    fixed(rf"(?<![^ (=:])[-−–]{_OPERAND}", "negative"),
+    rule(rf"(?<![^ (=:])[-−–]{_OPERAND}")(lambda m, s: s.lexicon.choose("-", or_else("negative", "minus"))),
     fixed(r"(?<=\d):(?=\d)", "to"),
     fixed(r"(?<=\d)/(?=\d)", "slash"),
     fixed(r"(?<=\d)\*(?=\d)|(?<=\d )\*(?= \d)", "times"),
