@@ -11,7 +11,16 @@ from rich.table import Column, Table
 
 from voxprep.cli.output import say
 from voxprep.clip import Skip
-from voxprep.engine.report import CHECKS, OTHER_VOICE, SEVERAL_SPEAKERS, Flagged, Report, StaleEdit, Suspect
+from voxprep.engine.report import (
+    CHECKS,
+    NOT_BEST,
+    OTHER_VOICE,
+    SEVERAL_SPEAKERS,
+    Flagged,
+    Report,
+    StaleEdit,
+    Suspect,
+)
 
 _SHOWN = 10
 
@@ -87,7 +96,9 @@ def show_skips(skipped: Sequence[Skip], most_per_reason: int | None = None) -> i
     for reason, number in Counter(skip.reason for skip in skipped).most_common():
         say(f"Skipped, {reason}: {number}", "yellow")
         shown = [skip for skip in skipped if skip.reason == reason][:most_per_reason]
-        shown = shown[:1] if most_per_reason and reason in (OTHER_VOICE, SEVERAL_SPEAKERS) else shown
+        shown = (
+            shown[:1] if most_per_reason and reason in (NOT_BEST, OTHER_VOICE, SEVERAL_SPEAKERS) else shown
+        )
         for skip in shown:
             line = f"{Path(skip.listed_in).name} line {skip.line}" if skip.listed_in else ""
             place = line if skip.source == skip.listed_in else ", ".join(filter(None, [line, skip.source]))

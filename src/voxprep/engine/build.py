@@ -26,6 +26,7 @@ from voxprep.engine.ownership import Ownership, are_intact
 from voxprep.engine.plan import Item
 from voxprep.engine.report import (
     EXCLUDED,
+    NOT_BEST,
     OTHER_VOICE,
     OVERLAPS_EDIT,
     SEVERAL_SPEAKERS,
@@ -78,7 +79,7 @@ class Exporter(ABC):
     def describe(self, kept: Sequence[Task], report: Report) -> None:
         """Add to the report what only the target knows: the seconds kept, and notes."""
 
-    def conclude(self, kept: Sequence[Task], report: Report) -> None:  # noqa: B027 (it takes a trainer)
+    def conclude(self, kept: Sequence[Task], run: Run) -> None:  # noqa: B027 (it takes a trainer)
         """Say whether the set is enough, and how to start training. It follows `describe`."""
 
     def must_be_absent(self, clip: Clip) -> Sequence[str]:
@@ -282,6 +283,8 @@ class Build:
             self._protect_the_set(len(kept), run.report, " The skipped clips' files were not removed.")
         # Only now, so that no list ever names a file that is gone.
         self._sweep(self._wanted(kept, members, run), run)
+        if (spare := run.report.causes().get(NOT_BEST, 0)) or state.table("spare"):
+            state.table("spare").update({NOT_BEST: spare})
         for folder in self.target.folders if kept else ():
             (self.out / folder).mkdir(parents=True, exist_ok=True)
         self._refuse_too_few(len(kept), run.report)
@@ -344,7 +347,7 @@ class Build:
         report.unpronounceable = dict(characters.most_common())
         self.target.describe(kept, report)
         if kept and not report.dry_run:
-            self.target.conclude(kept, report)
+            self.target.conclude(kept, run)
 
     def _note_the_run(self, run: Run) -> None:
         report = run.report
@@ -367,14 +370,15 @@ class Build:
         except TooManySkippedError:
             state = State(self.out, self.target.name, read_only=True)
             had, causes = Members(state, self.corpus, self.recall).count, report.causes()
-            total = kept + len(report.skipped) - causes.get(OTHER_VOICE, 0) - causes.get(SEVERAL_SPEAKERS, 0)
+            had, kept = had + state.table("spare").get(NOT_BEST, 0), kept + causes.pop(NOT_BEST, 0)
+            total = kept + sum(causes.values()) - causes.get(OTHER_VOICE, 0) - causes.get(SEVERAL_SPEAKERS, 0)
             least = 1 - self.policy.max_skipped
             if not kept or had >= least * total or kept + causes.get(EXCLUDED, 0) < least * had:
                 raise
 
     def _refuse_too_few(self, kept: int, report: Report, outcome: str = "") -> None:
         reasons = [s.reason for s in report.skipped if s.reason not in (OTHER_VOICE, SEVERAL_SPEAKERS)]
-        skipped = sum(reason not in (EXCLUDED, OVERLAPS_EDIT) for reason in reasons)
+        skipped = sum(reason not in (EXCLUDED, OVERLAPS_EDIT, NOT_BEST) for reason in reasons)
         total = kept + len(reasons)
         causes = ", ".join(f"{count} {reason}" for reason, count in report.causes().items())
         if not kept:

@@ -19,11 +19,16 @@ class Progress:
     def advance(self, count: int) -> None:
         """That many more of them are done."""
 
+    def note(self, message: str) -> None:
+        """Tell the user something that cannot wait for the summary, such as how long the work will take."""
+
 
 EXCLUDED = "excluded"
 """The reason of a clip that the user left out on purpose. It does not count against `--max-skipped`."""
 OVERLAPS_EDIT = "overlaps-edit"
 """The reason of a clip that is cut across one that the user edited. It does not count either."""
+NOT_BEST = "not-best"
+"""The reason of a usable clip that `--best` had no room for. Nor does that."""
 OTHER_VOICE, SEVERAL_SPEAKERS = "other-voice", "several-speakers"
 """The reasons of speech that is not the chosen voice's alone. `--max-skipped` is a share of the rest."""
 CHECKS = {

@@ -10,12 +10,14 @@ from pathlib import Path
 from typing import Any, ClassVar, get_type_hints
 
 from voxprep.engine.build import Exporter
-from voxprep.engine.report import Report
+from voxprep.engine.report import NOT_BEST, Report
+from voxprep.engine.run import Run
 from voxprep.engine.stages import Stage, Task
 from voxprep.engine.state import State
 from voxprep.errors import UsageError, setting
 from voxprep.models.locate import ModelFiles, ModelFinder, ModelSpec
 from voxprep.settings import Settings
+from voxprep.stages.coverage import missing_sounds
 from voxprep.stages.language_limit import LanguageLimit
 from voxprep.stages.pronounce import SpellStep
 from voxprep.targets.check.findings import Audit
@@ -104,12 +106,21 @@ class Target(Exporter, ABC):
         """Give the commands that start training on the kept clips, in order. It precedes `write_lists`."""
         return ()
 
-    def conclude(self, kept: Sequence[Task], report: Report) -> None:
-        if self.advised_minutes:
-            report.advised_minutes = self.advised_minutes
-            report.enough = report.seconds >= 60 * self.advised_minutes
-        report.missing_sounds = self._missing_sounds(kept)
-        report.next = [command.line(users_shell()) for command in self.commands(kept, Path(report.out))]
+    def conclude(self, kept: Sequence[Task], run: Run) -> None:
+        report = run.report
+        if advised := self.advised_minutes:
+            # A choice of the best minutes falls a part of a clip short of them.
+            is_full = NOT_BEST in report.causes() and (self.settings.best or 0) >= advised
+            report.advised_minutes, report.enough = advised, is_full or report.seconds >= 60 * advised
+        if self.needs_text and "voice" in self.roles:
+            report.missing_sounds = missing_sounds(self._unspelled(kept), self.lexicon, run)
+            report.missing_sounds |= self._missing_sounds(kept)
+        report.next = [command.line(users_shell()) for command in self.commands(kept, run.out)]
+
+    def _unspelled(self, kept: Sequence[Task]) -> list[Task]:
+        """Give the clips for which the trainer has no phones of its own."""
+        own = {language for language in {task.clip.language for task in kept} if self.sounds(language or "")}
+        return [task for task in kept if SpellStep not in task or task.clip.language not in own]
 
     def _missing_sounds(self, kept: Sequence[Task]) -> dict[str, list[str]]:
         phones: defaultdict[str, set[str]] = defaultdict(set)
