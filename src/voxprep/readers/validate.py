@@ -16,7 +16,7 @@ from voxprep.errors import ClipError, InputError, setting
 from voxprep.languages import ACCEPTED, language_named
 from voxprep.readers import transcript
 from voxprep.readers.finder import Finder, clean_path
-from voxprep.readers.markup import without_markup
+from voxprep.readers.markup import spoken_part
 from voxprep.readers.scripts import language_of_all
 from voxprep.readers.source import RawClip, Reading, Source
 
@@ -30,7 +30,7 @@ def add_clips(corpus: Corpus, readings: Sequence[tuple[Source, Reading]], hints:
     """Add each item to `corpus`, as a clip or a skip. A reading comes with the file or folder it is of."""
     for _, reading in readings:
         for item in reading.items:
-            if item.text and (plain := without_markup(item.text)) != item.text:
+            if item.text and (plain := spoken_part(item.text)) != item.text:
                 item.text, item.given = plain, None
     language = hints.language or _detect_language(corpus, readings, hints)
     first: dict[_Place, Clip] = {}
