@@ -40,6 +40,10 @@ class Language:
     """The scripts that it is also commonly written in."""
 
     @property
+    def scripts(self) -> tuple[str, ...]:
+        return (self.script, *self.other_scripts)
+
+    @property
     def is_spaced(self) -> bool:
         """Tell whether words have spaces between them."""
         return self.script not in _UNSPACED

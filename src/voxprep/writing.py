@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import unicodedata
 from enum import IntEnum
+from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -24,6 +25,8 @@ WORD = regex.compile(
 )
 """A word or a number; one character of Chinese, Japanese or Korean; a consonant of Thai with its signs."""
 
+STOPS = ".!?。！？؟۔।॥։።፧។။"
+"""The commonest marks that end a sentence, for the inside of a character class."""
 _IS_RUN_ON = regex.compile(_RUN_ON).match
 _IS_IDEOGRAPHIC = regex.compile(f"(?![가-힣])[{SYLLABIC}]").match
 _STOPS = regex.compile(r"[\p{Sentence_Terminal}…\n\u037e།༎๚๛--[.၊]]|፡፡", regex.V1)
@@ -135,6 +138,15 @@ def parting(marks: str) -> int:
         return spaces[-1]
     opening = (i for i, mark in enumerate(marks) if unicodedata.category(mark) in ("Ps", "Pi", "Sc"))
     return next(opening, len(marks))
+
+
+@cache
+def characters_of(*scripts: str) -> regex.Pattern[str]:
+    """Give a pattern for a letter or a sign of these scripts. An unknown script may have any letter."""
+    try:
+        return regex.compile("[" + "".join(rf"\p{{scx={script}}}" for script in scripts) + "]")
+    except regex.error:
+        return regex.compile(r"[\p{L}\p{M}\p{P}]")
 
 
 def full_stop(language: str) -> str:

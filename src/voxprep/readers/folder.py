@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from voxprep.errors import ClipError, InputError, setting
-from voxprep.languages import language_named
+from voxprep.languages import evident_language, language_among
 from voxprep.readers import sidecars, subtitles, timed
 from voxprep.readers.files import is_recording, is_users
 from voxprep.readers.finder import fold
@@ -142,8 +142,9 @@ def _choose(source: Source, recording: Path, files: list[Path]) -> list[Path]:
     tags = {f: subtitles.tag_of(f, recording) for f in files if f.suffix.lower() in subtitles.SUFFIXES}
     if not tags:
         return sorted(files, key=lambda file: _PLAIN.index(file.suffix.lower()))
-    languages = {file: language_named(tag) or tag for file, tag in tags.items()}
-    wanted = [f for f in tags if languages[f] == source.hints.language] or [f for f in tags if not tags[f]]
+    languages = {file: evident_language(tag) or tag for file, tag in tags.items()}
+    spoken = source.hints.language and language_among(source.hints.language, languages.values())
+    wanted = [f for f in tags if languages[f] == spoken] or [f for f in tags if not tags[f]]
     if not wanted and len(set(languages.values())) > 1:
         return []
     chosen = (wanted or list(tags))[0]

@@ -29,6 +29,8 @@ _NOT_TEXT = (
     (rb"Rar!\x1a|7z\xbc\xaf|\xfd7zXZ|BZh\d1AY|(?s:.{257})ustar[ \0]", "an archive. Unpack it first"),
 )
 _PIECE = 2**20
+# These share most letters, and each has signs where the other has the rest.
+_ISO_TWINS = {"cp1250": "iso8859_2", "cp1253": "iso8859_7"}
 
 
 def read_lines(path: Path) -> list[str]:
@@ -73,6 +75,8 @@ def _detect(data: bytes) -> str | None:
         exclude_encodings=["shift_jis_2004"],  # It reads a path's backslash as a yen sign; cp932 does not.
         max_bytes=len(data) + 1,
     )["encoding"]
+    if name in _ISO_TWINS:
+        name = max(name, _ISO_TWINS[name], key=lambda n: sum(map(str.isalpha, data.decode(n, "replace"))))
     # chardet names ASCII after a code page that contains it.
     return "utf-8" if name and name.startswith("cp") and data.isascii() else name
 

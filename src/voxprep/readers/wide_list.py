@@ -8,15 +8,17 @@ from itertools import pairwise
 from statistics import mode
 
 from voxprep.errors import InputError
-from voxprep.languages import evident_language
+from voxprep.languages import LANGUAGES, evident_language
 from voxprep.readers.fields import unpadded
+from voxprep.readers.scripts import is_other_script, language_of_all
 from voxprep.readers.short_list import Shape, are_alike, are_phonemes, are_speakers
 from voxprep.readers.source import Reading, Source
 
 _SAMPLE = 1000
 _NUMBER = re.compile(r"[0-9]{1,9}([.,][0-9]+)?")
-_SENTENCE = re.compile(r"\S \S+ \S+ \S| \S*\w[.!?]\W*$|\w[。！？…，、]")
-_PROSE = re.compile(rf"{_SENTENCE.pattern}|[^\W\d]\W? \W?\w|[\u3040-\ud7af]{{5}}|\w[.!?]\W*$")
+_SENTENCE = re.compile(r"\S \S+ \S+ \S| \S*\w[.!?]\W*$|\w[。！？…，、]|[^\s\d][؟۔।։።។။]")
+_UNSPACED = r"[\u0e00-\u109f\u1780-\u17ff\u3040-\ud7af]"
+_PROSE = re.compile(rf"{_SENTENCE.pattern}|[^\W\d]\W? \W?\w|{_UNSPACED}{{5}}|\w[.!?]\W*$")
 _CODE = re.compile(r"(?i)auto|([a-z]{2}([-_]\w{2,4})?)?")
 _MOODS = frozenset(
     "neutral normal default calm happy joy sad sadness angry anger fear fearful surprise surprised disgust "  # noqa: SIM905
@@ -30,12 +32,12 @@ def fits(source: Source) -> bool:
     if len(columns) < 4:
         return False
     prose = _prose(columns)
-    if _is_language(columns[2]) or _mostly([*map(_CODE.fullmatch, columns[2])]):
+    if _is_language(columns, 2) or _mostly([*map(_CODE.fullmatch, columns[2])]):
         # It is a .list, unless its text and its speaker have changed places.
         is_said = _mostly([*map(_SENTENCE.search, columns[1])]) and not _recurs(columns[1])
         return is_said and prose == [1] and are_speakers(list(columns[3]), list(columns[1]))
     # A fourth field of text is a .list's, whatever its third says, unless another field is the language.
-    return bool(prose) and (3 not in prose or _is_language(columns[1]) or prose[0] == 2 == len(prose))
+    return bool(prose) and (3 not in prose or _is_language(columns, 1) or prose[0] == 2 == len(prose))
 
 
 def read(source: Source) -> Reading:
@@ -55,7 +57,7 @@ def read(source: Source) -> Reading:
             "what they are. Add a first line that names them: file_name, text, speaker, start, end."
         )
     others = [i for i in range(1, len(columns)) if i not in prose]
-    language = next((i for i in others if _is_language(columns[i])), None)
+    language = next((i for i in others if _is_language(columns, i)), None)
     names = [i for i in others if i != language and _are_names(columns[i], columns[prose[0]])]
     # A name is preferred to a number.
     speaker = min(names, key=lambda i: i in numbers, default=None)
@@ -87,8 +89,15 @@ def _recurs(column: Column) -> bool:
     return len(set(column)) <= len(column) / 2
 
 
-def _is_language(column: Column) -> bool:
-    return sum(bool(evident_language(value)) for value in column) >= 0.3 * len(column)
+def _is_language(columns: list[Column], index: int) -> bool:
+    """Ben and Li are speakers as well as codes, so the text must not speak against such a language."""
+    named, least = [*filter(None, map(evident_language, columns[index]))], 0.3 * len(columns[index])
+    if len(named) < least or sum(code in LANGUAGES for code in named) >= least:
+        return len(named) >= least
+    texts = [text for i in _prose(columns) for text in columns[i]]
+    is_code = _mostly([len(value) != 3 or value.isupper() for value in columns[index]])
+    is_other = language_of_all(texts) in LANGUAGES or is_other_script(" ".join(texts), mode(named))
+    return is_code and not is_other
 
 
 def _are_times(starts: Column, ends: Column) -> bool:

@@ -9,8 +9,9 @@ from itertools import pairwise
 from voxprep.errors import ClipError
 from voxprep.readers.fields import Row, unpadded
 from voxprep.readers.files import is_recording
+from voxprep.writing import STOPS
 
-_SENTENCE_END = re.compile(r"[.!?。！？…][\"'”’」』)）]*$")
+_SENTENCE_END = re.compile(rf"[{STOPS}…][\"'”’“»«」』)）]*$")
 _REMARK = re.compile(r"#(?!\d)|//|;|(todo|fixme|note):|[\W_]{3,}$", re.IGNORECASE)
 _ID = re.compile(r"[\w/\\.:-]*\w", re.ASCII)
 

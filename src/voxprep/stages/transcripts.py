@@ -9,15 +9,17 @@ from functools import cache
 from typing import NotRequired, TypedDict
 
 from voxprep.errors import ClipError
-from voxprep.languages import LANGUAGES, script_of
+from voxprep.languages import LANGUAGES, describe, script_of
 from voxprep.readers.scripts import is_other_script, likely_language
 from voxprep.readers.transcript import tidy
+from voxprep.stages.measure import speaking
 from voxprep.text.chinese.script import HAN, simplify
+from voxprep.writing import SYLLABIC as SYLLABIC
+from voxprep.writing import WORD as WORD
+from voxprep.writing import characters_of, full_stop
 
-SYLLABIC = f"{HAN}々ぁ-ゖァ-ヺー가-힣"
-_LETTERS = rf"(?:[^\W\d_{SYLLABIC}][\u0300-\u036f]*)+"
-WORD = re.compile(rf"[{SYLLABIC}]|\d+(?:[.,:]\d+)*|{_LETTERS}(?:['’]{_LETTERS})*")
-"""A word or a number, or one character of Chinese, Japanese or Korean."""
+# Vowel signs from Devanagari to Khmer are part of the spelling. Arabic's and Hebrew's are optional.
+_UNSPELLED = re.compile(r"[^\w\u0900-\u17d3]|[_\u0640]")
 _HIRAGANA = {code: code - 0x60 for code in range(ord("ァ"), ord("ヶ") + 1)}
 
 
@@ -37,9 +39,12 @@ def word_of(text: str, language: str) -> WordKey:
         from pypinyin import lazy_pinyin
 
         return WordKey(lazy_pinyin(text)[0], 1)
-    key = "".join(filter(str.isalnum, unicodedata.normalize("NFKC", text).casefold())).translate(_HIRAGANA)
+    key = _UNSPELLED.sub("", unicodedata.normalize("NFKC", text).casefold()).translate(_HIRAGANA)
     if key.isdecimal():
-        return WordKey(key, 1.5 * len(key))
+        return WordKey("".join(str(int(digit)) for digit in key), 1.5 * len(key))
+    if language not in LANGUAGES:
+        least = 1 if describe(language).is_spaced else 0.3
+        return WordKey(key, max(speaking.syllables(text, language), least))
     return WordKey(key, max(len(key) / 3.2, 1))
 
 
@@ -73,7 +78,9 @@ _LOOP_WORDS = 12
 # Whisper learnt these from the credits of subtitles, and writes them when it hears nothing.
 _CREDITS = re.compile(
     r"amara\.org|subtitles? by|thank(s| you) for watching|please subscribe|字幕(由|志愿者|提供|组|組|by)"
-    r"|[点點][赞贊讚].{0,3}[订訂][阅閱]|[谢謝]{2}(大家)?[观觀收]看|ご視聴ありがとう|시청해 ?주셔서",
+    r"|[点點][赞贊讚].{0,3}[订訂][阅閱]|[谢謝]{2}(大家)?[观觀收]看|ご視聴ありがとう|시청해 ?주셔서"
+    r"|untertitel(ung)? (de[rs]|im|von)|sous-titr(age|es réalisés)|subtítulos (por|realizados)"
+    r"|sottotitoli (creati|a cura)|субтитры|продолжение следует|altyazı|ترجمة نانسي",
     re.IGNORECASE,
 )
 _TAGS_ONLY = re.compile(r"(\W*(\[[^\]]*\]|\([^)]*\)|（[^）]*）|\*[^*]*\*))+\W*")
@@ -92,7 +99,10 @@ class Transcript(TypedDict):
 
 def stray_characters(text: str, language: str) -> str:
     """Find the characters that no speech in this language is written with, which show a failed decode."""
-    stray = re.sub(f"{_OWN_SCRIPT.get(LANGUAGES[language].script, _ANY_LANGUAGE)}|{_ANY_LANGUAGE}", "", text)
+    facts = describe(language)
+    stray = re.sub(f"{_OWN_SCRIPT.get(facts.script, _ANY_LANGUAGE)}|{_ANY_LANGUAGE}", "", text)
+    if facts.script not in _OWN_SCRIPT and facts.scripts != ("latin",):
+        stray = characters_of(*facts.scripts).sub("", stray)
     if is_other_script(text, language):
         # The clip is in another language, and another script's letters are no fault of the decoding.
         return "".join(c for c in stray if c >= "\uff00" or unicodedata.category(c)[0] not in "LMP")
@@ -101,20 +111,20 @@ def stray_characters(text: str, language: str) -> str:
 
 def polish(text: str, language: str) -> str:
     """Make one line that has the language's own marks, and ends with one. Mandarin is simplified."""
-    # A bar is never spoken, and would end a field in a list.
-    text = tidy(text.replace("|", " ")).translate(_SMALL_MARKS)
-    full_width = not LANGUAGES[language].is_spaced
-    if full_width:
+    facts, stop = describe(language), full_stop(language)
+    # A bar would end a field in a list. It is never spoken, but may stand for a danda.
+    text = tidy(re.sub(r" ?\|", stop if stop == "।" else " ", text)).translate(_SMALL_MARKS)
+    if facts.has_wide_marks:
         # Whisper often writes a space where a comma belongs.
         text = re.sub(rf"(?<=[{SYLLABIC}])\s+(?=[{SYLLABIC}])", ",", text)
         marks = rf"(?<=[{SYLLABIC}])[,.?!:;](?!\.)\s*|(?<!\.)[,.?!:;]\s*(?=[{SYLLABIC}]|$)"
         text = re.sub(marks, lambda mark: mark[0].strip().translate(_FULL_WIDTH), text)
         text = re.sub(r"(?<=[，。？！、])\s+", "", re.sub(r"\.{2,}", "…", text))
-    if text[-1:].isalnum() or text.endswith("%"):
-        text += "。" if full_width else "."
-    if LANGUAGES[language].script == "kana":
+    if text and (unicodedata.category(text[-1])[0] in "LMN" or text.endswith("%")):
+        text += stop
+    if facts.script == "kana":
         return text.replace("，", "、")
-    return simplify(text) if LANGUAGES[language].simplified else text
+    return simplify(text) if facts.simplified else text
 
 
 def refuse_doubtful(transcript: Transcript, speech_seconds: float) -> None:
@@ -138,7 +148,7 @@ def refuse_doubtful(transcript: Transcript, speech_seconds: float) -> None:
     sure = transcript["confidence"] > _SURE_CONFIDENCE
     if transcript["no_speech"] > _MAX_NO_SPEECH and not sure:
         raise error("invented-transcript", "though it judged that nothing is said")
-    prompt = "".join(f"{word.key} " for word in words_of(LANGUAGES[language].prompts[0], language))
+    prompt = "".join(f"{word.key} " for word in words_of(describe(language).prompts[0], language))
     if (len(words) > 6 and keys in prompt) or (_CREDITS.search(text) and not sure):
         raise error("invented-transcript", "which is a phrase that it makes up when it hears no words")
     if syllables < _MIN_RATE * speech_seconds - _RATE_SLACK:
@@ -146,7 +156,9 @@ def refuse_doubtful(transcript: Transcript, speech_seconds: float) -> None:
     if transcript["confidence"] < _MIN_CONFIDENCE:
         raise error("unsure-transcript", "and was mostly guessing")
     written = likely_language(text)
-    alike = written == language or (LANGUAGES[written].script == "han" and not LANGUAGES[language].is_spaced)
+    alike = written in (language, "en" if language not in LANGUAGES else "") or (
+        written == "zh" and describe(language).has_wide_marks
+    )
     if not alike or is_other_script(text, language):
         raise error("other-language", f"which is not in the recording's language, {language}")
 

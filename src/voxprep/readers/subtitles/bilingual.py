@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 
 from voxprep.errors import ClipError, setting
-from voxprep.languages import script_of
+from voxprep.languages import LANGUAGES, script_of
 from voxprep.readers.scripts import is_other_script, language_of_all, likely_language
 from voxprep.readers.subtitles.cue import Cue
 from voxprep.readers.subtitles.sounds import BRACKETED
@@ -76,11 +76,12 @@ def _script(lines: list[str]) -> str | None:
 
 
 def _language(lines: list[str]) -> str:
-    return language_of_all([_said([line]) for line in lines]) or _OTHER
+    language = language_of_all([_said([line]) for line in lines])
+    return language if language in LANGUAGES else _OTHER
 
 
 def _family(language: str) -> str:
-    return script_of(language) or "latin"
+    return LANGUAGES[language].script if language in LANGUAGES else "latin"
 
 
 def _halves(lines: list[str]) -> _Halves:
@@ -137,6 +138,8 @@ def _chosen(screen: list[Cue], halves: _Halves, languages: tuple[str, str], spok
 def _spoken_lines(halves: _Halves, languages: tuple[str, str], spoken: str) -> list[str]:
     """Choose by script, or where that does not tell, by the place that the language has in the other cues."""
     wanted, scripts = script_of(spoken), [_script(half) for half in halves]
+    if spoken not in LANGUAGES:
+        wanted, spoken = wanted if wanted in ("latin", "han") else "other", _OTHER
     if scripts.count(wanted) == 1:
         return halves[scripts.index(wanted)]
     if spoken not in languages or not halves[1]:

@@ -8,11 +8,12 @@ from dataclasses import replace
 from itertools import pairwise
 
 from voxprep.readers.subtitles.cue import Cue, several_speakers
+from voxprep.writing import STOPS
 
 _WORD_TIME = re.compile(r"<\d[\d:.]*>")
 _FILLER_SECONDS = 0.05
 _LONGEST_HESITATION = 2.0
-_SENTENCE_END = re.compile(r"[.!?。！？]\W*$")
+_SENTENCE_END = re.compile(rf"[{STOPS}]\W*$")
 
 
 def _runs(cues: list[Cue], goes_on: Callable[[list[Cue], Cue], bool]) -> list[list[Cue]]:

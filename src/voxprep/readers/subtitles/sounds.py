@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from voxprep.readers.subtitles.words import LEAD_IN, LINKING, PERSONAL, SOUND
+from voxprep.writing import STOPS
 
 BRACKETED = re.compile(
     r"[\[［][^\[\]［］]{1,200}[\]］]|[(（][^()（）]{1,200}[)）]|[【〔][^【】〔〕]{1,200}[】〕]|(?<!\w)\*\w[^*]{0,40}\*(?!\w)"
@@ -54,7 +55,7 @@ def _is_unspoken(found: re.Match[str]) -> bool:
     if _is_remark(inner) or len(inner.split()) > _MOST_WORDS:
         return False
     is_apart = (
-        bool(re.search(r"(^|[\n.!?。！？…:：)）\]-]) *$", before)) and not after.lstrip(" ")[:1].islower()
+        bool(re.search(rf"(^|[\n{STOPS}…:：)）\]-]) *$", before)) and not after.lstrip(" ")[:1].islower()
     )
     if not inner.isascii() and re.search("[\u2e80-\ud7ff]", inner):
         is_short = len(inner) <= _MOST_CHARACTERS and not PERSONAL.search(inner)

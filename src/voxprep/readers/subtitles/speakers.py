@@ -11,10 +11,11 @@ from voxprep.errors import ClipError
 from voxprep.readers.subtitles.cue import Cue, filled, several_speakers, shared_by, sung
 from voxprep.readers.subtitles.sounds import BRACKETED, is_sung, without_sounds
 from voxprep.readers.subtitles.words import CREDIT, CROWD, LEAD_IN, LINKING, PERSONAL, ROLE, SOUND, UNHEARD
+from voxprep.writing import STOPS
 
 _DASH = r"[-‐–—－](?![-—])"
 _CHEVRONS = r">{2,3}|＞＞|≫|\[SPEAKER_TURN\]"
-_AFTER_SENTENCE = r"(?<=[.!?。！？\])）])(?<!\.\.)(?<!\bDR\.)(?<!\bDr\.)(?<!\bM[RSrs]\.)(?<!\bM[Rr][Ss]\.)"
+_AFTER_SENTENCE = rf"(?<=[{STOPS}\])）])(?<!\.\.)(?<!\bDR\.)(?<!\bDr\.)(?<!\bM[RSrs]\.)(?<!\bM[Rr][Ss]\.)"
 _OPENING_DASH = re.compile(rf"{_DASH}(?!\d)")
 _TURN = re.compile(
     rf"{_CHEVRONS}|^{_OPENING_DASH.pattern}|{_AFTER_SENTENCE}(?:\n{_DASH}| -) ?(?![ a-z\d])"
@@ -22,7 +23,7 @@ _TURN = re.compile(
 )
 # Once a cue has opened with a dash, more of the dashes in it are marks.
 _DASHED_TURN = re.compile(
-    rf"{_CHEVRONS}|(?m:^){_DASH}|(?<=[.!?。！？…\])）]) ?{_DASH}|(?<=[\u2e80-\ud7ff])\s{{1,3}}{_DASH}(?!\d)"
+    rf"{_CHEVRONS}|(?m:^){_DASH}|(?<=[{STOPS}…\])）]) ?{_DASH}|(?<=[\u2e80-\ud7ff])\s{{1,3}}{_DASH}(?!\d)"
 )
 _NAME = r"[^\W\d_][\w .'’#&＆/·・?-]{0,30}?"
 _MANNER = r"(?: ?[(\[（][^()\[\]（）\n]{1,40}[)\]）]|, [a-z ]{1,30}(?=[)\]]))?"

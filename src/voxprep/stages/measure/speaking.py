@@ -8,19 +8,29 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
-from voxprep.languages import LANGUAGES, script_of
+from voxprep.languages import LANGUAGES, base_of, script_of
 
 _MORAE_PER_KANJI = 1.8
 _SYLLABLES_PER_OTHER_DIGIT = 1.6
+# By the first word of a letter's name in Unicode. Vowel signs are no letters, and a virama takes one back.
+_SYLLABLES_PER_LETTER = {
+    **dict.fromkeys(("ARMENIAN", "CYRILLIC", "GEORGIAN", "GREEK", "LATIN", "LAO", "THAI"), 0.4),
+    **dict.fromkeys(("BENGALI", "DEVANAGARI", "ETHIOPIC", "GUJARATI", "GURMUKHI"), 0.75),
+    **dict.fromkeys(("KANNADA", "MALAYALAM", "MYANMAR", "ORIYA", "SINHALA", "TAMIL", "TELUGU"), 1.0),
+    "TIBETAN": 0.4,
+}
 _SYLLABLES_PER_OTHER_LETTER = 0.55
+_VIRAMA = 9
 
 _USUAL = "\x00-\x7f\u2010-\u2027\u3000-\u30ff\u4000-\u9fff\uac00-\ud7a3！（），：；？～"
 _UNUSUAL = re.compile(f"[^{_USUAL}]")
 _RARE_HAN = re.compile("[\u3400-\u3fff\U00020000-\U000323af]")
 _AS_LATIN = {
-    **dict.fromkeys(map(ord, "бвгджзйклмнпрстфхцчшщβγδζθκλμνξπρσςτφχψßłđ"), "t"),
+    **dict.fromkeys(map(ord, "бвгджзйклмнпрстфхцчшщјљњђћџґўβγδζθκλμνξπρσςτφχψßłđ"), "t"),
+    **dict.fromkeys(map(ord, "ьъ"), ""),
     **dict.fromkeys(map(ord, "аеёиоуыэюяієїαεηιουωάέήίόύώæøœı"), "a"),
 }
 _KANA = (b"\xe3\x81", b"\xe3\x82", b"\xe3\x83")
@@ -30,6 +40,8 @@ _BEATLESS = re.compile("[ぁぃぅぇぉゃゅょゎァィゥェォャュョヮ�
 _SILENT_E = re.compile(
     rb"e(?<=[^aeiouy ]e)(?<![^aeiouylr]le)(?<! .e)(?<! [st]he)(?: |(?<![cgsxzh]e)s |(?<![td]e)d )"
 )
+# The e of "table" and "langues", but not of "le" or "les".
+_FRENCH_E = re.compile(r"[aeiouyàâéèêîôû][^\Waeiouyàâéèêîôû]+u?es?\b")
 
 
 def _table(**classes: bytes) -> bytes:
@@ -59,9 +71,9 @@ def speech_seconds(measures: Mapping[str, Any]) -> float:
 
 def syllables(text: str, language: str | None) -> float:
     count, kana, known = 0.0, 0, LANGUAGES.get(language or "")
+    written = text.lower() if language and base_of(language) == "fr" else ""
     if not text.isascii() and _UNUSUAL.search(text):
-        text, letters = _made_usual(text)
-        count += letters * _SYLLABLES_PER_OTHER_LETTER
+        text, count = _made_usual(text)
     encoded = f" {text} ".encode().lower()
     classes = encoded.translate(_CLASSES)
     if not text.isascii():
@@ -75,12 +87,22 @@ def syllables(text: str, language: str | None) -> float:
     if vowels := classes.count(b" v"):
         # Latin words in any language of ours are taken for English.
         silent = len(_SILENT_E.findall(encoded.translate(_WORDS))) if known or not language else 0
+        silent += len(_FRENCH_E.findall(written)) if written else 0
         count += max(vowels - silent, 1)
     return count
 
 
-def _made_usual(text: str) -> tuple[str, int]:
-    """The text in ASCII, kana, Han and Hangul, and how many letters of other scripts it held."""
+def _made_usual(text: str) -> tuple[str, float]:
+    """The text in ASCII, kana, Han and Hangul, and the syllables that it held in other scripts."""
     text = _RARE_HAN.sub("字", unicodedata.normalize("NFKC", text).lower().translate(_AS_LATIN))
     text = _UNUSUAL.sub(lambda match: unicodedata.normalize("NFD", match[0])[0], text)
-    return _UNUSUAL.sub(" ", text), sum(map(str.isalpha, _UNUSUAL.findall(text)))
+    return _UNUSUAL.sub(" ", text), max(sum(map(_syllables_of, _UNUSUAL.findall(text))), 0)
+
+
+@cache
+def _syllables_of(character: str) -> float:
+    if character.isdecimal():
+        return _SYLLABLES_PER_OTHER_DIGIT
+    script = unicodedata.name(character, "").partition(" ")[0]
+    share = _SYLLABLES_PER_LETTER.get(script, _SYLLABLES_PER_OTHER_LETTER)
+    return -share if unicodedata.combining(character) == _VIRAMA else share * character.isalpha()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -53,7 +54,7 @@ class PlacedCue:
 def cues_of(clips: Sequence[Clip], end: float) -> list[PlacedCue]:
     """Read from the clips of a recording that lasts until `end` where their sentences run on."""
     cues = [PlacedCue(c, c.start or 0.0, c.end or max(end, c.start or 0.0), c.text or "") for c in clips]
-    is_punctuated = 5 * sum(bool(re.search(r"(?<!\.)[.。]\W*$", cue.text)) for cue in cues) >= len(cues)
+    is_punctuated = 5 * sum(bool(re.search(r"(?<!\.)[.。۔।։።។။]\W*$", cue.text)) for cue in cues) >= len(cues)
     # Captions that roll up stay on the screen through the next line.
     rolls = 2 * sum(one.end > other.start + _OVERLAP for one, other in pairwise(cues)) > max(len(cues), 2)
     for one, other in pairwise(cues):
@@ -67,7 +68,7 @@ def cues_of(clips: Sequence[Clip], end: float) -> list[PlacedCue]:
             and WORD.search(other.text)
         ):
             one.mark = _mark(one.text, other.text, one.clip.language or "en")
-            runs_on = one.text[-1] in ",，、" or (other.text[0].islower() and not one.text.islower())
+            runs_on = one.text[-1] in ",，、،፣၊" or (other.text[0].islower() and not one.text.islower())
             one.is_unmarked = not is_punctuated and not runs_on
     return cues
 
@@ -86,7 +87,7 @@ def synchronise(cues: list[PlacedCue], speech: Speech, notes: list[str]) -> Iter
     timed, latest = [], -math.inf
     for cue, following in zip(cues, [*(cue.start for cue in cues[1:]), math.inf], strict=True):
         gap = following - cue.end
-        breaks = cue.mark is None or not cue.text[-1].isalnum() or gap > NEAR
+        breaks = cue.mark is None or unicodedata.category(cue.text[-1])[0] not in "LMN" or gap > NEAR
         syllables = sum(word.syllables for word in words_of(cue.text, cue.clip.language or "en"))
         timed.append(
             timing.CueTimes(cue.start, cue.end, syllables, breaks, min(gap, cue.start - latest) > -NEAR)
