@@ -19,6 +19,7 @@ from voxprep.models.placement import Placement
 from voxprep.stages.align import AlignStep
 from voxprep.stages.clean.denoise import remaining
 from voxprep.stages.measure.speaking import speaking_rate
+from voxprep.stages.numbers import NumberStep
 from voxprep.stages.voices.listen import ClipTurnStep
 
 if TYPE_CHECKING:
@@ -91,6 +92,8 @@ def measures_of(task: Task) -> dict[str, Any]:
     measures = {**(task.get(MeasureStep) or {}), **(task.get(MosStep) or {})}
     if measures:
         measures["speaking_rate"] = speaking_rate(task.clip.text, task.clip.language, measures)
+    if (spelled := task.get(NumberStep)) and spelled["doubt"]:
+        measures["numbers"] = spelled["doubt"]
     if turns := task.get(ClipTurnStep):
         measures["turns"] = turns
     if backgrounds := remaining(task):
