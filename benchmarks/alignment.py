@@ -1,6 +1,6 @@
 """The built-in aligner's accuracy, its time, and how well it finds exchanged transcripts.
 
-    python benchmarks/alignment.py --data FOLDER [--seeds 5] [--only accuracy|suspects]
+    python benchmarks/alignment.py --data FOLDER [--seeds 5] [--only accuracy|other|suspects]
 
 FOLDER holds the sets that docs/measurements.md describes. Each is a folder with a `list.list`, and with
 reference TextGrids in `textgrids` or `textgrids_mfa` if it has any.
@@ -17,6 +17,8 @@ import soundfile
 from boundaries import errors_ms, read_tiers
 
 import voxprep
+from voxprep.stages import sounding
+from voxprep.text import espeak
 
 HUMAN = ("align_emu_ae", "align_polyglot")
 EXCHANGED = ("ljspeech", "en_librispeech", "zh_aishell1")
@@ -42,9 +44,9 @@ def align(lines, folder):
     return voxprep.align(listed, folder / "out", workers=1)
 
 
-def show_errors(title, folder, references, clock=1.0):
+def show_errors(title, folder, references, clock=1.0, tiers=(0, 1)):
     cells = []
-    for tier in (0, 1):
+    for tier in tiers:
         errors = []
         for path in references:
             ours = read_tiers(folder / "out" / "textgrids" / path.name)[tier]
@@ -72,6 +74,24 @@ def accuracy(data, work):
         show_errors(f"{name}, trained alone", work / name, references)
         show_errors("  trained with en_librispeech", work / "pooled", references)
         show_errors("  added to the ljspeech set, with no training", work / "ljspeech", references)
+
+
+def other_languages(data, work):
+    """Only English has references, so it is given as Scots, which has no front end."""
+    references = sorted((data / "ljspeech").glob("textgrids_mfa/*.TextGrid"))
+    print(f"{'Error in ms: mean, median, boundaries':58}words")
+    for title, language, voices in (
+        ("front end", "en", {}),
+        ("letters", "sco", {}),
+        ("espeak-ng", "sco", {"sco": "en-us"}),
+    ):
+        espeak.VOICES.update(voices)
+        sounding.uses_letters.cache_clear()
+        align(
+            [[path, speaker, language, text] for path, speaker, _, text in rows(data, "ljspeech")],
+            work / title,
+        )
+        show_errors(f"ljspeech by {title}", work / title, references, MFA_CLOCK, tiers=(0,))
 
 
 def exchange(lines, seed):
@@ -106,12 +126,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--data", type=Path, required=True, help="the folder of sets")
     parser.add_argument("--seeds", type=int, default=5, help="how many ways to exchange transcripts")
-    parser.add_argument("--only", choices=("accuracy", "suspects"))
+    parser.add_argument("--only", choices=("accuracy", "other", "suspects"))
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as work:
-        if arguments.only != "suspects":
+        if arguments.only in (None, "other"):
+            other_languages(arguments.data.resolve(), Path(work))
+        if arguments.only in (None, "accuracy"):
             accuracy(arguments.data.resolve(), Path(work))
-        if arguments.only != "accuracy":
+        if arguments.only in (None, "suspects"):
             suspects(arguments.data.resolve(), Path(work), arguments.seeds)
 
 

@@ -64,6 +64,13 @@ class Item:
         return all(self.results[name].is_known for name in names if name in self.results)
 
 
+def _names(need: Stage | type[Stage], stages: Sequence[Stage]) -> list[str]:
+    """A class whose stages each have a name of their own stands for all of them."""
+    if isinstance(need, type) and isinstance(vars(need).get("name"), property):
+        return [stage.name for stage in stages if isinstance(stage, need)]
+    return [need.name]
+
+
 class Planner:
     """Fingerprints the results of some stages. `needs` has the names of the stages that each one needs."""
 
@@ -76,8 +83,9 @@ class Planner:
         lossy: str | None,
     ) -> None:
         self._stages, self._ledger, self._out = stages, ledger, str(out)
-        self.needs = {stage.name: [need.name for need in stage.needs] for stage in flattened(stages)}
-        cached = (stage for stage in flattened(stages) if isinstance(stage, Cached))
+        every = flattened(stages)
+        self.needs = {s.name: [name for need in s.needs for name in _names(need, every)] for s in every}
+        cached = (stage for stage in every if isinstance(stage, Cached))
         self._bases = {stage.name: fingerprints.of_stage(stage, digests, lossy) for stage in cached}
 
     def fingerprint(self, step: Step, item: Item, result: Result | None) -> str:

@@ -1,6 +1,6 @@
 """Trains the built-in aligner on a set and aligns its clips, for any target.
 
-A target adds `alignment_stages(clips, lexicon)` to its stages. Its own later stages name `ALIGNMENT` in
+A target adds `alignment_stages(clips, lexicon)` to its stages. Its own later stages name `AlignStep` in
 `needs` and call `timings_of(task)`, and its `describe` calls `describe_alignment`.
 """
 
@@ -24,6 +24,7 @@ from voxprep.models.aligner.chain import fewest_frames
 from voxprep.models.placement import Placement
 from voxprep.readers.files import STATE_FOLDER
 from voxprep.stages.pronounce import Pronounced, WordStep, guessed_words, require_text, spoken_words
+from voxprep.stages.sounding import AnyWordStep, letters_note, uses_letters
 from voxprep.stages.timings import PAUSE, TimedPhone, TimedWord, Timings
 from voxprep.text.lexicon import Lexicon
 
@@ -95,7 +96,8 @@ class FitAligner(SetStep):
 
     @property
     def name(self) -> str:  # type: ignore[override]
-        return f"aligner-{self.language}"
+        # An aligner is kept once it is trained, and one for letters does not suit espeak-ng's phones.
+        return f"aligner-{self.language}{'-letters' if uses_letters(self.language) else ''}"
 
     def memory_bytes(self) -> int:
         return 1000 << 20
@@ -220,7 +222,6 @@ def _pause(start: float, end: float, place: int) -> tuple[TimedWord, list[TimedP
 
 
 ALIGNMENT = tuple(AlignStep(language) for language in LANGUAGES)
-"""The steps whose values are timings. One of them applies to each clip."""
 _TRUSTED_SECONDS = 120
 _OUTGROWN = 3
 
@@ -231,7 +232,7 @@ def alignment_stages(clips: Sequence[Clip], lexicon: Lexicon) -> list[Stage]:
     Each language has stages of its own, so that a new one recomputes nothing of the others.
     """
     require_text(clips, "The aligner", LANGUAGES)
-    stages: list[Stage] = [WordStep(lexicon), LengthStep(), Alignable()]
+    stages: list[Stage] = [AnyWordStep(lexicon), LengthStep(), Alignable()]
     for language in sorted({clip.language or "" for clip in clips}):
         stages += [FitAligner(language), AlignStep(language)]
     return stages
@@ -244,7 +245,7 @@ def timings_of(task: Task) -> Timings:
 def describe_alignment(kept: Sequence[Task], report: Report) -> None:
     """Add the suspect transcripts, the guessed words, the models and any warning about them."""
     report.guessed = report.guessed or guessed_words(kept, WordStep)
-    for step in ALIGNMENT:
+    for step in map(AlignStep, sorted({task.clip.language or "" for task in kept})):
         if not (aligned := [task for task in kept if step in task]):
             continue
         seconds = 0.0
@@ -255,6 +256,8 @@ def describe_alignment(kept: Sequence[Task], report: Report) -> None:
                 report.suspects.append(_suspect(task.clip, timings))
         fitted = FitAligner(step.language)
         report.models[fitted.name] = str(Path(report.out, aligned[0][fitted][0]))
+        if uses_letters(step.language):
+            report.notes.append(letters_note(step.language))
         report.notes += _warnings(step.language, timings.trained_seconds, seconds)
     report.suspects.sort(key=lambda suspect: suspect.fit)
 

@@ -11,7 +11,7 @@ from typing import Self
 from voxprep.clip import Clip
 from voxprep.engine.stages import Pieces, Rewrite, Task
 from voxprep.errors import ClipError, UsageError, setting
-from voxprep.stages.align import ALIGNMENT
+from voxprep.stages.align import AlignStep
 from voxprep.stages.measure.duplicates import find_duplicates
 from voxprep.stages.measure.scales import MEASURES
 from voxprep.stages.measure.steps import MeasureStep, MosStep, measures_of
@@ -80,7 +80,7 @@ def _parse(text: str) -> Requirement:
 class Required(Rewrite):
     """`spared` tells the clips that the user keeps whatever their measures."""
 
-    needs = (MeasureStep, MosStep, *ALIGNMENT)
+    needs = (MeasureStep, MosStep, AlignStep)
     requirements: Sequence[Requirement]
     spared: Callable[[Clip], bool] = field(compare=False)
 

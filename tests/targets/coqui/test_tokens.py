@@ -8,10 +8,11 @@ from transformers import VitsTokenizer
 from tests.targets.coqui.support import corpus, index_of, save_coqui, tiny_vits
 from voxprep import api
 from voxprep.errors import MissingExtraError, ModelError, VoxprepError
-from voxprep.targets.coqui import cleaners, espeak
+from voxprep.targets.coqui import cleaners
 from voxprep.targets.coqui.cleaners import CLEANERS
 from voxprep.targets.coqui.config import CoquiConfig
 from voxprep.targets.coqui.vocabulary import read_vocabulary
+from voxprep.text import espeak
 
 
 def vocabulary(**values):

@@ -11,20 +11,20 @@ from typing import NamedTuple
 SILENCE = "_"
 _MEMBERS = {
     "silence": SILENCE,
-    "front": "i ɪ e ɛ eɪ y",
-    "open": "a æ ɑ ʌ aɪ aʊ ɐ",
-    "central": "ə ɚ ɝ ɨ ɯ œ ɤ",
+    "front": "i ɪ e ɛ eɪ y ʏ ø",
+    "open": "a æ ɑ ʌ aɪ aʊ ɐ ɒ",
+    "central": "ə ɚ ɝ ɨ ɯ œ ɤ ɜ ɵ ʉ",
     "back": "u ʊ o ɔ oʊ ɔɪ",
-    "glide": "j w ɥ l ɹ ɾ",
-    "nasal": "m n ŋ ɴ",
-    "voiced stop": "b d ɡ",
-    "stop": "p t k pʰ tʰ kʰ p͈ t͈ k͈",
+    "glide": "j w ɥ l ɹ ɾ r ʎ ɫ ɭ ɽ ʋ ʝ ʁ",
+    "nasal": "m n ŋ ɴ ɲ ɳ",
+    "voiced stop": "b d ɡ ɖ ɟ",
+    "stop": "p t k pʰ tʰ kʰ p͈ t͈ k͈ c ʈ q",
     "closure": "p̚ t̚ k̚ ʔ",
-    "affricate": "ts tsʰ tʃ dʒ tɕ tɕʰ t͈ɕ dʑ ʈʂ ʈʂʰ",
-    "sibilant": "s z ʃ ʒ ɕ ʂ s͈",
-    "fricative": "f θ",
-    "voiced fricative": "v ð",
-    "breath": "h x",
+    "affricate": "ts tsʰ tʃ dʒ tɕ tɕʰ t͈ɕ dʑ ʈʂ ʈʂʰ dz pf",
+    "sibilant": "s z ʃ ʒ ɕ ʂ s͈ ʐ ʑ",
+    "fricative": "f θ ç ɬ",
+    "voiced fricative": "v ð β ɣ ʕ",
+    "breath": "h x χ ħ ɦ",
 }
 FAMILY = {sound: family for family, sounds in _MEMBERS.items() for sound in sounds.split()}
 _STOPS = ("stop", "voiced stop", "closure")

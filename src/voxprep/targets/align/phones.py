@@ -14,7 +14,7 @@ from voxprep.clip import Clip
 from voxprep.engine.report import Report
 from voxprep.engine.stages import Output, Stage, Step, Task, results_of
 from voxprep.engine.state import State
-from voxprep.stages.align import ALIGNMENT, LengthStep, alignment_stages, describe_alignment, timings_of
+from voxprep.stages.align import AlignStep, LengthStep, alignment_stages, describe_alignment, timings_of
 from voxprep.stages.timings import frame_durations
 from voxprep.targets.align.aligning import Aligning, AlignmentSettings
 from voxprep.targets.target import encode_lines
@@ -28,7 +28,7 @@ class DurationStep(Step[None]):
     """The frames of each interval of the phones tier. They sum to the length of a centred spectrogram."""
 
     name = "durations"
-    needs = (LengthStep, *ALIGNMENT)
+    needs = (LengthStep, AlignStep)
     rate: int
     hop: int
 
@@ -49,7 +49,7 @@ class DurationStep(Step[None]):
 @dataclass(frozen=True)
 class TextGridStep(Step[None]):
     name = "textgrids"
-    needs = ALIGNMENT
+    needs = (AlignStep,)
 
     def files(self, clip: Clip) -> tuple[str, ...]:
         return (f"textgrids/{clip.name}.TextGrid",)

@@ -10,7 +10,7 @@ import numpy as np
 
 from voxprep.clip import Clip
 from voxprep.engine.stages import Output, Step, Task
-from voxprep.stages.align import ALIGNMENT, timings_of
+from voxprep.stages.align import AlignStep, timings_of
 from voxprep.stages.timings import frame_durations
 from voxprep.targets.coqui import layout
 from voxprep.targets.coqui.audio_steps import Analysis, WavStep
@@ -40,7 +40,7 @@ class AttentionStep(Step[None]):
 class PhoneAttention(AttentionStep):
     """The tokens are the built-in aligner's phones and pauses."""
 
-    needs = (WavStep, *ALIGNMENT)
+    needs = (WavStep, AlignStep)
 
     def process(self, task: Task) -> Output[None]:
         return Output(None, self.matrix(task, [phone.end for phone in timings_of(task).phones]))

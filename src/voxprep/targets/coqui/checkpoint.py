@@ -14,12 +14,12 @@ from voxprep.errors import InputError, ModelNotFoundError, UsageError, advice, s
 from voxprep.models.folders import read_config, read_settings, wrong_model
 from voxprep.models.locate import ModelFiles, ModelFinder, ModelLayout, ModelSpec, locate
 from voxprep.models.vits.settings import VitsSettings
-from voxprep.targets.coqui import espeak
 from voxprep.targets.coqui.conditioning import SpeakerIds, Voices, read_languages, read_voices
 from voxprep.targets.coqui.config import CoquiConfig
 from voxprep.targets.coqui.token_steps import CoquiTokens, TextTokenStep, TransformersTokens
 from voxprep.targets.coqui.vits_step import VitsStep
 from voxprep.targets.coqui.vocabulary import Vocabulary, read_vocabulary
+from voxprep.text import espeak
 
 _EXPECTED = "a VITS model"
 _FOLDER = ModelLayout(

@@ -14,7 +14,8 @@ from voxprep.engine.state import State
 from voxprep.errors import OutputError, UsageError, setting
 from voxprep.settings import LISTENING_ROLES, RATE_RANGE, Option, any_rate, versions
 from voxprep.stages.align import alignment_stages, describe_alignment
-from voxprep.stages.pronounce import require_text, spell
+from voxprep.stages.pronounce import require_text
+from voxprep.stages.sounding import spell_any
 from voxprep.targets.align.aligning import CheckpointSettings
 from voxprep.targets.check.findings import Audit
 from voxprep.targets.coqui import layout, token_sets
@@ -135,7 +136,7 @@ class Coqui(Target):
 
     def phonemes(self, text: str, language: str) -> dict[str, Any]:
         """Spell a line as a model trained on the built-in aligner reads it. Punctuation is a pause."""
-        value = spell(text, language, self.lexicon)
+        value = spell_any(text, language, self.lexicon)
         words = [
             [phone[0] for phone in phones] + [token_sets.PAUSE] * before_mark
             for _, _, phones, before_mark in value["words"]

@@ -17,10 +17,10 @@ import numpy as np
 from voxprep.clip import Clip
 from voxprep.engine.stages import Step, Task
 from voxprep.errors import ClipError, advice, setting
-from voxprep.targets.coqui import espeak
 from voxprep.targets.coqui.cleaners import CLEANERS
 from voxprep.targets.coqui.config import CoquiConfig, match_language
 from voxprep.targets.coqui.vocabulary import Vocabulary
+from voxprep.text import espeak
 
 
 def cache_name(key: str) -> str:

@@ -1,4 +1,4 @@
-"""IPA from espeak-ng's library, with the punctuation kept as Coqui keeps it."""
+"""IPA from espeak-ng's library, and the voice that it has for each language."""
 
 from __future__ import annotations
 
@@ -8,12 +8,27 @@ import re
 import sys
 from functools import cache, lru_cache
 from importlib.metadata import PackageNotFoundError, version
+from importlib.util import find_spec
 
 from voxprep.errors import MissingExtraError, ModelError, VoxprepError
 
 _MARKS = re.compile(r'((?:\s*[;:,.!?¡¿—…"«»“”]+\s*)+)')
 _VOICES = {"en": "en-us", "zh-cn": "cmn"}
-_SYNCHRONOUS, _DONT_EXIT, _IPA, _BY_CHARACTER = 2, 0x8000, 2, 1
+# Those of espeak-ng 1.51, which trainers are likely to have. Japanese, Thai, Burmese and Shan are left out:
+# it reads no kanji, and cannot part the words of the others.
+_BARE_VOICES = (
+    "af am an ar as az ba be bg bn bpy bs ca cs cv cy da de el eo es es-419 et eu fa fi ga gd gn grc gu haw "
+    "he hi hr ht hu hy hyw ia id io is it jbo ka kk kl kn ko kok ku ky la lb lfn lt ltg lv mi mk ml mr ms mt "
+    "nb nci ne nl nog om or pa pap pl pt qu quc ro ru sd si sk sl smj sq sr sv sw ta te tk tn tr tt ug uk ur "
+    "uz vi yue"
+)
+VOICES = {
+    **{code: code for code in _BARE_VOICES.split()},
+    **{code: code.lower() for code in ("fr-BE", "fr-CH", "pt-BR")},
+    **{"en": "en-us", "fr": "fr-fr", "nn": "nb", "no": "nb", "sr-Latn": "sr", "zh": "cmn"},
+}
+"""The voice for each language that has one."""
+_SYNCHRONOUS, _DONT_EXIT, _IPA, _BY_CHARACTER, _UTF8 = 2, 0x8000, 2, 1, 1
 _FLAGS = 0x1101  # UTF-8, phonemes in [[ ]] and a closing pause, as the espeak-ng program has them
 _PhonemeCallback = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_char_p)
 _DISCARD_SOUND = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_int, ctypes.c_void_p)(lambda *_: 0)
@@ -39,8 +54,26 @@ def espeak_version() -> str:
         raise MissingExtraError.needed_for(purpose, "espeak") from None
 
 
+def is_installed() -> bool:
+    return find_spec("espeakng_loader") is not None
+
+
+def phones(text: str, voice: str) -> list[str]:
+    """Give the phones of a text, without stress."""
+    library, clauses = _library(), []
+    _choose(voice)
+    # The library moves the pointer past each clause that it has read, and at the end to nothing.
+    encoded = text.encode()
+    rest = ctypes.c_char_p(encoded)
+    while rest.value:
+        clauses.append(
+            library.espeak_TextToPhonemes(ctypes.byref(rest), _UTF8, _IPA | ord("_") << 8).decode()
+        )
+    return re.findall(r"[^\s_]+", re.sub(r"\(.+?\)|[ˈˌ-]", "", " ".join(clauses)))
+
+
 def phonemize(text: str, voice: str) -> str:
-    """Each stretch between punctuation marks is read on its own."""
+    """Keep the punctuation as Coqui does. Each stretch between marks is read on its own."""
     library = _library()
     _choose(_VOICES.get(voice, voice))
     pieces = _MARKS.split(text.strip())
@@ -81,6 +114,7 @@ def _library() -> ctypes.CDLL:
     data = espeakng_loader.get_data_path()
     if library.espeak_Initialize(_SYNCHRONOUS, 0, os.fsencode(data), _DONT_EXIT) <= 0:
         raise VoxprepError(f"espeak-ng cannot read {data}. Install voxprep under a short ASCII path.")
+    library.espeak_TextToPhonemes.restype = ctypes.c_char_p
     library.espeak_SetSynthCallback(_DISCARD_SOUND)
     # The callback gets IPA only while a copy goes to a C stream, which would otherwise be stderr.
     runtime = ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None)
