@@ -93,6 +93,7 @@ def _run(
 ) -> Report:
     from voxprep.pipeline import Pipeline
     from voxprep.request import Request, naming_inherited
+    from voxprep.reuse.pipeline import SecondPipeline, finished_input
     from voxprep.stages.user import user_steps
 
     source = absolute(Path(input)) if isinstance(input, str | os.PathLike) else None
@@ -106,8 +107,14 @@ def _run(
             from voxprep.engine.cluster import check_address
 
             check_address(request.run.ray)
-        corpus = read_corpus(request.input or input, request.settings.hints(needs_text=exporter.needs_text))
-        pipeline = Pipeline(request, exporter, corpus, own, progress or Progress())
+        notes: list[str] = []
+        if first := finished_input(request, notes):
+            pipeline: Pipeline = SecondPipeline(request, exporter, first, own, progress or Progress())
+        else:
+            hints = request.settings.hints(needs_text=exporter.needs_text)
+            corpus = read_corpus(request.input or input, hints)
+            corpus.notes += notes
+            pipeline = Pipeline(request, exporter, corpus, own, progress or Progress())
         try:
             return _worded(pipeline.run(), [*pipeline.notes, *inherited])
         except TooManySkippedError as error:

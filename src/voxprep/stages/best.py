@@ -42,18 +42,17 @@ class _Candidate(NamedTuple):
 
 @dataclass(frozen=True)
 class Best(Quota):
-    """`spared` tells the clips that the user keeps, and `doubts` what an earlier set held against a clip."""
+    """`spared` tells the clips that the user keeps."""
 
     minutes: float
     spared: Callable[[Clip], bool] = field(compare=False)
-    doubts: Callable[[Clip], float] = field(default=lambda _: 0, compare=False)
 
     def choose(self, tasks: Sequence[Task]) -> Callable[[Sequence[int]], Sequence[int]]:
         measured = [Measured(t.clip.name, t.clip.speaker, t.clip.language, measures_of(t)) for t in tasks]
         candidates, first = [], []
         numbers: defaultdict[Hashable, int] = defaultdict(count().__next__)
         for place, (task, one, flags) in enumerate(zip(tasks, measured, judge(measured), strict=True)):
-            severity = max(sum(flag.severity for flag in flags), self.doubts(task.clip))
+            severity = sum(flag.severity for flag in flags)
             seconds = one.measures.get("duration") or task.clip.audio.declared_seconds()
             quality = _quality(one.measures) - _FLAG * severity
             heard = sounds_in(task)
