@@ -229,7 +229,7 @@ class Pipeline(Build):
     def _selection(self, clips: Sequence[Clip], export: Sequence[Stage]) -> Iterator[Stage | BestEffort]:
         """Measure and select. A measure that fails costs the clip only if a requirement rests on it.
 
-        Excluded clips are still measured and audited, so that the review page can say what was wrong with them.
+        Excluded clips are still measured and audited, so that the review page can say what is wrong.
         """
 
         def kept(clip: Clip) -> bool:
