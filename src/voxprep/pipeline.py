@@ -29,7 +29,9 @@ from voxprep.reports.rows import Outcome
 from voxprep.request import Request
 from voxprep.settings import SlicingSettings
 from voxprep.stages.align import alignment_stages, describe_alignment
+from voxprep.stages.best import Best
 from voxprep.stages.clean.vocals import VocalsStep, with_vocals
+from voxprep.stages.coverage import SoundStep
 from voxprep.stages.cut.cuts import Limits
 from voxprep.stages.cut.passages import IntoPassages
 from voxprep.stages.edit.corrections import Corrections, NotExcluded, Trimmed
@@ -265,6 +267,9 @@ class Pipeline(Build):
             yield NotExcluded(self._corrections)
         if unrepeated:
             yield Unrepeated(kept)
+        if minutes := self._request.settings.best:
+            yield BestEffort([SoundStep(self.target.lexicon)])
+            yield Best(minutes, kept)
 
     def _refuse_taken_names(self, stages: Stages) -> None:
         ours = {stage.name for stage in flattened(stages) if not isinstance(stage, UserStep)}

@@ -285,6 +285,16 @@ class Settings(Declared):
     require: Annotated[
         tuple[str, ...], Option('Skip clips that fail a limit such as "snr>=20".', "LIMIT", "Quality")
     ] = ()
+    best: Annotated[
+        float | None,
+        Option(
+            "Keep only this much of the best speech, by the measures and by coverage of sounds.",
+            "MINUTES",
+            "Quality",
+            expects="a number of minutes above 0",
+        ),
+        Field(gt=0),
+    ] = None
     max_skipped: Annotated[
         float,
         Option("Fail if a larger share is skipped.", "FRACTION", "Quality", expects="a fraction from 0 to 1"),

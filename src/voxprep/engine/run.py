@@ -16,6 +16,7 @@ from voxprep.engine.ledger import UNKNOWN, Ledger, Result
 from voxprep.engine.members import UNREADABLE
 from voxprep.engine.ownership import Ownership
 from voxprep.engine.plan import WHOLE_SET, Item, Planner
+from voxprep.engine.quota import Quota, fill
 from voxprep.engine.report import Progress, Report
 from voxprep.engine.runner import Runner
 from voxprep.engine.stages import BestEffort, Rewrite, SetStep, Stage, Stages, Step, flattened
@@ -70,8 +71,14 @@ class Run:
         return items
 
     def _pass(self, stages: Stages, items: list[Item]) -> list[Item]:
-        for stage in stages:
+        for place, stage in enumerate(stages):
             if not items:
+                break
+            # A dry run that lacks some results cannot choose, and counts every clip.
+            if isinstance(stage, Quota) and all(item.knows(item.results) for item in items):
+                items, untried = fill(stage, items, stages[place + 1 :], self._pass)
+                error = stage.error()
+                self.left_out += [(item, error) for item in untried]
                 break
             if isinstance(stage, Step):
                 items = self._step(stage, items)
@@ -234,8 +241,10 @@ class Run:
         return Result(fingerprints.digest(digests), list(files))
 
     def _count(self, stage: Stage, why: Counter[str], reused: int) -> None:
+        # A quota may send clips through a step in several rounds.
+        why += Counter(self.report.why.get(stage.name, {}))
         self.report.why[stage.name] = dict(why)
         if why:
             self.report.computed[stage.name] = why.total()
         if reused:
-            self.report.reused[stage.name] = reused
+            self.report.reused[stage.name] = self.report.reused.get(stage.name, 0) + reused
