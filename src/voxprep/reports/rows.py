@@ -17,6 +17,7 @@ from voxprep.stages.align import ALIGNMENT, AlignStep
 from voxprep.stages.clean.background import BackgroundStep
 from voxprep.stages.clean.denoise import CleanStep
 from voxprep.stages.edit.corrections import Corrections
+from voxprep.stages.inherited import InheritStep
 from voxprep.stages.measure.flags import Flag, Measured, judge
 from voxprep.stages.measure.scales import MEASURES
 from voxprep.stages.measure.steps import MeasureStep, MosStep, measures_of
@@ -27,6 +28,7 @@ from voxprep.stages.voices.listen import ClipTurnStep
 _SHOWN_STEPS = frozenset(
     {MeasureStep.name, MosStep.name, SpellStep.name, BackgroundStep.name, CleanStep.name, ClipTurnStep.name}
     | {step.name for step in ALIGNMENT}
+    | {InheritStep.name}
 )
 
 
