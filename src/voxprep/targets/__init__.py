@@ -17,6 +17,14 @@ TARGETS = {
     "rvc": "rvc.target:Rvc",
     "coqui": "coqui.target:Coqui",
     "bert-vits2": "bert_vits2.target:BertVits2",
+    "f5-tts": "f5_tts.target:F5Tts",
+    "piper": "piper:Piper",
+    "xtts": "xtts.target:Xtts",
+    "qwen3-tts": "qwen3_tts:Qwen3Tts",
+    "voxcpm": "voxcpm:VoxCpm",
+    "omnivoice": "omnivoice:OmniVoice",
+    "style-bert-vits2": "style_bert_vits2:StyleBertVits2",
+    "huggingface": "huggingface.target:HuggingFace",
     "list": "plain.target:PlainList",
 }
 TRAINERS = tuple(name for name in TARGETS if name != "list")

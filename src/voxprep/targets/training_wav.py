@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TypedDict
+from typing import TypedDict, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,9 @@ class WavInfo(TypedDict):
     source_rate: int
 
 
+Info = TypeVar("Info", bound=WavInfo)
+
+
 def make_wav(
     clip: Clip, file: str, rate: int, max_seconds: float, quantise: Callable[[Samples], NDArray[np.int16]]
 ) -> Output[WavInfo]:
@@ -30,7 +33,7 @@ def make_wav(
     return Output(WavInfo(samples=sound.length, source_rate=sound.source_rate), files)
 
 
-def describe_wavs(kept: Sequence[Task], step: type[Step[WavInfo]], rate: int, report: Report) -> None:
+def describe_wavs(kept: Sequence[Task], step: type[Step[Info]], rate: int, report: Report) -> None:
     """Give the report the seconds kept, from the values of the step that calls `make_wav`."""
     wavs = results_of(step, kept)
     report.seconds = sum(wav["samples"] for wav in wavs) / rate

@@ -15,6 +15,7 @@ from tests.sets import cli, cli_json, imported_by, record
 from tests.targets.check.folders import BUILDERS, cut, found, gpt_sovits, rvc
 from voxprep.targets import TARGETS
 from voxprep.targets.check import report as remedies
+from voxprep.targets.wav_list import audit as wav_lists
 
 
 def snapshot(folder):
@@ -73,7 +74,7 @@ def test_the_wrong_folder_is_told_for_what_it_is(place, tmp_path):
 @pytest.mark.parametrize(
     "arguments",
     [
-        ["piper"],
+        ["nobody"],
         ["list"],
         ["rvc", "--version", "v9"],
         ["coqui", "--layout", "rvc"],
@@ -159,4 +160,4 @@ def test_every_reason_is_in_the_manual():
     packages = (TARGETS[target].partition(".")[0] for target in BUILDERS)
     own = (import_module(f"voxprep.targets.{package}.check")._REMEDIES for package in packages)
     table = manual.partition("| Of | Reasons |")[2].partition("##")[0]
-    assert set(re.findall("`([a-z-]+)`", table)) == set(remedies.REMEDIES).union(*own)
+    assert set(re.findall("`([a-z-]+)`", table)) == set(remedies.REMEDIES).union(*own, wav_lists.REMEDIES)

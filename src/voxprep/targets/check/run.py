@@ -29,6 +29,14 @@ _FILES = {
     "rvc": (rvc.FILE_LIST, rvc.RVC.folders.audio, rvc.APPLIO.folders.audio),
     "bert-vits2": (bert_vits2.TRAIN_LIST, f"filelists/{bert_vits2.TRAIN_LIST}", "*.list.cleaned", "esd.list"),
     "coqui": ("metadata*.csv",),
+    "f5-tts": ("raw.arrow", "metadata.csv"),
+    "piper": ("*.csv",),
+    "xtts": ("metadata_train.csv",),
+    "qwen3-tts": ("train*.jsonl",),
+    "voxcpm": ("train*.jsonl",),
+    "omnivoice": ("*train*.jsonl",),
+    "style-bert-vits2": ("esd.list",),
+    "huggingface": ("*.parquet", "data/*.parquet"),
 }
 _CONFIG_KEYS = {"bert-vits2": b'"spk2id"', "coqui": b'"datasets"'}
 

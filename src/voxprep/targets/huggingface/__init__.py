@@ -1,0 +1,1 @@
+"""Parquet sets for the datasets library, and so for Unsloth's notebooks."""

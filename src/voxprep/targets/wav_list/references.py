@@ -1,0 +1,67 @@
+"""Chooses the clips that stand for a voice."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BeforeValidator
+
+from voxprep.engine.stages import Task
+from voxprep.errors import UsageError, setting
+from voxprep.readers.files import absolute
+from voxprep.settings import Option
+from voxprep.stages.measure.flags import Measured, judge
+from voxprep.stages.measure.steps import measures_of
+
+# Long enough to show a voice, and short enough to cost little in every batch.
+_SHORTEST, _LONGEST = 5.0, 12.0
+
+
+def _name_or_path(given: object) -> object:
+    if not isinstance(given, str | os.PathLike):
+        return given
+    path = absolute(Path(given))
+    return path.as_posix() if os.path.isfile(path) else os.fspath(given)  # noqa: PTH113 (Path's raises)
+
+
+Reference = Annotated[
+    str | None,
+    Option("The clip that stands for the voice, by its name or file. The default is the cleanest.", "CLIP"),
+    BeforeValidator(_name_or_path),
+]
+
+
+def named(tasks: Iterable[Task], reference: str, wavs: Path) -> Task | None:
+    """Find the clip that has this name, is this whole recording, or was written to this file."""
+    for task in tasks:
+        clip = task.clip
+        if reference in (clip.name, clip.name.removesuffix(".wav"), (wavs / clip.name).as_posix()):
+            return task
+        if clip.start is None and reference == clip.source.as_posix():
+            return task
+    return None
+
+
+def no_such_clip(reference: str) -> UsageError:
+    return UsageError(
+        f"{setting('reference', reference)}: the set keeps no such clip. Give the name of a kept one in "
+        "clips.csv."
+    )
+
+
+def ranked(tasks: Sequence[Task]) -> list[Task]:
+    """Put the best references first: those without flags, of a good length, and with the least noise."""
+    measured = [Measured(t.clip.name, t.clip.speaker, t.clip.language, measures_of(t)) for t in tasks]
+
+    def rank(index: int) -> tuple[float, ...]:
+        measures = measured[index].measures
+        seconds = measures.get("duration") or 0
+        misfit = round(max(_SHORTEST - seconds, seconds - _LONGEST, 0))
+        # A fault that every clip has tells none apart, and a word or two is no reference, however clean.
+        return misfit > 2, len(flags[index]), misfit, -(measures.get("snr") or 0)
+
+    flags = judge(measured)
+    return [tasks[index] for index in sorted(range(len(tasks)), key=rank)]
