@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+from g2pM import G2pM
 from pypinyin.constants import PINYIN_DICT
 
 from tests.text.references import agreement, trusted_rows
@@ -12,6 +13,7 @@ from voxprep.targets.gpt_sovits import spelling as gpt_sovits
 from voxprep.text import mandarin
 from voxprep.text.chinese.conventions import ChineseConventions
 from voxprep.text.lexicon import Lexicon
+from voxprep.text.mandarin import g2pm
 from voxprep.text.mandarin.clause import word_list
 from voxprep.text.mandarin.readings import known_readings
 from voxprep.text.mandarin.tones import ToneConventions
@@ -105,6 +107,14 @@ def test_a_caret_makes_every_comma_a_silence():
         ("她[教]我唱歌", "jiao1"),
         ("[都]市里很吵", "du1"),
         ("[单]先生来了", "shan4"),
+        ("他的腰[椎]受了伤", "zhui1"),
+        ("放点[干]辣椒", "gan1"),
+        ("他们住在[莘]县", "shen1"),
+        ("我昨天见到[解]晓峰了", "xie4"),
+        ("[查]文斌说得对", "zha1"),
+        ("他[曾]留学日本", "ceng2"),
+        ("这座楼建了十[载]", "zai3"),
+        ("她[挑]了一件红的", "tiao1"),
         ("今天的空[调]低于往年", "tiao2"),
     ],
 )
@@ -261,3 +271,28 @@ def test_listed_readings_are_readings_of_their_characters():
     for character, reading, *words in word_list("polyphones.txt"):
         assert reading in known_readings(character), character
         assert all(character in word for word in words if word != "*"), character
+
+
+def test_the_network_gives_the_readings_that_its_package_does():
+    text = "他还在银行里为长子还贷款,重新调整了行程"
+    sentence = g2pm.Sentence(text)
+    theirs = G2pM()(text, char_split=True)
+    asked = {i: odds for i in range(len(text)) if len(odds := sentence.odds(i)) > 1}
+    assert len(asked) > 8
+    assert {i: max(odds, key=odds.get) for i, odds in asked.items()} == {i: theirs[i] for i in asked}
+
+
+@pytest.mark.parametrize(
+    ("written", "said"),
+    [
+        ("328减119", "三百二十八减一百一十九"),
+        ("客厅有450呎", "客厅有四百五十呎"),
+        ("516号房", "五幺六号房"),
+        ("11/2027到期", "二零二七年十一月到期"),
+        ("巴西3-1德国", "巴西三比一德国"),
+        ("需要3-5天", "需要三到五天"),
+        ("P2P平台", "P to P平台"),
+    ],
+)
+def test_amounts_scores_and_codes_are_told_apart(written, said):
+    assert sovits(written).norm_text == said

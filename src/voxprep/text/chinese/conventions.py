@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+
+from voxprep.text.choices import Priors, likeliest
 
 MARKS = "!?…,.'-"
 """The punctuation that a normalised line may hold."""
@@ -31,3 +33,5 @@ class ChineseConventions:
     below_zero: str = "零下"
     units: Mapping[str, str] = field(default_factory=dict)
     """Unit or currency sign -> its name, where that differs from the usual one."""
+    choose: Callable[[str, Priors], str] = field(default=likeliest, compare=False)
+    """Chooses among the ways to say a number."""

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from functools import lru_cache
+from dataclasses import replace
+from typing import cast
 
 from voxprep.text.chinese.conventions import MARKS, ChineseConventions
 from voxprep.text.chinese.normalise import ENGLISH, fold, normalise
@@ -51,9 +52,10 @@ def _key(text: str) -> str:
     return "".join(c.lower()[0] for c in comparable(text))
 
 
-@lru_cache(maxsize=8)
 def _entries(lexicon: Lexicon, language: str) -> _Entries:
-    return _Entries(lexicon.words(language))
+    if language not in lexicon.derived:
+        lexicon.derived[language] = _Entries(lexicon.words(language))
+    return cast("_Entries", lexicon.derived[language])
 
 
 def write_out(text: str, language: str, conventions: ChineseConventions, lexicon: Lexicon) -> str:
@@ -61,7 +63,7 @@ def write_out(text: str, language: str, conventions: ChineseConventions, lexicon
 
     Digits, signs and letters that the lexicon gives a reading stay as they are.
     """
-    text = fold(text)
+    text, conventions = fold(text), replace(conventions, choose=lexicon.choose)
     parts, end = [], 0
     for start, syllables in _entries(lexicon, language).find(text):
         word = text[start : start + len(syllables)]

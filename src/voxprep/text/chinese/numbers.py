@@ -7,13 +7,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 
-from voxprep.text.chinese import measures
+from voxprep.text.chinese import cedict, measures
 from voxprep.text.chinese.conventions import ChineseConventions
 from voxprep.text.chinese.measures import CURRENCIES, MEASURE, MONEY, UNITS
 from voxprep.text.chinese.numerals import amount, digits
 from voxprep.text.chinese.script import HAN, simplify
+from voxprep.text.choices import or_else
 from voxprep.text.notation import any_of, whole_money
 
 _Match = re.Match[str]
@@ -24,6 +26,7 @@ _NUMBER = r"\d+(?:\.\d+)?"
 _TO = " ?(?:--|——|[-~—]) ?"
 _MINUS = r"(?<![\dA-Za-z%°)-])-"
 _YEAR = r"(?:1\d|2[01])\d\d"
+_RECENT = r"(?:19|20)\d\d"
 _MONTH = r"(?:1[0-2]|0?[1-9])"
 _DAY = r"(?:3[01]|[12]\d|0?[1-9])"
 _CLOCK = r"(?:2[0-4]|[01]?\d):[0-5]\d(?::[0-5]\d)?"
@@ -34,7 +37,7 @@ _OPERATORS = {"+": "加", "-": "减", "*": "乘", "x": "乘", "×": "乘", "/": 
 _COMPARISONS = {"<": "小于", ">": "大于", "<=": "小于等于", ">=": "大于等于"}
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789负")
 _COUNTED = re.compile(rf"(?:到{_NUMBER})?[多余几]?{MEASURE}")
-_RECENT_YEAR = re.compile(r"(?:19|20)\d\d")
+_RECENT_YEAR = re.compile(_RECENT)
 _CONTEXT = 12
 
 
@@ -63,7 +66,24 @@ def _rules() -> list[tuple[re.Pattern[str], _Rule]]:
         (r"(?<![\d,.])[1-9]\d{0,2}(?:,\d{3})+(?!,?\d)", _thousands),
         # Dates and times
         (rf"{_START}({_YEAR})([-/.])({_MONTH})\2({_DAY})(?!\.?\d)[日号]?({_TO}(?=\d))?", _date),
-        (rf"{_START}({_YEAR})[-/](0[1-9]|1[0-2])(?![\d年/-])月?", _month),
+        (
+            rf"{_START}({_MONTH})([-/.])({_DAY})\2({_YEAR})(?!\.?\d)",
+            lambda m, c: _said_date(m[4], m[1], m[3]),
+        ),
+        (
+            rf"{_START}({_DAY})([-/.])({_MONTH})\2({_YEAR})(?!\.?\d)",
+            lambda m, c: _said_date(m[4], m[3], m[1]),
+        ),
+        (rf"{_START}({_YEAR})[-/](0[1-9]|1[0-2])(?![\d年/-])月?", lambda m, c: _said_date(m[1], m[2])),
+        (
+            rf"{_START}(?<![¥$€£])({_RECENT})\.(0[1-9])(?![\d.%A-Za-z]|{MEASURE})月?",
+            lambda m, c: _said_date(m[1], m[2]),
+        ),
+        (
+            rf"{_START}(0[1-9](?=[-/.])|1[0-2](?=/))[-/.]({_RECENT})(?![\d年])",
+            lambda m, c: _said_date(m[2], m[1]),
+        ),
+        (rf"{_START}(?<![-/:])(0[1-9])[-/.]([0-2]\d|3[01])(?![-/.:]?\d|{MEASURE})[日号]?", _day),
         (rf"{_START}(?<!/)({_MONTH})/({_DAY})(?:[日号]|(?=\(?(?:周|星期|礼拜)|[当那]天|截止))", _day),
         (rf"{_START}({_YEAR}){_TO}({_YEAR}|\d\d)(?=年|学年|财年|赛季)", _years),
         (rf"{_START}\d{{2,4}}(?=年)", _year),
@@ -76,10 +96,11 @@ def _rules() -> list[tuple[re.Pattern[str], _Rule]]:
         (rf"{_START}(?<!\d:)({_CLOCK})(?:{_TO}({_CLOCK}))?(?!:?\d)分?", _time),
         (rf"{_START}{_NUMBER}(?: ?: ?{_NUMBER})+", _ratio),
         # Codes
+        (r"(?<![A-Za-z\d])([BCOPGMD])2([BCOPGM])(?![A-Za-z\d])", lambda m, c: f"{m[1]} to {m[2]}"),
         (r"(?<![\d.])(?:\+?(86|85[23]|886)[ -]?)?(1[3-9]\d[ -]?\d{4}[ -]?\d{4})(?!\.?\d)", _mobile),
         (rf"{_START}(?:0\d{{2,3}}-\d{{7,8}}|\d{{3,4}}(?:-\d{{3,4}}){{2,}})(?!\d)", _code),
         (rf"{_START}\d{{3,}}(?:[ -]\d+)*(?!\.?\d)", _cued_code),
-        (r"(?<!\d)\d{3,}(?=@|\.(?:com|cn|net)(?![A-Za-z]))", _code),
+        (r"(?<!\d)\d{3,}(?=@|热线|客服|打[个一]?电话|\.(?:com|cn|net)(?![A-Za-z]))", _code),
         (rf"(?<=[12一两]米)\d\d(?![\d.A-Za-z]|{MEASURE})", lambda m, c: digits(m[0])),
         (rf"{_START}\d+(?:\.\d+){{2,}}", lambda m, c: "点".join(map(_version, m[0].split(".")))),
         # Signs between numbers
@@ -103,7 +124,7 @@ def _rules() -> list[tuple[re.Pattern[str], _Rule]]:
         (rf"{_START}({_NUMBER}(?:到{_NUMBER})?{_SCALE}{MEASURE})/({_UNIT}|{MEASURE}|月)", _rate),
         (r"(?<=[\dA-Za-z)])([⁰¹²³⁴-⁹⁻]+)|(?<=\d)\^(\d+)", _power),
         (rf"{_START}({_NUMBER})([%‰])", lambda m, c: _share(m[2]) + amount(m[1], c.liang_hundreds)),
-        (rf"{_START}(\d+)/(\d+)", lambda m, c: f"{amount(m[2])}分之{amount(m[1])}"),
+        (rf"{_START}(\d+) ?/ ?(\d+)", lambda m, c: f"{amount(m[2])}分之{amount(m[1])}"),
         (r"(?:#|(?<![A-Za-z])N[Oo]\.? ?)(\d+)号?", lambda m, c: f"{m[1]}号"),
         (_NUMBER, _number),
     ]
@@ -128,15 +149,15 @@ def _thousands(match: _Match, conventions: ChineseConventions) -> str:
 
 def _date(match: _Match, conventions: ChineseConventions) -> str:
     until = conventions.until if match[5] else ""
-    return f"{digits(match[1])}年{amount(match[3])}月{amount(match[4])}日{until}"
+    return _said_date(match[1], match[3], match[4]) + until
+
+
+def _said_date(year: str, month: str, day: str = "") -> str:
+    return f"{digits(year)}年{amount(month)}月" + (f"{amount(day)}日" if day else "")
 
 
 def _day(match: _Match, conventions: ChineseConventions) -> str:
     return f"{amount(match[1])}月{amount(match[2])}{'号' if match[0].endswith('号') else '日'}"
-
-
-def _month(match: _Match, conventions: ChineseConventions) -> str:
-    return f"{digits(match[1])}年{amount(match[2])}月"
 
 
 def _years(match: _Match, conventions: ChineseConventions) -> str:
@@ -144,6 +165,11 @@ def _years(match: _Match, conventions: ChineseConventions) -> str:
 
 
 def _year(match: _Match, conventions: ChineseConventions) -> str:
+    year = match[0]
+    return year if _calendar_year(match) == year else _chosen(year, digits(year), conventions)
+
+
+def _calendar_year(match: _Match) -> str:
     """A calendar year goes digit by digit; a length of time is left to be read as an amount."""
     year, before, after = match[0], _before(match), _after(match)
     if year[0] == "0" or re.match(rf"年{_MONTH}月", after) or re.search("公元前?$", before):
@@ -172,7 +198,13 @@ def _is_score(match: _Match) -> bool:
 def _time(match: _Match, conventions: ChineseConventions) -> str:
     if _is_score(match):
         return match[0]
-    return conventions.until.join(_clock(time, conventions) for time in match.groups() if time)
+    return conventions.until.join(_chosen_clock(time, conventions) for time in match.groups() if time)
+
+
+def _chosen_clock(time: str, conventions: ChineseConventions) -> str:
+    ways = [_clock(time, replace(conventions, half_past=half)) for half in (False, True)]
+    ways += [ways[0].removesuffix("分"), "比".join(map(amount, time.split(":")))]
+    return conventions.choose(time, or_else(_clock(time, conventions), *ways))
 
 
 def _clock(time: str, conventions: ChineseConventions) -> str:
@@ -235,9 +267,31 @@ def _share(sign: str) -> str:
     return "百分之" if sign == "%" else "千分之"
 
 
+def _is_bare_score(match: _Match) -> bool:
+    """Tell whether two small numbers count nothing, and either follow a name or are no rising range."""
+    if match[3] != "-" or not re.fullmatch(r"[1-9]?\d-[1-9]?\d", match[0]) or _is_counted(_after(match)):
+        return False
+    before = _before(match)
+    if re.search("[第周期]$", before) or re.match(r"[%°A-Za-z月号时楼级]|之间|左右|不等", _after(match)):
+        return False
+    return int(match[2]) >= int(match[4]) or _ends_in_name(before)
+
+
+def _ends_in_name(text: str) -> bool:
+    return text.endswith(("队", "足", "场")) or any(cedict.is_name(text[-size:]) for size in (2, 3, 4))
+
+
+def _is_counted(after: str) -> bool:
+    """Tell whether the text begins with a measure word, and not with a name such as 日本."""
+    if any(cedict.is_name(after[:size]) for size in (2, 3)) and not re.match(MONEY, after):
+        return False
+    return bool(_COUNTED.match(after)) or any(cedict.is_measure(after[:size]) for size in (1, 2, 3))
+
+
 def _range(match: _Match, conventions: ChineseConventions) -> str:
-    if _is_score(match) and not match[1] and match[4][0] != "-":
-        return f"{amount(match[2])}比{amount(match[4])}"
+    if not match[1] and match[4][0] != "-" and (_is_score(match) or _is_bare_score(match)):
+        ways = (f"{amount(match[2])}{link}{amount(match[4])}" for link in "比到至杠")
+        return conventions.choose(match[0], or_else(*ways))
     if re.fullmatch(f"{_YEAR}.{_YEAR}", match[0]) and not match[2].endswith("00"):
         return f"{digits(match[2])}到{digits(match[4])}"
     return f"{match[1] or ''}{match[2]}到{match[4]}"
@@ -270,6 +324,17 @@ def _power(match: _Match, conventions: ChineseConventions) -> str:
 
 def _number(match: _Match, conventions: ChineseConventions) -> str:
     """Whatever number is left, by what stands around it."""
+    return _chosen(match[0], _likeliest_number(match, conventions), conventions)
+
+
+def _chosen(number: str, likeliest: str, conventions: ChineseConventions) -> str:
+    ways = [amount(number), amount(number, liang_hundreds=True), "两" if number == "2" else likeliest]
+    if "." not in number and len(number) > 1:
+        ways += [digits(number), digits(number, "幺")]
+    return conventions.choose(number, or_else(likeliest, *ways))
+
+
+def _likeliest_number(match: _Match, conventions: ChineseConventions) -> str:
     number, before, after = match[0], _before(match), _after(match)
     if number == "2" and _COUNTED.match(after) and not _is_ordinal(before, after):
         return "两"
@@ -296,13 +361,14 @@ def _is_code(number: str, before: str, after: str, conventions: ChineseConventio
         return True
     if _is_amount(number, before, after) or _RECENT_YEAR.fullmatch(number):
         return False
-    return conventions.bare_digits or len(number) > 9
+    is_label = re.match("[号房室路型线]", after)
+    return (conventions.bare_digits and (bool(is_label) or not _is_counted(after))) or len(number) > 9
 
 
 def _is_amount(number: str, before: str, after: str) -> bool:
     return bool(
         number.endswith("00")
         or _COUNTED.match(after)
-        or re.match(r"[多余]|到\d|左右|以[上下内]", after)
-        or re.search(rf"{measures.AMOUNT_CUE}|(?:[第负]|\d到)$", before)
+        or re.match(r"[多余]|[到至加减乘除比+×÷=]以?上?去?\d|[等大小]于|左右|以[上下内]", after)
+        or re.search(rf"{measures.AMOUNT_CUE}|(?:[第负]|\d[到至+×÷=])$", before)
     )

@@ -9,8 +9,9 @@ from voxprep.text.chinese.conventions import ChineseConventions
 from voxprep.text.chinese.line import read_line, write_out
 from voxprep.text.chinese.script import simplify, traditional
 from voxprep.text.lexicon import Lexicon
+from voxprep.text.mandarin import g2pm
 from voxprep.text.mandarin.clause import Clause
-from voxprep.text.mandarin.readings import choose_readings
+from voxprep.text.mandarin.readings import weigh_readings
 from voxprep.text.mandarin.tones import ToneConventions, change_tones
 from voxprep.text.resources import Resources
 from voxprep.text.words import Utterance, Word
@@ -19,6 +20,9 @@ from voxprep.text.words import Utterance, Word
 _NOT_ZHU = re.compile("(?<![显名巨原土专编论卓昭所译遗拙合新])著(?!名|作|称|述|者|书立|有《)")
 # Hummed syllables have no initial and final; the nearest that do stand in.
 _HUMS = str.maketrans("嗯呣", "恩母")
+_G2PW_LEAD = 4.0
+# The votes overstate the odds. A reading that is further behind than two dictionaries' votes is not offered.
+_PRIOR_SCALE, _FURTHEST = 0.25, 24.0
 
 
 def read(text: str, lexicon: Lexicon) -> Utterance:
@@ -35,15 +39,22 @@ def pronounce(
         line = _NOT_ZHU.sub("着", line)
     line = line.translate(_HUMS)
 
+    sentence = g2pm.Sentence(line)
+
     def read_clause(start: int, end: int, given: Mapping[int, str]) -> list[Word]:
         clause = Clause.of(line[start:end], given)
-        undecided = choose_readings(clause)
+        weighed = weigh_readings(clause, lambda position: sentence.odds(start + position))
         if extras.g2pw:
             from voxprep.text.mandarin import g2pw
 
+            asked = [i for i, one in enumerate(weighed) if not one.listed and i not in given]
             # The model is shown the clause with the mark that ends it.
-            for position, reading in g2pw.load(extras.g2pw).choose(line[start : end + 1], undecided).items():
-                clause.read(position, reading)
+            for position, reading in g2pw.load(extras.g2pw).choose(line[start : end + 1], asked).items():
+                odds = weighed[position].odds
+                odds[reading] = max(odds.values()) + _G2PW_LEAD
+        for position, (odds, _) in enumerate(weighed):
+            if position not in given:
+                clause.read(position, extras.lexicon.choose(clause.text[position], _priors(odds)))
         if all(clause.syllables):
             change_tones(clause, tones)
         return [
@@ -52,3 +63,8 @@ def pronounce(
         ]
 
     return read_line(written, line, "zh", extras.lexicon, read_clause)
+
+
+def _priors(odds: Mapping[str, float]) -> dict[str, float]:
+    best = max(odds.values())
+    return {reading: _PRIOR_SCALE * (odd - best) for reading, odd in odds.items() if best - odd <= _FURTHEST}

@@ -104,6 +104,10 @@ _RULES = {
     ],
     "干": [
         _Rule("gan1", word="干", before="(?:[很太真挺越]|[变已]|头发|衣服|嘴唇?|嗓子|[水泪墨漆]|皮肤)"),
+        _Rule("gan1", word="干..", tag="n", after="(?!.?[活事])"),
+        _Rule(
+            "gan1", word="干", tag_after="n(?![rs])", after="(?!.?[活事]|工作|革命|家务|[本老]行|买卖|生意)"
+        ),
     ],
     "空": [_Rule("kong4", word="空", before="[有没]")],
     "假": [_Rule("jia4", word="假", before="(?:[请放休].{0,4}|天的?)")],
@@ -114,23 +118,17 @@ _RULES = {
     "弹": [_Rule("tan2", word="弹", before="(?<![枚颗发中])")],
     "处": [_Rule("chu3", word="处", before=f"(?:{_MODAL}|[正好难])", after=".")],
     "盛": [_Rule("cheng2", word="盛", after=f"[了点些着]|{_NUMBER}")],
+    "载": [_Rule("zai3", word="载|.+载", before=_NUMBER, after="(?![着有人客货重入])")],
     "卷": [_Rule("juan4", before=f"第{_NUMBER}+")],
     "曲": [_Rule("qu3", word="曲|..+曲")],
     "都": [_Rule("du1", word="..+", tag="ns"), _Rule("du1", after="市(?!场)")],
     "子": [_Rule("zi5", word="子", before=".")],
 }
-_SURNAMES = {
-    "曾": "zeng1", "单": "shan4", "解": "xie4", "仇": "qiu2", "区": "ou1", "查": "zha1", "朴": "piao2",
-    "任": "ren2", "华": "hua4", "纪": "ji3", "燕": "yan1", "缪": "miao4", "覃": "qin2", "翟": "zhai2",
-}  # fmt: skip
-_TITLE = re.compile("某|先生|女士|小姐|老师|医生|教授|经理|师傅|同学")
 
 
 def reading_in_context(clause: Clause, index: int, position: int) -> str | None:
     """The reading of the character at `position`, which is in token `index`, if a rule gives one."""
     character, token = clause.text[position], clause.tokens[index]
-    if character in _SURNAMES and _is_surname(clause, index, position):
-        return _SURNAMES[character]
     rules = _RULES.get(character)
     if not rules:
         return None
@@ -147,12 +145,3 @@ def reading_in_context(clause: Clause, index: int, position: int) -> str | None:
         ):
             return rule.reading
     return None
-
-
-def _is_surname(clause: Clause, index: int, position: int) -> bool:
-    token = clause.tokens[index]
-    if position != token.start:
-        return False
-    if len(token.text) > 1:
-        return token.tag.startswith("nr") and len(token.text) == 3
-    return clause.token(index - 1).text == "姓" or bool(_TITLE.match(clause.text, position + 1))

@@ -1,35 +1,113 @@
-"""Choose each character's reading, before any change of tone."""
+"""Weighs each character's readings, before any change of tone."""
 
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
+from typing import NamedTuple
 
 from pypinyin.constants import PHRASES_DICT, PINYIN_DICT
 from pypinyin.contrib.tone_convert import to_tone3
 
+from voxprep.text.chinese import cedict
 from voxprep.text.mandarin.clause import Clause, TaggedWord, word_list
 from voxprep.text.mandarin.context import reading_in_context
+from voxprep.text.mandarin.names import is_surname, stands_alone
 from voxprep.text.mandarin.syllables import is_syllable
 
 _LONGEST_PHRASE = 8
 
+# What each source adds to a reading's log odds. The network's own are cut off at `_MOST_DOUBT`: it learned
+# from an encyclopedia, and is sure of itself on everyday speech too.
+_MOST_DOUBT = 12.0
+_OWN_WORD, _LISTED, _AGREED = 40.0, 6.0, 14.0
+_SURNAME, _RULE, _USUAL, _EVERYDAY = 21.0, 16.0, 3.0, 8.0
 
-def choose_readings(clause: Clause) -> list[int]:
-    """The longest listed word decides, then a rule of context, then the character's usual reading.
 
-    Returns the positions that neither a listed word nor the user decided.
-    """
+class Weighed(NamedTuple):
+    """The log odds of a character's readings, and whether a listed word holds it."""
+
+    odds: dict[str, float]
+    listed: bool
+
+
+def weigh_readings(clause: Clause, network: Callable[[int], dict[str, float]]) -> list[Weighed]:
+    """Add up, for each character, the votes of dictionaries, rules of context and the network."""
     edges = {0, *(token.end for token in clause.tokens)}
-    undecided = []
+    weighed = []
     for index, token in enumerate(clause.tokens):
         for position, (in_phrase, phrase) in enumerate(_from_phrases(token.text), token.start):
-            reading = _from_own_words(clause.text, position, token, edges, phrase) or in_phrase
-            if not reading and position not in clause.given:
-                undecided.append(position)
-                reading = reading_in_context(clause, index, position) or usual_reading(clause.text[position])
-            clause.read(position, reading)
-    return undecided
+            character = clause.text[position]
+            own = _from_own_words(clause.text, position, token, edges, phrase)
+            candidates = _candidates(character)
+            if len(candidates) < 2 or (in_phrase.endswith("5") and in_phrase not in candidates):
+                weighed.append(Weighed({own or in_phrase or usual_reading(character): 0.0}, True))
+                continue
+            entries = _from_entries(clause.text, position, token, edges)
+            votes = [(own, _OWN_WORD), (in_phrase, _phrase_vote(character, in_phrase, entries))]
+            votes += [(reading, _LISTED) for reading in entries]
+            listed = bool(own or in_phrase or entries)
+            ruled = None if own or in_phrase else reading_in_context(clause, index, position)
+            votes.append((ruled, _RULE))
+            if not listed:
+                votes += _votes_without_word(clause, index, position, ruled)
+            guessed = network(position)
+            odds = {reading: max(guessed.get(reading, -_MOST_DOUBT), -_MOST_DOUBT) for reading in candidates}
+            for reading, weight in votes:
+                if reading:
+                    odds[reading] = odds.get(reading, -_MOST_DOUBT) + weight
+            weighed.append(Weighed(odds, listed))
+    return weighed
+
+
+def _phrase_vote(character: str, reading: str, entries: list[str]) -> float:
+    """pypinyin filled many phrases with each character's first reading, so that alone says little."""
+    if reading in (*entries, _own_usual().get(character)):
+        return _AGREED
+    return _USUAL if reading == known_readings(character)[0] else _LISTED
+
+
+def _votes_without_word(
+    clause: Clause, index: int, position: int, ruled: str | None
+) -> Iterator[tuple[str, float]]:
+    token, character = clause.tokens[index], clause.text[position]
+    if (surname := cedict.surname(character)) and is_surname(clause, index, position):
+        yield surname, _SURNAME
+    # Nouns and the parts of names are what the network knows best.
+    everyday = token.tag[0] in "vapdceyoz" and (token.text != character or stands_alone(clause, position))
+    if not ruled:
+        yield usual_reading(character), _EVERYDAY if everyday else _USUAL
+
+
+@cache
+def _candidates(character: str) -> tuple[str, ...]:
+    """Give the readings that are in use. pypinyin also has those of old rhyme books."""
+    in_use = {reading for (reading,) in cedict.readings(character)} | {usual_reading(character)}
+    return tuple(reading for reading in known_readings(character) if reading in in_use)
+
+
+def _from_entries(text: str, position: int, token: TaggedWord, edges: set[int]) -> list[str]:
+    """Give the character's readings in the longest word of CC-CEDICT that fits the tokens."""
+    spans = [
+        (start, end)
+        for start in range(max(position - _LONGEST_PHRASE + 1, 0), position + 1)
+        for end in range(max(position + 1, start + 2), min(start + _LONGEST_PHRASE, len(text)) + 1)
+        if cedict.has(text[start:end]) and _fits(start, end, token, edges)
+    ]
+    if not spans:
+        return []
+    start, end = max(spans, key=lambda span: span[1] - span[0])
+    listed = {syllables[position - start] for syllables in cedict.readings(text[start:end])}
+    # A neutral tone stands for the full one that it was reduced from, and is restored with the sandhi.
+    candidates = _candidates(text[position])
+    reduced = {reading[:-1] for reading in listed.difference(candidates) if reading[-1] == "5"}
+    return [reading for reading in candidates if reading in listed or reading[:-1] in reduced]
+
+
+def _fits(start: int, end: int, token: TaggedWord, edges: set[int]) -> bool:
+    """Tell whether a word lies within the token or is made of whole tokens: 空调/低 holds no 调低."""
+    return (token.start <= start and end <= token.end) or (start in edges and end in edges)
 
 
 @cache
@@ -50,12 +128,13 @@ def _from_phrases(word: str) -> tuple[tuple[str, str], ...]:
 
 
 def _from_own_words(text: str, position: int, token: TaggedWord, edges: set[int], phrase: str) -> str | None:
-    """A word counts if it lies within the token or is made of whole tokens: 空调/低 holds no 调低."""
     for word, reading in _own_words().get(text[position], ()):
         start = text.find(word, max(position - len(word) + 1, 0), position + len(word))
-        end = start + len(word)
-        fits = (token.start <= start and end <= token.end) or (start in edges and end in edges)
-        if start >= 0 and fits and (word == phrase or len(word) > len(phrase)):
+        if (
+            start >= 0
+            and _fits(start, start + len(word), token, edges)
+            and (word == phrase or len(word) > len(phrase))
+        ):
             return reading
     return None
 
