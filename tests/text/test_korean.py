@@ -78,7 +78,9 @@ def test_look_alikes_are_not_tensed(text):
     pairs("""
     제가_도울게요>제가_도울께요 짖은_개>지즌_개 낮에_봐>나제_봐 솥이_크다>소치_크다 잎이_커>이피_커
     비빔밥_주세요>비빔빱_쭈세요 물가도_높다>물까도_놉따 첫인상>처딘상
-    없애다>업쌔다
+    없애다>업쌔다 웃음>우슴 맏형>마텽 닫혀>다처 물줄기>물쭐기 콩가루>콩까루 볶음밥>보끔밥 반달>반달
+    각막염>강망념 급행열차>그팽녈차 낯익다>난닉따 금요일>그묘일 국경일>국꼉일 신을_신고>시늘_신꼬 할_일>할_릴
+    느낄_수도>느낄_쑤도 갈게>갈께 學生>학쌩 女子>여자 李舜臣>이순신 三>삼 3권까지>삼권까지 3권을>세궈늘
     """),
 )
 def test_sound_changes_that_the_trainer_misses(written, spoken):
@@ -146,9 +148,7 @@ def test_lexicon():
     assert korean.read("GIF", english).words[0].pronunciation == ("JH", "IH1", "F")
 
 
-@pytest.mark.parametrize(
-    ("text", "characters"), [("나는 學生", "學生"), ("네 はい", "はい"), ("₿ 가격", "₿")]
-)
+@pytest.mark.parametrize(("text", "characters"), [("나는 樂", "樂"), ("네 はい", "はい"), ("₿ 가격", "₿")])
 def test_unreadable_text_is_named(text, characters):
     with pytest.raises(UnpronounceableError) as caught:
         spell(text)

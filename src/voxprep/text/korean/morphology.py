@@ -1,18 +1,21 @@
-"""Sound changes that depend on what a word is made of, found without a dictionary.
+"""Sound changes that depend on what a word is made of.
 
 Each rule respells one syllable, so that `rules` can do the rest: 할게 becomes 할께, 담요 becomes 담뇨.
-A pattern names the common stems and endings only. A word that it misses is read as it is written.
+Most follow from the analyser's morphemes. Patterns name what it sees as one piece.
 Numbers in brackets are articles of the Standard Pronunciation rules.
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
+from itertools import accumulate, pairwise
 
+from voxprep.text.korean.analyser import Morpheme, analyse, is_tensed_in_compounds
 from voxprep.text.korean.hangul import NEUTRAL, Syllable, beginning_with, ending_in
+from voxprep.text.korean.hanja import is_sino
 from voxprep.text.korean.rules import TENSE
 
 _START, _END = "(?<![가-힣])", "(?![가-힣])"
@@ -20,19 +23,15 @@ _PARTICLE = f"(?:[이가은는을를도만에의과와로다라야죠고]|으로
 
 # In these words the syllable after the hyphen is tense (28), or begins with ㄴ (29).
 _TENSE_WORDS = """
-    물-가 길-가 강-가 창-가 눈-가 눈-동자 눈-길 눈-빛 불-빛 달-빛 별-빛 물-결 물-고기 물-감 물-병 물-방울
-    발-바닥 손-바닥 발-가락 손-가락 손-등 발-걸음 손-길 발-길 밤-길 산-길 산-골 산-불 등-불 길-거리 일-거리
-    글-자 술-잔 술-집 술-병 빵-집 잠-자리 일-자리 비빔-밥 아침-밥 점심-밥 봄-비 봄-바람 강-바람 신-바람
-    보름-달 초승-달 용-돈 문-고리 문-법 헌-법 방-바닥 상-다리 몸-살 몸-짓 몸-속 마음-속 가슴-속 꿈-속 산-속
-    숨-소리 웃음-소리 울음-소리 바람-소리 종-소리 장-바구니 여-권 인-권 증-권 정-권 채-권 상품-권 입장-권
-    승차-권 사-건 조-건 요-건 용-건 안-과 내-과 외-과 치-과 성-과 평-가 유-가 원-가 인-기 성-격 장-점 단-점
-    초-점 관-점 요-점 문제-점 공통-점 차이-점 한-자 문-자 가능-성 면허-증 영수-증 신분-증 우울-증 공-권력
+    물-가 길-가 강-가 창-가 눈-가 눈-동자 물-고기 물-감 물-병 손-등 발-걸음 산-골 글-자 술-잔 술-병 잠-자리
+    일-자리 비빔-밥 아침-밥 점심-밥 봄-비 봄-바람 강-바람 신-바람 문-고리 문-법 헌-법 상-다리 몸-살 몸-속
+    마음-속 가슴-속 장-바구니 여-권 인-권 증-권 정-권 채-권 상품-권 입장-권 승차-권 사-건 조-건 요-건 용-건
+    안-과 내-과 외-과 치-과 성-과 평-가 유-가 원-가 인-기 성-격 장-점 단-점 초-점 관-점 요-점 문제-점
+    공통-점 차이-점 한-자 문-자 가능-성 면허-증 영수-증 신분-증 우울-증 공-권력
 """
 _N_WORDS = """
-    담-요 색-연필 솜-이불 홑-이불 한-여름 늦-여름 맨-입 한-입 식용-유 휘발-유 알-약 물-약 눈-약 두통-약
-    집안-일 큰-일 별-일 볼-일 웬-일 앞-일 옛-일 막-일 밭-일 부엌-일 농삿-일 신-여성 남존-여비 내복-약 콩-엿
-    물-엿 눈-요기 영업-용 업소-용 가정-용 여행-용 학생-용 학-여울 첫-여름 첫-이야기 옛-이야기 뒷-이야기
-    뒷-일 전철-역 공권-력
+    담-요 한-여름 맨-입 물-약 집안-일 별-일 막-일 신-여성 눈-요기 업소-용 학생-용 학-여울 첫-여름 첫-이야기
+    옛-이야기
 """
 
 # Sino-Korean syllables in ㄹ, and those that follow them with a tense ㄷ, ㅅ or ㅈ (26).
@@ -42,12 +41,9 @@ _SINO_SECOND = (
     "단달담당대동등두둘사산상색생서석선설성소속송수순술습승시식신실심십"
     "작장재저적전절점접정제조족존종주준중증직진질집"
 )
-# Nouns that follow the ending -(으)ㄹ far more often than anything else in ㄹ.
-_BOUND_NOUN = (
-    f"(?:[것듯]|겁(?=니)|거(?=[예야에라다죠지니든였])|곳(?={_PARTICLE})|수(?=[가는도있없]|밖에|조차)"
-    f"|줄(?=[은도을]{_END})|[바데](?=[가는도를에]{_END})|적(?=[에이]{_END})|[거수줄바적데게걸건]{_END})"
-)
-_VERBS_IN_L = "그럴|이럴|저럴|어떨|만날|마실|걸릴|기다릴|힘들|만들|다닐|보낼|배울|나올|쓸|탈|놀"
+_GLIDES = "ㅑㅒㅕㅖㅛㅠ"
+
+Change = Callable[[Syllable], Syllable]
 
 
 def _listed(words: str) -> str:
@@ -59,19 +55,9 @@ def _listed(words: str) -> str:
 
 def _tensed() -> list[str]:
     rieul = ending_in("ㄹ")
-    ending = f"(?:[고다게지]{_END}|다(?=[가는고면])|고(?=[서는도]{_END})|지(?=[만도는요])|[겠습던더죠])"
     return [
-        # After a stem in ㄴ or ㅁ (24), but not in 옮기다, nor in the nouns 삶, 신고 and 참고.
-        f"{ending_in('ㄻ')}(?<![삶앎])[고다게지자겠습던더죠도소]|삶[고다지]",
-        f"{_START}(?:껴안|끌어안|안(?!다)|[감남넘담숨삼심검품뿜]|[더다]듬|쓰다듬|살아남|뛰어넘){ending}",
-        f"(?:(?<=[을를] )[신참]|{_START}[신참](?!고)){ending}",
-        # After the ending -(으)ㄹ (27).
-        f"{rieul}(?<![를들늘말일물잘울]) {_BOUND_NOUN}",
-        "(?:[일울잘]|[힘만]들) (?:것|거(?=[예야])|겁(?=니)|수(?= ?[있없]))|잘 때|살 집",
-        f"(?:[할될](?<!역할)|{_START}(?:[갈볼올]|{_VERBS_IN_L})) [가-힣]",
-        f"(?:[없않먹좋받찾읽앉같싶많]|{ending_in('ㅆ')})을 [가-힣]",
-        f"{rieul}(?:[게걸](?=요)|(?<![길멀달들])[게걸]$|수(?=록)|거(?=[야예])|밖(?=에)|지(?=라도|언정))",
-        f"[할될을볼줄올갈]게{_END}|(?:[할될을갈올볼]|[가-힣]일)지(?=[도는를]?{_END})",
+        # Endings that begin with -(으)ㄹ (27).
+        f"{rieul}(?:[게걸](?=요)|수(?=록)|거(?=[야예])|밖(?=에)|지(?=라도|언정)|세(?=라)|진(?=대))",
         # In Sino-Korean words (26). After a syllable that is a native word too, 도 and 지 are grammar.
         f"{_START}[{_SINO}][도지자{_SINO_SECOND}]",
         f"{_START}[{_SINO_OR_NATIVE}](?!대로|서{_END})[{_SINO_SECOND}]",
@@ -84,8 +70,8 @@ def _tensed() -> list[str]:
 def _with_n() -> list[str]:
     closed = ending_in("ㄱㄴㄹㅁㅂㅇㅅㅊㅌㅍ")
     return [
-        # Between the parts of a compound (29): leaves, stations and numbers.
-        f"{closed}잎|[가-힣]{closed}(?<![영통번면징광검방병전현])역(?={_PARTICLE})",
+        # Between the parts of a compound (29): leaves, verbs and numbers.
+        f"{closed}잎|{_START}{closed}(?:익(?=[다어었은는고지])|입(?=[다어었는고히혀]))",
         "[십백천만일삼칠팔공]육|일일(?=[구이사])",
         "(?:열|스물|서른|마흔|쉰|예순|일흔|여든|아흔)(?:여(?=[섯덟])|일(?=곱))",
         # In place of ㄹ, where a suffix follows a whole word in ㄴ (20).
@@ -103,13 +89,86 @@ def _final() -> list[str]:
     ]
 
 
+def _tense(syllable: Syllable) -> Syllable:
+    return replace(syllable, onset=TENSE.get(syllable.onset, syllable.onset))
+
+
+def _begin_with_n(syllable: Syllable) -> Syllable:
+    return replace(syllable, onset="ㄴ")
+
+
+def _close(syllable: Syllable) -> Syllable:
+    return replace(syllable, coda=NEUTRAL.get(syllable.coda, syllable.coda))
+
+
+def _between_morphemes(left: Morpheme, right: Morpheme) -> Iterator[tuple[int, Change]]:
+    coda, joined = Syllable.of(left.text[-1]).coda, left.end == right.start
+    if joined and left.tags[-1] in ("VV", "VA", "VX") and right.tags[0][0] == "E":
+        # After a stem in ㄴ or ㅁ (24), and in an ending that begins with ㄹ (27).
+        if coda in ("ㄴ", "ㅁ", "ㄻ"):
+            yield right.start, _tense
+        elif right.text[0] == "을" and len(right.text) > 1:
+            yield right.start + 1, _tense
+    elif coda == "ㄹ" and left.tags[-1] == "ETM" and right.tags[0][0] == "N":
+        yield right.start, _begin_with_n if right.text == "일" else _tense
+    elif (
+        joined
+        and (left.tags[-1] in ("NNG", "XPN") or right.text in ("역", "용"))
+        and right.tags[0] in ("NNG", "XSN")
+    ):
+        yield from _in_compound(left.parts[-1], right.parts[0], right.start)
+
+
+def _in_morpheme(morpheme: Morpheme) -> Iterator[tuple[int, Change]]:
+    places = accumulate(map(len, morpheme.parts), initial=morpheme.start)
+    for (left, right), at in zip(pairwise(morpheme.parts), list(places)[1:], strict=False):
+        if morpheme.tags[0] == "NNG" or right == "역":
+            yield from _in_compound(left, right, at)
+    # A stem that is fused with an ending in ㄹ (27): 갈게, 할지.
+    if (size := len(morpheme.l_ending)) > 1 and len(morpheme.text) >= size:
+        yield morpheme.end - size + 1, _tense
+
+
+def _in_compound(left: str, right: str, at: int) -> Iterator[tuple[int, Change]]:
+    """Give the changes where two nouns meet. `at` is the place of the second."""
+    coda, first = Syllable.of(left[-1]).coda, Syllable.of(right[0])
+    if not coda:
+        return
+    if first.onset == "ㅇ" and (first.vowel in _GLIDES or first.vowel == "ㅣ"):
+        if _adds_n(left, right):
+            yield at, _begin_with_n  # (29)
+    elif first.onset == "ㅇ" and len(right) > 1 and first.vowel != "ㅡ":
+        yield at - 1, _close  # (15)
+    elif first.onset == "ㄹ" and coda == "ㄴ" and len(left) > 1 and right in "량력로론료류례란":
+        yield at, _begin_with_n  # A suffix after a whole word (20).
+    elif first.onset in TENSE and coda in "ㄴㄹㅁㅇ" and _is_owned(left, right):
+        yield at, _tense  # (28)
+    if len(right) == 2 and right[1] == "기" and first.coda in ("ㄴ", "ㅁ") and not is_sino(right):
+        yield at + 1, _tense  # A verb's stem (24).
+
+
+def _is_owned(left: str, right: str) -> bool:
+    """An owner, a time or a place tenses what follows. A half, or what rice is mixed with, does not."""
+    return left != "반" and right != "밥" and is_tensed_in_compounds(right)
+
+
+def _adds_n(left: str, right: str) -> bool:
+    if right in ("이", "연", "요일"):
+        return False
+    if not is_sino(right) or right in ("이불", "이야기"):
+        return True
+    if Syllable.of(right[0]).vowel == "ㅣ":
+        return right == "일" and not is_sino(left)
+    return len(left) > 1 or not is_sino(left) or len(right) > 1
+
+
 @cache
-def _rules() -> list[tuple[re.Pattern[str], Callable[[Syllable], Syllable]]]:
+def _rules() -> list[tuple[re.Pattern[str], Change]]:
     """Patterns, each with the change for the last syllable that it matches."""
-    rules: list[tuple[list[str], Callable[[Syllable], Syllable]]] = [
-        (_tensed(), lambda s: replace(s, onset=TENSE.get(s.onset, s.onset))),
-        (_with_n(), lambda s: replace(s, onset="ㄴ")),
-        (_final(), lambda s: replace(s, coda=NEUTRAL.get(s.coda, s.coda))),
+    rules: list[tuple[list[str], Change]] = [
+        (_tensed(), _tense),
+        (_with_n(), _begin_with_n),
+        (_final(), _close),
         # ㄷ is palatal before the suffix -이 (17). That is here because the ㄷ of 첫인상 is not.
         ([f"{ending_in('ㄷ')}(?=[이인일임입여였])"], lambda s: replace(s, coda="ㅈ")),
         # Stems whose cluster keeps its other consonant (10, 11).
@@ -124,8 +183,12 @@ def _rules() -> list[tuple[re.Pattern[str], Callable[[Syllable], Syllable]]]:
 def respell(phrase: str) -> str:
     """Respell words of Hangul syllables between single spaces. The length stays the same."""
     characters = list(phrase)
-    for pattern, change in _rules():
-        for match in pattern.finditer(phrase):
-            at = match.end() - 1
-            characters[at] = str(change(Syllable.of(characters[at])))
+    morphemes = analyse(phrase)
+    changes = [
+        *(change for morpheme in morphemes for change in _in_morpheme(morpheme)),
+        *(change for pair in pairwise(morphemes) for change in _between_morphemes(*pair)),
+        *((match.end() - 1, change) for pattern, change in _rules() for match in pattern.finditer(phrase)),
+    ]
+    for at, change in changes:
+        characters[at] = str(change(Syllable.of(characters[at])))
     return "".join(characters)

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from string import ascii_lowercase
 
-from voxprep.text.korean import numbers
+from voxprep.text.korean import hanja, numbers
 from voxprep.text.notation import Rewriter, any_of, names, whole_money
 
 _NAMES = (
@@ -42,8 +42,7 @@ _SIGNS = _CURRENCIES | names(
     """
 )
 _IN_ENGLISH = ("제로", "원", "투", "쓰리", "포", "파이브", "식스", "세븐", "에이트", "나인")
-_HANJA = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
-_GLOSS = re.compile(rf"([가-힣]+)[(（]([{_HANJA}]+)[)）]")
+_GLOSS = re.compile(rf"([가-힣]+)[(（]([{hanja.HANJA}]+)[)）]")
 _FOLDED = re.compile(r"[^ -~ㄱ-ㅣ가-힣²³]")
 
 
@@ -110,6 +109,7 @@ def _equals(match: re.Match[str]) -> str:
 
 _FRESH, _WHOLE = r"(?<![0-9.])", r"(?![0-9])"
 _REWRITE = Rewriter(
+    (f"[{hanja.HANJA}]+", lambda m: hanja.read(m[0])),
     (r"(?<=[0-9])[．：，－](?=[0-9])", lambda m: unicodedata.normalize("NFKC", m[0])),
     (rf"{_FRESH}[0-9]{{1,3}}(?:,[0-9]{{3}})+{_WHOLE}", lambda m: m[0].replace(",", "")),
     (

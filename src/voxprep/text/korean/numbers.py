@@ -17,6 +17,8 @@ _NATIVE_COUNTER = re.compile(
 )
 # From twenty up, people count these in Sino-Korean.
 _SMALL_ONLY = re.compile("배|대|건|편|팀|문제|골|장|곡")
+# Volumes, chapters and parts are named by their number before a particle of place.
+_NUMBERED = re.compile("[권장편](?:부터|까지|에서|에(?! ?[0-9])|의 (?:[내주표제]|마지막|첫))")
 _LABEL = re.compile(
     r" ?(?:출구|버스|문제|선수|방|타자|국도|게이트|출입구|창구|트랙|채널"
     r"|테이블|손님|고객|홈|[이은입]|을 [누눌선]|으로)"
@@ -76,6 +78,8 @@ def _takes_native(value: int, counter: str) -> bool:
         return (
             value < 20 and not counter.startswith(("번지", "번가", "번호")) and not _LABEL.match(counter, 1)
         )
+    if _NUMBERED.match(counter):
+        return False
     if re.match("시(?!간)", counter) and value > 12:
         return False
     if value == 10 and counter.startswith("대"):

@@ -75,7 +75,7 @@ def _carry_over(left: Syllable, right: Syllable) -> None:
 
 def _aspirate(left: Syllable, right: Syllable) -> None:
     """A stop merges with ㅎ (12). Before the suffix -히- it keeps its written sound: 앉히다, 닫히다."""
-    suffix = right.vowel in "ㅣㅕ"
+    suffix = right.vowel == "ㅣ" or (right.vowel == "ㅕ" and right.coda in ("", "ㅆ"))
     if suffix and left.coda in ("ㄵ", "ㄺ", "ㄼ", "ㅈ", "ㄷ"):
         letters = CLUSTERS.get(left.coda, left.coda)
         left.coda, right.onset = letters[:-1], "ㅊ" if letters == "ㄷ" else _ASPIRATED[letters[-1]]
