@@ -303,3 +303,27 @@ def test_require_names_the_remedy(monkeypatch, tmp_path):
         japanese.require()
     monkeypatch.setenv("OPEN_JTALK_DICT_DIR", str(tmp_path))
     assert japanese.require() == "pyopenjtalk 0.4.1"
+
+
+@pytest.mark.parametrize(
+    ("written", "said"),
+    [
+        ("5対4で勝った", "5タイ4で勝った"),
+        ("前半は0-1だった", "前半は0タイ1だった"),
+        ("3-5キロ走る", "3から5キロ走る"),
+        ("9:00-17:30です", "9時から17時30分です"),
+        ("07.25秒", "7.25秒"),
+        ("090-87654321", "090-8765-4321"),
+        ("10p.m.に", "午後10時に"),
+        ("USD300です", "300米ドルです"),
+        ("手と手を", "てとてを"),
+        ("時々嗤った", "ときどき笑った"),
+        ("別れは辛かった", "別れはつらかった"),
+        ("カレーが辛かった", "カレーがからかった"),
+    ],
+)
+def test_ranges_scores_and_kanji_are_read_as_said(written, said):
+    def sounds(text):
+        return [phone for word in japanese.read(text, Lexicon()).words for phone in word.pronunciation]
+
+    assert sounds(written) == sounds(said)

@@ -26,6 +26,9 @@ _CURRENCIES = {
     "₹": "ルピー",
     "¢": "セント",
 }
+_CURRENCY_CODES = names(
+    "USD:米ドル HKD:香港ドル CAD:カナダドル AUD:豪ドル EUR:ユーロ GBP:ポンド JPY:円 CNY:人民元"
+)
 _UNITS = names(
     """
     nm:ナノメートル μm:マイクロメートル mm:ミリメートル cm:センチメートル m:メートル km:キロメートル
@@ -52,6 +55,8 @@ _SIGNS = {
 _KANJI_DIGITS = str.maketrans("〇一二三四五六七八九", "0123456789")
 _ROUGH = ("イチ", "ニー", "サン", "シ", "ゴ", "ロク", "シチ", "ハチ", "ク")
 _COUNTER = "[日人回度個年時分秒本枚歩軒歳週件冊台杯泊円万]"
+_YEAR = "(?:19|20)[0-9]{2}"
+_RESULT = "で[^。、]{0,4}?[勝負敗]|の同点|で引き分|でリード"
 _FACE = re.compile(r"[(（](?=[^()（）]*[´`｀^＾・･∀ﾟ゜≧≦_＿;；])(?:[^\w()（）]|[_＿ωДдεσﾟoО]){2,12}[)）]")
 
 
@@ -105,6 +110,24 @@ def _code(match: re.Match[str]) -> str:
     return "-".join(DIGIT_BY_DIGIT + group for group in re.findall("[0-9]+", match[0]))
 
 
+def _code_abroad(match: re.Match[str]) -> str:
+    return "プラス" + _code(match)
+
+
+def _between_numbers(match: re.Match[str]) -> str:
+    """Read the dash between two numbers as a range or a score. In an address it stays."""
+    low, high = match[1], match[2]
+    before, after = match.string[max(match.start() - 12, 0) : match.start()], match.string[match.end() :]
+    if re.search("(?:丁目|[町市区村])$", before) or re.match("番|号", after):
+        return match[0]
+    small = len(low) < 3 and len(high) < 3 and "." not in match[0]
+    counted = re.match(f"{_COUNTER}|[ァ-ヺ%]|[月倍点才名階割]|平方|立方|ほど|くらい|ぐらい|程度", after)
+    scored = re.search("試合|結果|スコア|[前後]半|セット|対戦|決勝", before) or re.match(_RESULT, after)
+    if small and (float(low) >= float(high) or (scored and not counted)):
+        return f"{low}タイ{high}"
+    return f"{low}から{high}" if counted and float(low) < float(high) else match[0]
+
+
 def _slash(match: re.Match[str]) -> str:
     first, second = int(match[1]), int(match[2])
     dated = re.match(r"\s*[(（][月火水木金土日]|から|まで|[〜～~]", match.string[match.end() :])
@@ -135,6 +158,11 @@ _REWRITE = Rewriter(
     (r"(?<![A-Za-z0-9/])w{2,}(?![\w.])|(?<=[ぁ-ん])w(?![\w.])", ""),
     (r"(?<![A-Za-z])[Vv]er\.? ?(?=[0-9])", "バージョン"),
     (r"(?<=[A-Za-z])-(?=[0-9])", ""),
+    (r"(?<![A-Za-z0-9])([BCOPGMD])2([BCOPGM])(?![A-Za-z0-9])", r"\1トゥー\2"),
+    (
+        rf"(?<![A-Za-z])({any_of(_CURRENCY_CODES)}) ?([0-9][0-9,.]*[0-9千万億兆]|[0-9])",
+        lambda m: m[2] + _CURRENCY_CODES[m[1]],
+    ),
     (r"[〇一二三四五六七八九]{2,}", _positional),
     (rf"(?<![一二三四五六七八九])([一二三四五六七八])[、,]?([二三四五六七八九])({_COUNTER})", _roughly),
     (rf"{_START}([1-8])[、,，]([2-9])({_COUNTER})", _roughly),
@@ -143,16 +171,29 @@ _REWRITE = Rewriter(
         rf"{_START}([12][0-9]{{3}})([-/.])(0?[1-9]|1[0-2])\2(0?[1-9]|[12][0-9]|3[01]){_END}",
         lambda m: f"{m[1]}年{int(m[3])}月{int(m[4])}日",
     ),
-    (rf"{_START}((?:19|20)[0-9]{{2}})/(0?[1-9]|1[0-2]){_END}", lambda m: f"{m[1]}年{int(m[2])}月"),
+    (
+        rf"{_START}({_YEAR})(?:/(0?[1-9]|1[0-2])|[-.](0[1-9])){_END}(?![-.%])",
+        lambda m: f"{m[1]}年{int(m[2] or m[3])}月",
+    ),
+    (
+        rf"{_START}(0[1-9](?=[-./])|1[0-2](?=/))[-./]({_YEAR}){_END}(?!{_DASH})",
+        lambda m: f"{m[2]}年{int(m[1])}月",
+    ),
+    (r"(?<![-0-9.:])0([1-9])-([0-2][0-9]|3[01])(?![-0-9:])", lambda m: f"{m[1]}月{int(m[2])}日"),
+    (r"(?<![0-9.:：])(1?[0-9]) ?([AaPp])\.?[Mm](?![A-Za-z])\.?", r"\1:00\2m"),
     (
         rf"{_START}(?P<hour>[0-2]?[0-9])[:：](?P<minute>[0-5][0-9])(?:[:：](?P<second>[0-5][0-9]))?{_END}"
-        r"(?: ?(?P<half>[AaPp])[Mm](?![A-Za-z]))?",
+        r"(?: ?(?P<half>[AaPp])[. ]?[Mm](?![A-Za-z])\.?)?",
         _clock,
     ),
-    (r"(?<=[0-9])[:：](?=[0-9])", "タイ"),
-    (rf"{_START}[0-9]{{2,4}}{_DASH}[0-9]{{1,4}}{_DASH}[0-9]{{3,4}}{_END}", _code),
+    (r"(?<=[0-9])[:：対](?=[0-9])", "タイ"),
+    (rf"(?<=[0-9][時分秒日月年円]) ?{_DASH} ?(?=(?:午[前後])?[0-9]+[時分秒日月年円])", "から"),
+    (r"(?<![0-9])\+[0-9]{1,3}[- ][0-9][-0-9]{7,}", _code_abroad),
+    (rf"{_START}(0[5789]0){_DASH}([0-9]{{4}})([0-9]{{4}}){_END}", r"\1-\2-\3"),
+    (rf"{_START}0[0-9]{{1,3}}{_DASH}[0-9]{{6,8}}{_END}", _code),
+    (rf"(?<![0-9.{DIGIT_BY_DIGIT}])[0-9]{{2,4}}{_DASH}[0-9]{{1,4}}{_DASH}[0-9]{{3,4}}{_END}", _code),
     (rf"(?<![0-9.{DIGIT_BY_DIGIT}])[0-9]{{3}}{_DASH}[0-9]{{4}}(?![0-9円個人年])", _code),
-    (rf"{_START}([0-9]{{1,9}})/([0-9]{{1,9}}){_END}", _slash),
+    (rf"{_START}([0-9]{{1,9}}) ?/ ?([0-9]{{1,9}}){_END}", _slash),
     (r"(?<=[0-9]日) ?[(（]([月火水木金土日])[)）]", r"\1曜日"),
     (rf"([{''.join(_CURRENCIES)}]) ?({_NUMBER}(?:[千万億兆]+[0-9]*)*)", lambda m: m[2] + _CURRENCIES[m[1]]),
     (rf"{_START}({_NUMBER}) ?°F(?![A-Za-z])", r"華氏\1度"),
@@ -166,18 +207,22 @@ _REWRITE = Rewriter(
     (r"([0-9][^\W0-9]{0,8}|[0-9]%) ?[〜～~] ?(?=[-−]?[0-9])", r"\1から"),
     (r"(曜日?)[〜～~](?=[月火水木金土日]曜)", r"\1から"),
     (rf"(?<=[0-9]) ?{_DASH} ?(?=[0-9.]+ ?=)", "ひく"),
-    (rf"(?<=[0-9]){_DASH}(?=[0-9]+(?:で[^。、]{{0,4}}?[勝負敗]|の同点|で引き分))", "タイ"),
-    (rf"(?<=[0-9]){_DASH}(?=[0-9]+{_COUNTER})", "から"),
+    (
+        rf"(?<![-0-9.{DIGIT_BY_DIGIT}A-Za-z])({_NUMBER}){_DASH}({_NUMBER})(?![0-9]|{_DASH})",
+        _between_numbers,
+    ),
     (r"(?<![A-Za-z0-9時分日月年円])[-−－](?=[0-9])", "マイナス"),
     (r"(?<=[0-9]) ?\+ ?(?=[0-9])", "たす"),
     (r"(?<=[0-9]) ?[×x*＊] ?(?=[0-9])|×(?=[0-9])", "かける"),
+    (r" ?(?:>=|[≥≧]) ?(?=[0-9])", "大なりイコール"),
+    (r" ?(?:<=|[≤≦]) ?(?=[0-9])", "小なりイコール"),
     (r"(?<=[0-9]) ?[<＜] ?(?=[0-9])", "小なり"),
     (r"(?<=[0-9]) ?[>＞] ?(?=[0-9])", "大なり"),
     (r"(?:(?<![A-Za-z])No(?:\. ?)?|#)(?=[0-9])", "ナンバー"),
     (r"(?<=[A-G])[#♯]", "シャープ"),
     (r"(?<=www)\.|(?<=[A-Za-z0-9])\.(?=(?:com|net|org|jp|co|ne|or|ac|io)(?![A-Za-z]))", "ドット"),
     (rf"{_START}[0-9]+(?:\.[0-9]+){{2,}}", lambda m: m[0].replace(".", "テン")),
-    (rf"{_START}0(?=[1-9][月日時分秒])", ""),
+    (rf"{_START}0+(?=[1-9][月日時分秒]|[0-9]\.[0-9])", ""),
     (rf"(?<![0-9.{DIGIT_BY_DIGIT}])(?:0[0-9]+|[0-9]{{17,}})", _code),
     (f"[{re.escape(''.join(_SIGNS))}]", lambda m: _SIGNS[m[0]]),
 )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 
-from voxprep.text.japanese import accent, latin, readings
+from voxprep.text.japanese import accent, latin, readings, sudachi
 from voxprep.text.japanese.kana import is_kana, katakana, moras
 from voxprep.text.japanese.normalise import DIGIT_BY_DIGIT, expand, fold
 from voxprep.text.japanese.openjtalk import Morpheme, analyse
@@ -72,6 +72,7 @@ def _add_japanese(morphemes: list[Morpheme], run: str) -> None:
     if context:
         found = found[1:] if found and found[0].text == context else analyse(plain)
     _take_text(found, run)
+    found = sudachi.corrected(found)
     readings.correct(found)
     head = found[0]
     bound = head.part in ("助詞", "助動詞") or head.subpart == "接尾"
