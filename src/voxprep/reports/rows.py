@@ -13,7 +13,7 @@ from voxprep.clip import Skip
 from voxprep.engine.plan import Item
 from voxprep.errors import ClipError, word
 from voxprep.reports.catalog import Row
-from voxprep.stages.align import ALIGNMENT, AlignStep
+from voxprep.stages.align import AlignStep
 from voxprep.stages.clean.background import BackgroundStep
 from voxprep.stages.clean.denoise import CleanStep
 from voxprep.stages.edit.corrections import Corrections
@@ -21,13 +21,13 @@ from voxprep.stages.inherited import InheritStep
 from voxprep.stages.measure.flags import Flag, Measured, judge
 from voxprep.stages.measure.scales import MEASURES
 from voxprep.stages.measure.steps import MeasureStep, MosStep, measures_of
+from voxprep.stages.numbers import NumberStep
 from voxprep.stages.pronounce import SpellStep
 from voxprep.stages.timings import PAUSE
 from voxprep.stages.voices.listen import ClipTurnStep
 
 _SHOWN_STEPS = frozenset(
     {MeasureStep.name, MosStep.name, SpellStep.name, BackgroundStep.name, CleanStep.name, ClipTurnStep.name}
-    | {step.name for step in ALIGNMENT}
     | {InheritStep.name}
 )
 
@@ -54,7 +54,8 @@ class Outcome:
         for item, error in self._items():
             clip = item.clip
             facts = (clip.name, clip.speaker, clip.language, clip.text, clip.start, clip.end, clip.line)
-            made = [result.fingerprint for step, result in item.results.items() if step in _SHOWN_STEPS]
+            shown = {*_SHOWN_STEPS, AlignStep(clip.language or "").name, NumberStep.name}
+            made = [result.fingerprint for step, result in item.results.items() if step in shown]
             line = f"{facts}{clip.source}{clip.listed_in}{item.recording}{made}{error and error.message}\n"
             digest.update(f"{clip.selection}{line}".encode(errors="surrogatepass"))
         return digest.hexdigest()

@@ -221,7 +221,6 @@ def _pause(start: float, end: float, place: int) -> tuple[TimedWord, list[TimedP
     return TimedWord(PAUSE, start, end, place, place, 0.0), [TimedPhone(PAUSE, start, end)]
 
 
-ALIGNMENT = tuple(AlignStep(language) for language in LANGUAGES)
 _TRUSTED_SECONDS = 120
 _OUTGROWN = 3
 

@@ -155,6 +155,7 @@ def judge(clips: Sequence[Measured]) -> list[list[Flag]]:
         _odd_levels,
         _odd_rates,
         _misfits,
+        _numbers,
         _copies,
         _heard,
     ):
@@ -267,6 +268,12 @@ def _misfits(clips: Sequence[Measured]) -> _Found:
             message = f"Its text does not fit its sound{amount}{where}: listen, and correct the text."
             severity = _UNUSABLE + min(max(0.3 - (fit or 0), 0), 1)
             yield index, Flag("transcript", round(severity, 3), message, "fit", fit, None)
+
+
+def _numbers(clips: Sequence[Measured]) -> _Found:
+    for index, clip in enumerate(clips):
+        if doubt := clip.measures.get("numbers"):
+            yield index, Flag("transcript", _AT_LIMIT, doubt, "numbers", None, None)
 
 
 def _copies(clips: Sequence[Measured]) -> _Found:
