@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
+from itertools import takewhile
 from pathlib import Path
 
 from voxprep.clip import Clip, Corpus
@@ -16,7 +17,7 @@ from voxprep.engine.members import Member
 from voxprep.engine.plan import Item
 from voxprep.engine.report import Progress, Report
 from voxprep.engine.run import Run
-from voxprep.engine.stages import BestEffort, Stage, Stages, flattened
+from voxprep.engine.stages import BestEffort, Rewrite, Stage, Stages, flattened
 from voxprep.engine.state import State
 from voxprep.errors import InputError, UsageError, setting
 from voxprep.models.dnsmos import locate_dnsmos
@@ -268,6 +269,8 @@ class Pipeline(Build):
         if unrepeated:
             yield Unrepeated(kept)
         if minutes := self._request.settings.best:
+            # What the target leaves out without computing anything must take none of the minutes.
+            yield from takewhile(lambda stage: isinstance(stage, Rewrite) and not stage.needs, export)
             yield BestEffort([SoundStep(self.target.lexicon)])
             yield Best(minutes, kept)
 
