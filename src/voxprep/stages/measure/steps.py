@@ -18,6 +18,7 @@ from voxprep.models.locate import ModelFiles
 from voxprep.models.placement import Placement
 from voxprep.stages.align import AlignStep
 from voxprep.stages.clean.denoise import remaining
+from voxprep.stages.inherited import inherited_doubts
 from voxprep.stages.measure.speaking import speaking_rate
 from voxprep.stages.numbers import NumberStep
 from voxprep.stages.voices.listen import ClipTurnStep
@@ -96,7 +97,7 @@ def measures_of(task: Task) -> dict[str, Any]:
         measures["numbers"] = spelled["doubt"]
     if turns := task.get(ClipTurnStep):
         measures["turns"] = turns
-    if backgrounds := remaining(task):
+    if backgrounds := inherited_doubts(task) | remaining(task):
         measures["backgrounds"] = backgrounds
     if timings := task.get(AlignStep(task.clip.language or "")):
         measures |= {"fit": timings.fit, "misfit": timings.suspect, "worst_word": timings.worst_word.label}
