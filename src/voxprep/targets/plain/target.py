@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, ClassVar
 
-import numpy as np
 from pydantic import Field
 
 from voxprep.audio import level
@@ -24,7 +22,6 @@ from voxprep.targets.target import Target, low_rate_notes
 from voxprep.targets.training_wav import WavInfo
 
 _MAX_SECONDS = 600
-_CEILING = 10 ** (-1 / 20)
 
 
 class ListedWav(WavInfo):
@@ -57,13 +54,8 @@ class PlainAudioStep(Step[ListedWav]):
                 "cut, put its text in a .txt file beside it, and give the folder as the input.",
             )
         samples = level.trim(sound.samples, rate) if self.trim else sound.samples
-        # Full scale is 1 below zero, and one step less above it.
-        gain, quieter = 1 / max(1.0, -samples.min(), samples.max() * 32768 / 32767), False
-        if self.loudness is not None:
-            wanted = 10 ** ((self.loudness - level.loudness(samples, rate)) / 20)
-            gain = min(wanted, _CEILING / sound.peak) if math.isfinite(wanted) else gain
-            quieter = bool(gain < wanted)
-        wav = encode_pcm16(np.rint(samples * (float(gain) * 32768)).astype(np.int16), rate)
+        quantised, quieter = level.quantise(samples, rate, self.loudness)
+        wav = encode_pcm16(quantised, rate)
         value = ListedWav(samples=len(samples), rate=rate, source_rate=sound.source_rate, quieter=quieter)
         return Output(value, {self.files(task.clip)[0]: wav})
 
