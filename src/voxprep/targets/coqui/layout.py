@@ -18,6 +18,7 @@ CONFIG = "config.json"
 TRAIN_LIST = "metadata_train.csv"
 VALIDATION_LIST = "metadata_val.csv"
 ATTENTION_LIST = "metadata_attn_mask.txt"
+RUNS = "runs"
 PHONE_TABLE = "phones.json"
 PHONEME_CACHE = "phoneme_cache"
 # The phoneme cache spells a name in base64, and that must fit in 255 bytes with room for a tag.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +15,8 @@ from voxprep.engine.state import State
 from voxprep.errors import OutputError, UsageError, setting
 from voxprep.settings import LISTENING_ROLES, RATE_RANGE, Option, any_rate, versions
 from voxprep.stages.align import alignment_stages, describe_alignment
+from voxprep.stages.language_limit import LanguageLimit
+from voxprep.stages.numbers import NumberStep, number_stages
 from voxprep.stages.pronounce import require_text
 from voxprep.stages.sounding import spell_any
 from voxprep.targets.align.aligning import CheckpointSettings
@@ -22,16 +25,20 @@ from voxprep.targets.coqui import layout, token_sets
 from voxprep.targets.coqui.attention_steps import PhoneAttention, VitsAttention
 from voxprep.targets.coqui.audio_steps import Analysis, CoquiLimits, MelStep, WavStep
 from voxprep.targets.coqui.checkpoint import Checkpoint, token_notes
+from voxprep.targets.coqui.languages import PHONEMIZERS
 from voxprep.targets.coqui.layout import FORMATS
 from voxprep.targets.coqui.token_steps import CoquiTokens
-from voxprep.targets.coqui.training_config import fixed_settings, training_config
+from voxprep.targets.coqui.training_config import fixed_settings, schedule, training_config
 from voxprep.targets.target import Target, encode_lines
+from voxprep.targets.training import Command
 from voxprep.targets.training_wav import describe_wavs
 from voxprep.targets.tuned_config import TunedConfig, encode_json
 from voxprep.targets.validation import SplitClip, Validation
 
 _DEFAULT_RATE = 22050
 _NO_SPEAKER = "coqui"
+_GPUS = "CUDA_VISIBLE_DEVICES"
+_WITH_PHONEMES = LanguageLimit("Coqui with phonemes", tuple(sorted(PHONEMIZERS)))
 _VALIDATION = Validation(one_in=100, most=256)
 _BATCH_NOTE = (
     "In a batch of more than one clip, Coqui's loader gives clips each other's durations, with no error. "
@@ -67,9 +74,14 @@ class CoquiSettings(CheckpointSettings):
     durations: Annotated[bool, Option("Also write FastSpeech's durations, from the vits model if given.")] = (
         False
     )
+    phonemes: Annotated[bool, Option("Have Coqui train on phonemes, and not on characters.")] = False
 
     def check_together(self) -> None:
         super().check_together()
+        if self.phonemes and self.durations:
+            raise UsageError(
+                f"{setting('durations', True)} has tokens of its own. Drop {setting('phonemes', True)}."
+            )
         vits = setting("model", {"vits": ""})
         if "vits" in self.model and not self.durations:
             raise UsageError(f"{vits} serves only for durations. Add {setting('durations', True)}.")
@@ -101,23 +113,38 @@ class Coqui(Target):
                 f"coqui uses {setting('lexicon')} only for {setting('durations')} with no checkpoint."
             )
         self._tuned = TunedConfig(out, self.name, layout.CONFIG)
-        self._fixed = fixed_settings(self._tuned.present, mels=self._mels, durations=self._durations)
+        self._fixed = fixed_settings(
+            self._tuned.present, mels=self._mels, durations=self._durations, phonemes=self.settings.phonemes
+        )
         self.warnings += self._tuned.notes(self._fixed)
 
     def propose_name(self, clip: Clip, state: State) -> str:
         return layout.item_name(clip.name)
 
+    def language_limit(self) -> LanguageLimit | None:
+        return _WITH_PHONEMES if self.settings.phonemes else None
+
     def stages(self, clips: Sequence[Clip]) -> Sequence[Stage]:
         require_text(clips, self.name, ())
         self._analysis = Analysis(self._rate or _DEFAULT_RATE)
-        aligning: list[Stage] = []
-        if self._checkpoint:
+        if not self._durations:
+            aligning = self._text_stages({clip.language or "" for clip in clips})
+        elif self._checkpoint:
             aligning = self._vits_stages(self._checkpoint, clips)
-        elif self._built_in:
+        else:
             aligning = [*alignment_stages(clips, self.lexicon), PhoneAttention(self._analysis)]
         limits = CoquiLimits(self._analysis, self._durations)
         mels = [MelStep(self._analysis)] if self._mels else []
         return [WavStep(self._analysis.rate), limits, *aligning, *mels]
+
+    def _text_stages(self, languages: set[str]) -> list[Stage]:
+        if self.settings.phonemes and len(spoken := languages & PHONEMIZERS.keys()) > 1:
+            raise UsageError(
+                f"{setting('phonemes', True)} takes one language, and the clips are in "
+                f"{', '.join(sorted(spoken))}. Make a set of each."
+            )
+        # Only the cleaners of an English set spell numbers well.
+        return number_stages("en") if languages == {"en"} else number_stages()
 
     def _vits_stages(self, checkpoint: Checkpoint, clips: Sequence[Clip]) -> list[Stage]:
         """The set takes the checkpoint's frames, unless the user names another rate."""
@@ -145,12 +172,19 @@ class Coqui(Target):
         return {"norm_text": value["norm_text"], "phones": phones, "word2ph": list(map(len, words))}
 
     def write_lists(self, kept: Sequence[Task], state: State, out: Path) -> Mapping[str, bytes]:
+        # A config that was never fitted to its set may be in use, and keeps its cleaner and its schedule.
+        fitted = state.table("fitted")
+        fitted.update({} if self._tuned.present else {layout.CONFIG: True})
         if self._checkpoint:
             tokens = token_sets.checkpoint_tokens(kept, self._tokens, out)
+        elif self.settings.phonemes:
+            tokens = token_sets.phonemised(kept, out)
+        elif self._built_in:
+            tokens = token_sets.phones(kept, state)
         else:
-            tokens = (token_sets.phones if self._built_in else token_sets.transcripts)(kept, state)
+            tokens = token_sets.transcripts(kept, state, bool(fitted))
         entries = [
-            layout.CoquiEntry(task.clip.name, self._speaker(task.clip), task.clip.text or "", text)
+            layout.CoquiEntry(task.clip.name, self._speaker(task.clip), _as_written(task), text)
             for task, text in zip(kept, tokens.texts, strict=True)
         ]
         held = _VALIDATION.names([SplitClip(entry.name, entry.speaker) for entry in entries], state)
@@ -161,6 +195,7 @@ class Coqui(Target):
         config = training_config(
             out, self._format, self._analysis, tokens, speakers=speakers, durations=self._durations
         )
+        config |= schedule(len(training), durations=self._durations) if fitted else {}
         lists = {
             layout.TRAIN_LIST: layout.metadata(training, self._format),
             layout.VALIDATION_LIST: layout.metadata(validation, self._format),
@@ -171,6 +206,13 @@ class Coqui(Target):
             layout.PHONE_TABLE: encode_json(tokens.phones),
         }
         return {name: lists[name] for name in self.lists}
+
+    def commands(self, kept: Sequence[Task], out: Path) -> Sequence[Command]:
+        # Coqui stops if it sees several GPUs.
+        gpu = {} if _GPUS in os.environ else {_GPUS: 0}
+        return [
+            Command(["python", "-m", "TTS.bin.train_tts", "--config_path", out / layout.CONFIG], None, gpu)
+        ]
 
     def _speaker(self, clip: Clip) -> str:
         return clip.speaker if clip.speaker and self._format == "coqui" else _NO_SPEAKER
@@ -194,3 +236,7 @@ class Coqui(Target):
             report.notes.append("No speaker has a clip to spare, so the validation clip is also trained on.")
         if self._durations:
             report.notes.append(_BATCH_NOTE)
+
+
+def _as_written(task: Task) -> str:
+    return task[NumberStep]["written"] if NumberStep in task else task.clip.text or ""

@@ -8,11 +8,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from voxprep.engine.fingerprints import digest
 from voxprep.engine.stages import Task
 from voxprep.engine.state import State
 from voxprep.stages.align import timings_of
 from voxprep.targets.coqui import layout
 from voxprep.targets.coqui.cleaners import CLEANERS
+from voxprep.targets.coqui.languages import PHONEMES, Reading, reading_of
 from voxprep.targets.coqui.token_steps import CoquiTokens, TextTokenStep
 from voxprep.targets.coqui.vocabulary import GRAPHEMES, SPECIAL, characters_of
 
@@ -30,14 +32,35 @@ class TokenSet:
     phones: Mapping[str, str] = field(default_factory=dict)
 
 
-def transcripts(kept: Sequence[Task], state: State) -> TokenSet:
+def transcripts(kept: Sequence[Task], state: State, is_fitted: bool) -> TokenSet:
     """The texts as they are, with a vocabulary that drops nothing of them and only ever grows."""
     texts = [task.clip.text or "" for task in kept]
-    english = all(task.clip.language == "en" for task in kept)
-    cleaner = "english_cleaners" if english else "basic_cleaners"
-    found = {character for text in texts for character in CLEANERS["basic_cleaners"](text, "")}
+    reading = reading_of({task.clip.language for task in kept}, phonemes=False)
+    if not is_fitted:
+        reading = Reading(*reading[:2]) if reading.language == "en" else Reading("basic_cleaners")
+    # English's cleaner is slow, and adds only letters and commas.
+    clean = CLEANERS["basic_cleaners" if reading.language == "en" else reading.cleaner]
+    found = {character for text in texts for character in clean(text, reading.language)}
     characters = state.numbers("characters", [*string.ascii_lowercase, " ", ",", *sorted(found)])
-    return TokenSet(texts, _graphemes("".join(characters), cleaner), CLEANERS[cleaner].language)
+    return TokenSet(
+        texts, _graphemes("".join(characters), reading.cleaner) | _phonemizer(reading), reading.language
+    )
+
+
+def phonemised(kept: Sequence[Task], out: Path) -> TokenSet:
+    """Texts for Coqui's phonemiser. Its cache knows clips by name, so new texts get a new one."""
+    texts = [task.clip.text or "" for task in kept]
+    reading = reading_of({task.clip.language for task in kept}, phonemes=True)
+    cache = out / layout.RUNS / f"phonemes-{digest([reading, [task.clip.name for task in kept], texts])}"
+    config = _graphemes(PHONEMES, reading.cleaner) | _phonemizer(reading)
+    return TokenSet(
+        texts, config | {"use_phonemes": True, "phoneme_cache_path": str(cache)}, reading.language
+    )
+
+
+def _phonemizer(reading: Reading) -> dict[str, Any]:
+    named = {"phonemizer": reading.phonemizer, "phoneme_language": reading.phoneme_language}
+    return named if reading.phonemizer else {}
 
 
 def phones(kept: Sequence[Task], state: State) -> TokenSet:
