@@ -40,14 +40,14 @@ def piper(out):
     module = VitsDataModule(**config["data"], num_speakers=speakers, trim_silence=False, num_workers=0)
     module.prepare_data()
     module.setup("fit")
-    assert len(module.val_dataset) and len(module.piper_config.speaker_id_map) == (speakers > 1) * speakers
+    assert len(module.piper_config.speaker_id_map) == (speakers > 1) * speakers
     names = [line.partition("|")[0] for line in Path(out, "metadata.csv").read_text("utf-8").splitlines()]
-    for loader in (module.train_dataloader(), module.val_dataloader(), module.test_dataloader()):
-        assert all(batch.spectrograms.isfinite().all() for batch in loader)
-        for index in loader.dataset.indices:
-            clip = loader.dataset.dataset[index]
-            assert 3 < len(clip.phoneme_ids) <= clip.spec_length
-            yield names[index], clip.text, len(clip.audio_norm) / 22050
+    loader = module.train_dataloader()
+    assert all(batch.spectrograms.isfinite().all() for batch in loader)
+    for index in loader.dataset.indices:
+        clip = loader.dataset.dataset[index]
+        assert 3 < len(clip.phoneme_ids) <= clip.spec_length
+        yield names[index], clip.text, len(clip.audio_norm) / 22050
 
 
 def xtts(out, vocabulary):

@@ -75,7 +75,7 @@ def test_f5_tts_draws_every_kept_clip_with_the_tokens_that_it_speaks_from(tmp_pa
         "japanese": Seed(3.0, "これは、ペンです。", language="ja"),
         "russian": Seed(3.0, "Привет, мир: 'ok' (really) — да!", language="ru"),
     }
-    report, _ = prepare("f5-tts", install, seeds, trainer=install.path)
+    report, _ = prepare("f5-tts", install, seeds, trainer=install.path, spell_numbers=False)
     assert skipped(report) == SKIPPED["f5-tts"]
     (texts := tmp_path / "texts.json").write_text(json.dumps({f"{n}.wav": s.text for n, s in seeds.items()}))
     own_package(install, "f5_tts")
@@ -127,12 +127,12 @@ def test_piper_trains(tmp_path):
         "filter_channels": 16,
         "upsample_initial_channel": 32,
     }
-    # The rating model is a download, and training must also go on where that fails.
-    small["mos_metric"] = "none"
-    tune(out / "train.yaml", model=small, trainer={"max_epochs": 2, "check_val_every_n_epoch": 2})
+    (saving,) = yaml.safe_load((out / "train.yaml").read_bytes())["trainer"]["callbacks"]
+    saving["init_args"]["every_n_epochs"] = 1
+    tune(out / "train.yaml", model=small, trainer={"max_epochs": 1, "callbacks": [saving]})
     assert re.search(r"Copied [1-9]\d+ parameters", install.run(*report.next))
     install.assert_finite_losses(out / "lightning_logs", "loss_g")
-    assert list(out.glob("lightning_logs/*/checkpoints/last.ckpt"))
+    assert list(out.glob("lightning_logs/*/checkpoints/epoch=0*.ckpt"))
     assert not voxprep.check("piper", out).problems
 
 

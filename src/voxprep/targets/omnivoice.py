@@ -21,7 +21,7 @@ from voxprep.targets.tuned_config import encode_json
 from voxprep.targets.wav_list.audit import Fault, Row, find_list
 from voxprep.targets.wav_list.jsonl import encode_manifest, read_manifest
 from voxprep.targets.wav_list.limits import Lengths
-from voxprep.targets.wav_list.target import BASE, ROLES, WavListSettings, WavListTarget
+from voxprep.targets.wav_list.target import BASE, ROLES, SpellingSettings, WavListTarget
 
 MANIFEST, CONFIG, DATA_CONFIG, TOKENS = "train.jsonl", "train.json", "data.json", "tokens"
 _TOKENS_PER_SECOND = 25
@@ -29,7 +29,7 @@ _CODES = {"ar": "arb", "ne": "npi", "or": "ory", "tl": "fil"}
 """OmniVoice's codes, where they are not the usual ones."""
 
 
-class OmniVoiceSettings(WavListSettings):
+class OmniVoiceSettings(SpellingSettings):
     """Make an OmniVoice training folder."""
 
     target = "omnivoice"

@@ -26,6 +26,7 @@ from voxprep.targets.training import Command, Schedule
 from voxprep.targets.wav_list.audit import Fault, Row, YamlConfig, csv_rows, find_list
 from voxprep.targets.wav_list.limits import Lengths, refuse_characters
 from voxprep.targets.wav_list.target import BASE, ROLES, WavListSettings, WavListTarget
+from voxprep.text.espeak import VOICES
 
 LIST, CONFIG = "metadata.csv", "train.yaml"
 _RATE, _HOP, _SEGMENT = 22050, 256, 8192
@@ -34,18 +35,12 @@ _BASE = (
     "lj-med_1000.ckpt"
 )
 _DOWNLOAD = "import sys, torch; torch.hub.download_url_to_file(*sys.argv[1:])"
-_VOICES = """
-ab af am an ar as az ba be bg bn bpy bs ca cmn crh cs cv cy da de el en-us eo es es-419 et eu fa fi fo fr
-fr-be fr-ch ga gd gn grc gu hak haw he hi hr ht hu hy hyw ia id io is it ja jbo ka kaa kk kl kn ko kok ku ky
-la lb lfn lt ltg lv mi mk ml mn mr ms mt mto my nb nci ne nl nog om or pa pap pl ps pt pt-br qu quc ro ru rup
-sd shn si sk sl smj sq sr sv sw ta te th ti tk tn tr tt ug uk ur uz vi yue
-"""
-"""The voices of the espeak-ng in piper-tts 1.8, one for each language."""
-_LANGUAGES = LanguageLimit("Piper", tuple(_VOICES.split()))
+# Piper finds a voice by its file's name, and has a later espeak-ng than most trainers.
+_VOICES = VOICES | {code: code for code in ("fo", "fr", "ja", "mn", "th")}
+_LANGUAGES = LanguageLimit("Piper", tuple(sorted(_VOICES)))
 # Piper has readers of its own for these languages.
 _PHONEME_TYPES = {"zh": "pinyin", "ja": "japanese", "he": "hebrew", "th": "thai"}
 _NOT_HAN = regex.compile(r"[\p{L}--\p{Han}]", regex.V1)
-_LEAST_CLIPS = 3
 _CACHE_NAME_LENGTH = 50
 _EFFECTS = {
     "corrupt-audio": Effect.STOPS,
@@ -102,12 +97,10 @@ class Piper(WavListTarget):
     def config(self, kept: Sequence[Task]) -> dict[str, Any]:
         entries, out = self.entries(kept), self.out
         language = entries[0].language
-        voice = self.settings.espeak_voice or _LANGUAGES.code_of(language)
+        voice = self.settings.espeak_voice or _VOICES[_LANGUAGES.code_of(language)]
         phonemes = "espeak" if self.settings.espeak_voice else _PHONEME_TYPES.get(language, "espeak")
-        # Checkpoints are saved after validation, so there must be a clip for it.
-        held = min(max(len(kept) // 50, 1), 100)
-        spoken = min(max(len(kept) // 100, 1), 5)
-        schedule = Schedule.fit(len(kept) - held - spoken, batch_size=16, epochs=1000)
+        schedule = Schedule.fit(len(kept), batch_size=16, epochs=1000, most_steps=100_000)
+        saving = {"every_n_epochs": schedule.save_epochs, "save_top_k": -1, "save_on_train_epoch_end": True}
         return {
             "data": {
                 "voice_name": out.name,
@@ -119,8 +112,9 @@ class Piper(WavListTarget):
                 "espeak_voice": voice,
                 "phoneme_type": phonemes,
                 "batch_size": schedule.batch_size,
-                "validation_split": (held + 0.5) / len(kept) if len(kept) >= _LEAST_CLIPS else 0.0,
-                "num_test_examples": spoken if len(kept) >= _LEAST_CLIPS else 0,
+                # Validation downloads a model that rates the voice, and stops training if it cannot.
+                "validation_split": 0.0,
+                "num_test_examples": 0,
             },
             "model": {
                 "sample_rate": _RATE,
@@ -130,7 +124,9 @@ class Piper(WavListTarget):
             "trainer": {
                 "default_root_dir": str(out),
                 "max_epochs": schedule.epochs,
-                "check_val_every_n_epoch": 50 if schedule.steps_per_epoch < 100 else 10,
+                "callbacks": [
+                    {"class_path": "lightning.pytorch.callbacks.ModelCheckpoint", "init_args": saving}
+                ],
                 "log_every_n_steps": min(schedule.steps_per_epoch, 50),
             },
         }
@@ -143,8 +139,6 @@ class Piper(WavListTarget):
 
     def describe(self, kept: Sequence[Task], report: Report) -> None:
         super().describe(kept, report)
-        if 0 < len(kept) < _LEAST_CLIPS:
-            report.notes.append(f"With under {_LEAST_CLIPS} clips, none is left for Piper to validate on.")
         if kept and not self.settings.espeak_voice and (code := kept[0].clip.language) in ("zh", "ja", "th"):
             report.notes.append(f'For this language, Piper needs: pip install "piper-tts[{code}]"')
 
@@ -172,7 +166,8 @@ class Piper(WavListTarget):
             speaker = fields[1] if len(fields) > 2 and fields[1] != fields[-1] else ""
             yield Row(audio, fields[-1], speaker, faults=[*faults, *cache.faults(place, audio, fields[-1])])
         _check_speakers(audit, path, [fields for _, fields, _ in listed], speakers)
-        if listed and not int(len(listed) * _share(config.raw("data.validation_split"))):
+        held = int(len(listed) * _share(config.raw("data.validation_split")))
+        if listed and not held and not config.raw("trainer.callbacks"):
             message = f"Of {len(listed)} clips none is held out, and Piper saves only after validation."
             audit.add(path.name, "no-validation", message, Effect.FLAWED)
 

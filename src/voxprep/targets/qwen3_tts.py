@@ -26,7 +26,7 @@ from voxprep.targets.wav_list import references
 from voxprep.targets.wav_list.audit import Row, find_list
 from voxprep.targets.wav_list.jsonl import encode_manifest, read_manifest
 from voxprep.targets.wav_list.limits import Lengths, commonest
-from voxprep.targets.wav_list.target import BASE, ROLES, WavListSettings, WavListTarget
+from voxprep.targets.wav_list.target import BASE, ROLES, SpellingSettings, WavListTarget
 
 MANIFEST, WITH_CODES, REFERENCE = "train_raw.jsonl", "train_with_codes.jsonl", "reference.wav"
 _RATE = 24000
@@ -35,7 +35,7 @@ _REFERENCE_LENGTHS = Lengths(1, 30)
 _EFFECTS = {"missing-audio": Effect.STOPS, "corrupt-audio": Effect.STOPS, "too-short": Effect.FLAWED}
 
 
-class Qwen3Settings(WavListSettings):
+class Qwen3Settings(SpellingSettings):
     """Make a Qwen3-TTS training folder, for one voice."""
 
     target = "qwen3-tts"

@@ -26,7 +26,7 @@ from voxprep.targets.wav_list import references
 from voxprep.targets.wav_list.audit import Fault, Row, YamlConfig, find_list
 from voxprep.targets.wav_list.jsonl import encode_manifest, read_manifest
 from voxprep.targets.wav_list.limits import Lengths
-from voxprep.targets.wav_list.target import BASE, ROLES, Loudness, Trim, WavListSettings, WavListTarget
+from voxprep.targets.wav_list.target import BASE, ROLES, Loudness, SpellingSettings, Trim, WavListTarget
 
 MANIFEST, CONFIG = "train.jsonl", "train.yaml"
 _EFFECTS = {"missing-audio": Effect.STOPS, "corrupt-audio": Effect.STOPS, "too-short": Effect.FLAWED}
@@ -45,13 +45,13 @@ _MODELS = {
     "1.5": _Model("openbmb/VoxCPM1.5", 44100, 6.25, 8, 16),
     "1": _Model("openbmb/VoxCPM-0.5B", 16000, 12.5, 8, 16),
 }
-_REFERENCES = 8
+_REFERENCES, _FIRST_ROWS = 8, 1000
 _LONGEST_TRAIL = 0.5
 _INSTRUCTION = re.compile(r"\s*[(（].*[)）]")
 _INSTRUCTION_NOTE = "VoxCPM2 takes a phrase in brackets at the start for a style instruction, not for speech."
 
 
-class VoxCpmSettings(WavListSettings):
+class VoxCpmSettings(SpellingSettings):
     """Make a VoxCPM training folder."""
 
     target = "voxcpm"
@@ -111,9 +111,10 @@ class VoxCpm(WavListTarget):
                 reference = self.entry(chosen[entry.name])
                 row |= {"ref_audio": str(reference.path), "ref_duration": reference.seconds}
             rows.append(row)
-        # `datasets` takes the columns from the first rows.
+        # `datasets` takes the columns from the first rows, so one of those must have a reference.
         first = next((number for number, row in enumerate(rows) if "ref_audio" in row), 0)
-        return {MANIFEST: encode_manifest([rows.pop(first), *rows])}
+        rows.insert(min(first, _FIRST_ROWS), rows.pop(first))
+        return {MANIFEST: encode_manifest(rows)}
 
     def config(self, kept: Sequence[Task]) -> dict[str, Any]:
         schedule = Schedule.fit(len(kept), batch_size=16, epochs=10, most_steps=1000)

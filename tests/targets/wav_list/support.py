@@ -23,7 +23,7 @@ SEEDS = {
     "plain": Seed(3.0, "Hello there, and welcome."),
     "quote": Seed(1.5, '"Well, he said, and went on.', 44100),
     "take.2.wav": Seed(1.25, "NA", 8000),
-    "句 1": Seed(2.5, "It’s 25 miles; a well-known road to the old café."),
+    "句 1": Seed(2.5, "It’s five miles; a well-known road to the old café."),
     "clean": Seed(6.0, "This one is long enough to stand for the voice, and has the least noise."),
     "second": Seed(2.0, "Somebody else says this.", speaker="Bob"),
     "blink": Seed(0.2, "Oh."),

@@ -89,6 +89,21 @@ def test_a_dry_run_writes_nothing_and_slices_fit_the_limits(prepare, out, target
     assert made.lengths.shortest < made.slice_seconds[0] < made.slice_seconds[1] < made.longest_clip()
 
 
+@pytest.mark.parametrize("target", SKIPPED)
+def test_numbers_are_spelled_unless_the_trainer_does_it(prepare, out, target):
+    prepare(target, {"a": Seed(1.5, "I have 12 cats."), "b": Seed(1.5, "No.")})
+    number = "12" if target in ("piper", "xtts", "style-bert-vits2") else "twelve"
+    assert {text for _, text in listed(target, out)} == {f"I have {number} cats.", "No."}
+    if number == "twelve":
+        voxprep.update(out, spell_numbers=False)
+        assert listed(target, out)[0][1] == "I have 12 cats."
+
+
+def test_the_best_minutes_are_those_of_the_one_voice(prepare):
+    seeds = {f"{who}{n}": Seed(1.0, "Yes.", speaker=who) for who in "ab" for n in range(4 + (who == "a"))}
+    assert prepare("qwen3-tts", seeds, best=4.5 / 60).kept == 4
+
+
 def test_a_limit_of_memory_can_be_raised_and_the_trainers_own_cannot(prepare, out):
     assert prepare("omnivoice", {"endless": SEEDS["endless"]}, max_seconds=40).kept == 1
     with pytest.raises(UsageError, match=r"at most 11\.61 s"):
@@ -142,7 +157,7 @@ def test_f5_tts_batches_hold_the_longest_clip_and_a_set_in_its_data_needs_no_cop
 def test_pipers_cache_changes_with_the_audio_or_the_end_of_a_text_and_the_users_settings_stay(prepare, out):
     prepare("piper", FEW)
     tuned = config(out / "train.yaml")
-    assert tuned["model"]["num_speakers"] == 2 and int(4 * tuned["data"]["validation_split"]) == 1
+    assert tuned["model"]["num_speakers"] == 2
     tuned["data"]["batch_size"] = 3
     (out / "train.yaml").write_text(yaml.safe_dump(tuned))
     caches = {tuned["data"]["cache_dir"]}

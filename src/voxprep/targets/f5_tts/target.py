@@ -24,7 +24,7 @@ from voxprep.targets.target import encode_lines
 from voxprep.targets.training import Command, Schedule, Word
 from voxprep.targets.wav_list.arrow import require_pyarrow
 from voxprep.targets.wav_list.limits import Lengths
-from voxprep.targets.wav_list.target import BASE, ROLES, WavListSettings, WavListTarget
+from voxprep.targets.wav_list.target import BASE, ROLES, SpellingSettings, WavListTarget
 
 TABLE, DURATIONS, VOCABULARY, SCRIPT = "raw.arrow", "duration.json", "vocab.txt", "register.py"
 CHECKPOINT_VOCABULARY = ModelSpec(
@@ -53,7 +53,7 @@ print("Checkpoints will be in", root / "ckpts" / sys.argv[1])
 _EFFECTS = {"missing-audio": Effect.STOPS, "corrupt-audio": Effect.STOPS}
 
 
-class F5Settings(WavListSettings):
+class F5Settings(SpellingSettings):
     """Make an F5-TTS training folder."""
 
     target = "f5-tts"

@@ -35,7 +35,7 @@ class Preset:
 
 
 def estimate_tokens(text: str) -> int:
-    """Estimate, on the high side, the tokens that Llama 3's tokeniser makes of a text."""
+    """Estimate the tokens that Llama 3's tokeniser makes of a text. For most languages it errs high."""
     return math.ceil(sum(1 / 3 if c.isascii() else 0.7 if c < "\u1100" else 1.2 for c in text))
 
 

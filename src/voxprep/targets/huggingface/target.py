@@ -24,17 +24,17 @@ from voxprep.targets.huggingface.shards import ShardStep
 from voxprep.targets.plain.layouts import ListEntry
 from voxprep.targets.wav_list.arrow import require_pyarrow
 from voxprep.targets.wav_list.audio import WavStep
-from voxprep.targets.wav_list.target import WavListSettings, WavListTarget
+from voxprep.targets.wav_list.target import SpellingSettings, WavListTarget
 
 CARD = "README.md"
 
 
-class HuggingFaceSettings(WavListSettings):
+class HuggingFaceSettings(SpellingSettings):
     """Make a Parquet set for the datasets library and Unsloth's notebooks."""
 
     target = "huggingface"
     example = "voxprep prepare huggingface recordings/ my-voice --preset orpheus"
-    hidden = (*WavListSettings.hidden, "trainer")
+    hidden = (*SpellingSettings.hidden, "trainer")
 
     version: Annotated[str, versions("parquet")] = "parquet"
     preset: Annotated[

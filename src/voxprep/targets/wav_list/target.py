@@ -18,6 +18,7 @@ from voxprep.engine.stages import Stage, Task
 from voxprep.engine.state import State
 from voxprep.errors import OutputError, UsageError, setting
 from voxprep.settings import LISTENING_ROLES, Option, SlicingSettings
+from voxprep.stages.numbers import number_stages
 from voxprep.stages.pronounce import require_text
 from voxprep.targets.check.findings import Audit, CheckedClip
 from voxprep.targets.check.report import Effect
@@ -48,6 +49,12 @@ class WavListSettings(SlicingSettings):
 
     loudness: Loudness = None
     trim: Trim = False
+
+
+class SpellingSettings(WavListSettings):
+    """The settings of a target whose trainer does not spell numbers."""
+
+    spell_numbers: Annotated[bool, Option("Write numbers in words.")] = True
 
 
 class WavListTarget(Target):
@@ -121,11 +128,13 @@ class WavListTarget(Target):
 
     def stages(self, clips: Sequence[Clip]) -> Sequence[Stage]:
         require_text(clips, self.name, ())
-        return [
-            *([OneLanguage(self.title)] if self.has_one_language else []),
-            self.audio,
-            Vetted(self._vet_task),
-        ]
+        one = [OneLanguage(self.title)] if self.has_one_language else []
+        return [*one, *self.spelling(), self.audio, Vetted(self._vet_task)]
+
+    def spelling(self) -> Sequence[Stage]:
+        """Give the stages that write numbers in words, where the trainer does not."""
+        wanted = isinstance(self.settings, SpellingSettings) and self.settings.spell_numbers
+        return number_stages() if wanted else ()
 
     def _vet_task(self, task: Task) -> None:
         entry = self.entry(task)

@@ -15,6 +15,7 @@ from voxprep.models.locate import ModelSpec
 from voxprep.readers.scripts import language_of_all
 from voxprep.settings import Option, versions
 from voxprep.stages.language_limit import LanguageLimit
+from voxprep.stages.numbers import number_stages
 from voxprep.targets.check.files import TrainerConfig
 from voxprep.targets.check.findings import Audit, cause
 from voxprep.targets.check.report import Effect
@@ -31,6 +32,8 @@ from voxprep.targets.xtts.text import Tokeniser
 TRAIN_LIST, EVAL_LIST, CONFIG, SCRIPT = "metadata_train.csv", "metadata_eval.csv", "train.json", "train.py"
 _RATE, _MOST_SAMPLES = 22050, 255995
 _LANGUAGES = LanguageLimit("XTTS", tuple("ar cs de en es fr hi hu it ja ko nl pl pt ru tr zh-cn".split()))  # noqa: SIM905
+_SPELLED = (*(code for code in _LANGUAGES.codes if code != "hi"), "zh", "pt-BR", "es-419", "fr-BE", "fr-CH")
+"""The languages whose numbers XTTS spells by itself."""
 _VOCABULARY = ModelSpec("vocabulary", "coqui/XTTS-v2/vocab.json")
 _VALIDATION = Validation(one_in=20, most=256)
 _TRAIN = f'''"""Fine-tunes XTTS v2 on this set, with the settings in {CONFIG}."""
@@ -85,6 +88,9 @@ class Xtts(WavListTarget):
     def stages(self, clips: Sequence[Clip]) -> Sequence[Stage]:
         self._load_vocabulary()
         return super().stages(clips)
+
+    def spelling(self) -> Sequence[Stage]:
+        return number_stages(*_SPELLED)
 
     def _load_vocabulary(self) -> None:
         if not self._tokeniser and (found := self.locate(_VOCABULARY)).files:
