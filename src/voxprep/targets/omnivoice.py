@@ -46,6 +46,7 @@ class OmniVoice(WavListTarget):
     slice_seconds = (2.0, 15.0)
     # Its list of shards is split at white space, and their names are patterns.
     unsafe = " \t\xa0\u3000%{}"
+    base_on_hub = "k2-fsa/OmniVoice"
     lists, config_name = (MANIFEST, DATA_CONFIG), CONFIG
 
     def propose_name(self, clip: Clip, state: State) -> str:
@@ -65,7 +66,7 @@ class OmniVoice(WavListTarget):
         # No token is shorter than a byte, and the marks around the text take under a hundred.
         longest = max(e.seconds * _TOKENS_PER_SECOND + len(e.text.encode()) + 100 for e in self.entries(kept))
         return {
-            "init_from_checkpoint": self.given("base") or "k2-fsa/OmniVoice",
+            "init_from_checkpoint": self.given("base") or self.base_on_hub,
             "use_pinyin_ratio": 0.0,
             "instruct_ratio": 0.0,
             "only_instruct_ratio": 0.0,

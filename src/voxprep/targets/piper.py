@@ -70,7 +70,10 @@ class Piper(WavListTarget):
     slice_seconds = (1.5, 10.0)
     has_one_language = True
     lists, config_name = (LIST,), CONFIG
-    fixed = ("data.csv_path", "data.audio_dir", "data.cache_dir", "model.sample_rate", "model.num_speakers")
+    fixed = (
+        *(f"data.{name}" for name in ("csv_path", "audio_dir", "cache_dir", "espeak_voice", "phoneme_type")),
+        *("model.sample_rate", "model.num_speakers"),
+    )
     effects = _EFFECTS
 
     def language_limit(self) -> LanguageLimit | None:
@@ -166,6 +169,7 @@ class Piper(WavListTarget):
             speaker = fields[1] if len(fields) > 2 and fields[1] != fields[-1] else ""
             yield Row(audio, fields[-1], speaker, faults=[*faults, *cache.faults(place, audio, fields[-1])])
         _check_speakers(audit, path, [fields for _, fields, _ in listed], speakers)
+        _check_phonemes(audit, config, [fields[-1] for _, fields, _ in listed if fields])
         held = int(len(listed) * _share(config.raw("data.validation_split")))
         if listed and not held and not config.raw("trainer.callbacks"):
             message = f"Of {len(listed)} clips none is held out, and Piper saves only after validation."
@@ -195,6 +199,16 @@ def _check_speakers(audit: Audit, path: Path, rows: Sequence[list[str]], configu
     elif count > configured:
         message = f"The list has {count} speakers, and model.num_speakers is {configured}."
         audit.add(path.name, "bad-speaker", message, Effect.RUINED if configured == 1 else Effect.STOPS)
+
+
+def _check_phonemes(audit: Audit, config: YamlConfig, texts: Sequence[str]) -> None:
+    for kind, what, letters in (("text", "IPA", "[ˈˌ]"), ("japanese", "Japanese", "[ぁ-ゖ]")):
+        if 2 * sum(bool(re.search(letters, text)) for text in texts) > len(texts):
+            message = f"Most texts are {what}, which espeak-ng misreads. They need data.phoneme_type {kind}."
+            if not config.values:
+                audit.note(message)
+            elif config.get("data.phoneme_type", "espeak") == "espeak":
+                audit.add(audit.shown(config.path), "bad-config", message, Effect.RUINED)
 
 
 class _Cache:

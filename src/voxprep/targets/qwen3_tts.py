@@ -79,6 +79,7 @@ class Qwen3Tts(WavListTarget):
     lengths = Lengths(0.08, 30, is_firm=False)
     slice_seconds = (2.0, 15.0)
     has_one_voice = True
+    base_on_hub = "Qwen/Qwen3-TTS-12Hz-1.7B-Base"
     lists: tuple[str, ...] = (MANIFEST,)
     effects = _EFFECTS
 
@@ -119,7 +120,7 @@ class Qwen3Tts(WavListTarget):
         return {MANIFEST: encode_manifest(rows), **own}
 
     def commands(self, kept: Sequence[Task], out: Path) -> Sequence[Command]:
-        base, download = self.local_base("Qwen/Qwen3-TTS-12Hz-1.7B-Base")
+        base, download = self.local_base()
         # The script takes one step for four batches, has no warm-up, and saves after every epoch.
         schedule = Schedule.fit(len(kept) // 4, batch_size=2, epochs=3 if len(kept) > 500 else 10)
         codes: list[Word] = ["--input_jsonl", out / MANIFEST, "--output_jsonl", out / WITH_CODES]

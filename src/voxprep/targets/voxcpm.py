@@ -81,7 +81,7 @@ class VoxCpm(WavListTarget):
 
     def __init__(self, settings: VoxCpmSettings) -> None:
         self._model = _MODELS[settings.version]
-        self.rate = self._model.rate
+        self.rate, self.base_on_hub = self._model.rate, self._model.hub
         super().__init__(settings)
 
     def _references(self, kept: Sequence[Task]) -> dict[str, Task]:
@@ -120,7 +120,7 @@ class VoxCpm(WavListTarget):
         schedule = Schedule.fit(len(kept), batch_size=16, epochs=10, most_steps=1000)
         batch_size, model = min(schedule.batch_size, 2), self._model
         return {
-            "pretrained_path": str(self.local_base(model.hub)[0]),
+            "pretrained_path": str(self.local_base()[0]),
             # `datasets` takes the path for a pattern.
             "train_manifest": glob.escape(str(self.out / MANIFEST)),
             "sample_rate": self.rate,
@@ -140,7 +140,7 @@ class VoxCpm(WavListTarget):
 
     def commands(self, kept: Sequence[Task], out: Path) -> Sequence[Command]:
         words = ["python", "scripts/train_voxcpm_finetune.py", "--config_path", str(out / CONFIG)]
-        return [*self.local_base(self._model.hub)[1], Command(words, self.settings.trainer)]
+        return [*self.local_base()[1], Command(words, self.settings.trainer)]
 
     def describe(self, kept: Sequence[Task], report: Report) -> None:
         super().describe(kept, report)

@@ -77,8 +77,9 @@ def test_f5_tts_files(out, wavs, name, content, problem):
 
 
 def test_f5_tts_lists(out, wavs):
-    paths = wavs(a=1, b=1)
+    paths = wavs(a=20, b=1)
     write_list(out / "metadata.csv", ["a|Yes.", "b.wav|Ann|No."])
+    assert "under 1875" in " ".join(voxprep.check("f5-tts", out).notes)
     assert found("f5-tts", out) == {"b.wav malformed-line dropped"}
     write_list(out / "metadata.csv", [f"{BOM}audio_file|text", f"{paths['a']}|Yes.", "wavs/b.wav|No."])
     assert found("f5-tts", out) == {"b.wav bad-name stops"}
@@ -125,6 +126,13 @@ def test_pipers_speakers_and_cache(out, wavs):
         "c1.wav stale-cache ruined",
         "metadata.csv bad-speaker ruined",
     }
+
+
+@pytest.mark.parametrize("text", ["həlˈoʊ", "今日は晴れ。"])
+def test_texts_that_piper_would_give_to_espeak_in_vain(out, wavs, text):
+    write_list(out / "metadata.csv", [f"{name}|{text}" for name in wavs(a=1, b=1)])
+    write_list(out / "train.yaml", ["data: {validation_split: 0.5}"])
+    assert found("piper", out) == {"train.yaml bad-config ruined"}
 
 
 def test_xtts(out, wavs, vocabularies):

@@ -104,6 +104,13 @@ def test_the_best_minutes_are_those_of_the_one_voice(prepare):
     assert prepare("qwen3-tts", seeds, best=4.5 / 60).kept == 4
 
 
+def test_a_base_model_is_a_path_or_where_the_commands_can_download_it_a_hub_id(prepare, out):
+    assert prepare("qwen3-tts", FEW, model={"base": "me/mine"}).next[0].startswith("hf download me/mine ")
+    assert len(voxprep.update(out, model={"base": out.parent}).next) == 2
+    with pytest.raises(UsageError, match="no such file"):
+        prepare("piper", FEW, out.with_name("other"), model={"base": "me/mine"})
+
+
 def test_a_limit_of_memory_can_be_raised_and_the_trainers_own_cannot(prepare, out):
     assert prepare("omnivoice", {"endless": SEEDS["endless"]}, max_seconds=40).kept == 1
     with pytest.raises(UsageError, match=r"at most 11\.61 s"):

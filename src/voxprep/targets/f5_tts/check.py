@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -10,11 +11,17 @@ from voxprep.targets.check.findings import Audit
 from voxprep.targets.check.paths import Paths
 from voxprep.targets.check.report import Effect
 from voxprep.targets.f5_tts.target import CHECKPOINT_VOCABULARY, DURATIONS, TABLE, VOCABULARY, F5Tts
-from voxprep.targets.f5_tts.text import load_vocabulary, parse_vocabulary, tokenise, vet_tokens
+from voxprep.targets.f5_tts.text import (
+    FRAMES_PER_SECOND,
+    load_vocabulary,
+    parse_vocabulary,
+    tokenise,
+    vet_tokens,
+)
 from voxprep.targets.wav_list.arrow import require_pyarrow
 from voxprep.targets.wav_list.audit import Fault, Row, check_rows, csv_rows, find_list
 
-_BASE_TOKENS = 2545
+_BASE_TOKENS, _SMALL_BATCH = 2545, 1600
 _COLUMNS = ("audio_path", "text", "duration")
 _Tokenised = tuple[Row, Sequence[str]]
 
@@ -33,6 +40,9 @@ def check(target: F5Tts, audit: Audit) -> None:
         if known and item.seconds:
             with item.failing(Effect.RUINED):
                 vet_tokens(tokens, known, item.seconds)
+    frames = max((item.seconds for item in audit.items if item.is_sound()), default=0) * FRAMES_PER_SECOND
+    if frames > _SMALL_BATCH:
+        audit.note(f"With --batch_size_per_gpu under {math.ceil(frames)}, the longest clip is in no batch.")
     if is_file(audit.folder / "raw" / "state.json"):
         audit.add("raw", "stale-cache", f"F5-TTS reads this folder, and not {TABLE}.", Effect.RUINED)
     if audit.folder.parent.name == "data" and not audit.folder.name.endswith(("_pinyin", "_char", "_custom")):

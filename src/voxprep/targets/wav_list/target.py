@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import re
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -67,6 +69,8 @@ class WavListTarget(Target):
     has_one_language: ClassVar[bool] = False
     unsafe: ClassVar[str] = ""
     """The characters that the trainer fails on in the set's path."""
+    base_on_hub: str = ""
+    """The hub id of the usual base model, if the commands can take one."""
     wavs: ClassVar[str] = "wavs"
     follows_text: ClassVar[bool] = False
     """See `WavStep.follows_text`."""
@@ -116,9 +120,14 @@ class WavListTarget(Target):
             )
         if self.settings.lexicon:
             raise UsageError(f"{self.title} pronounces by itself, so it has no use for {setting('lexicon')}.")
+        if (base := self.given("base")) and not os.path.exists(base) and not self._is_hub_id(base):  # noqa: PTH110
+            raise UsageError(f"{setting('model', {'base': base})}: there is no such file or folder.")
         if self.config_name:
             self._tuned = TunedConfig(out, self.name, self.config_name, in_ascii=True)
             self.warnings += self._tuned.notes(self.fixed)
+
+    def _is_hub_id(self, base: str) -> bool:
+        return bool(self.base_on_hub and re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", base))
 
     def longest_clip(self) -> float:
         return self.lengths.longest
@@ -154,15 +163,15 @@ class WavListTarget(Target):
         return list(map(self.entry, kept))
 
     def tag(self, kept: Sequence[Task], *also: object) -> str:
-        """Give a digest of the set. It names the folders in which a trainer would find older work."""
+        """Digest the set and its base model. That names the folders in which a trainer would find older work."""
         clips = [
             [t.clip.name, t.clip.speaker, t.clip.language, t.clip.text, t[WavStep]["digest"]] for t in kept
         ]
-        return digest([clips, *also])[:8]
+        return digest([clips, self.version, self.given("base"), *also])[:8]
 
-    def local_base(self, default: str) -> tuple[Path, list[Command]]:
+    def local_base(self) -> tuple[Path, list[Command]]:
         """Give the folder of the base model, and the command that downloads it if it is a hub id."""
-        where = self.given("base") or default
+        where = self.given("base") or self.base_on_hub
         if Path(where).is_absolute():
             return Path(where), []
         folder = self.out / "base" / where.rpartition("/")[2]
