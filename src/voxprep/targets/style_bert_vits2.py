@@ -122,7 +122,10 @@ class StyleBertVits2(WavListTarget):
             )
 
     def files(self, kept: Sequence[Task], state: State) -> dict[str, bytes]:
-        lines = (f"{e.name}|{e.speaker}|{_CODES[e.language]}|{e.text}" for e in self.entries(kept))
+        lines = (
+            f"{e.name}|{e.speaker.replace('|', '_')}|{_CODES[e.language]}|{e.text}"
+            for e in self.entries(kept)
+        )
         return {LIST: encode_lines(lines)}
 
     def commands(self, kept: Sequence[Task], out: Path) -> Sequence[Command]:

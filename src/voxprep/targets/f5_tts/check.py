@@ -54,6 +54,8 @@ def _table(audit: Audit, path: Path) -> Iterator[_Tokenised]:
     try:
         with path.open("rb") as file:
             table = pyarrow.ipc.open_stream(file).read_all().select(_COLUMNS)
+        # Damaged offsets would crash the process.
+        table.validate(full=True)
         paths, texts, durations = (table[name].to_pylist() for name in _COLUMNS)
         rows = [
             (str(p), list(map(str, t)), float(d)) for p, t, d in zip(paths, texts, durations, strict=True)

@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from types import MappingProxyType
 from typing import Annotated, Any, ClassVar
+from unicodedata import category
 
 from pydantic import Field
 
@@ -114,7 +115,9 @@ class WavListTarget(Target):
 
     def begin(self, out: Path) -> None:
         self.out = out
-        if found := next((c for c in str(out).removeprefix(out.anchor) if c in self.unsafe), None):
+        # A surrogate stands for a byte of the name that is not UTF-8.
+        unsafe = (c for c in str(out).removeprefix(out.anchor) if c in self.unsafe or category(c) == "Cs")
+        if found := next(unsafe, None):
             raise OutputError(
                 f"{self.name} cannot train from a path with {found!r} in it. Choose another than {out}."
             )
@@ -163,7 +166,7 @@ class WavListTarget(Target):
         return list(map(self.entry, kept))
 
     def tag(self, kept: Sequence[Task], *also: object) -> str:
-        """Digest the set and its base model. That names the folders in which a trainer would find older work."""
+        """Digest the set and its base model, to name the folders where a trainer would find older work."""
         clips = [
             [t.clip.name, t.clip.speaker, t.clip.language, t.clip.text, t[WavStep]["digest"]] for t in kept
         ]
