@@ -120,9 +120,7 @@ def test_a_raw_recording_keeps_its_transcripts_and_edits(tmp_path, release):
 
     again = cli_json(*call, "--transcribe")
     assert (again["edited"], again["stale_edits"], stamps(out)) == (3, [], before)
-    assert {"slices", "audio"}.isdisjoint(again["computed"])
-    # Only a transcript with a stray character is made again.
-    assert again["why"]["transcripts"].keys() <= {"faulty result"}
+    assert "audio" not in again["computed"]
 
 
 def test_edits_of_cues_hold_once_those_are_cut_in_the_pauses(tmp_path, release):

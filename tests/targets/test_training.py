@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import PureWindowsPath
@@ -8,15 +9,22 @@ import pytest
 from voxprep.targets.training import Command, Schedule
 
 SHOW = "import json, os, sys; print(json.dumps([sys.argv[1:], os.getcwd(), os.environ['VALUE']]))"
-WORDS = ["two words", "it's", "$HOME", "a&b;c", "%PATH%", "声音", "*", "(x)", "--a.b=c,d", "end\\"]
+WORDS = ["two words", "it's", "Al’s", "$HOME", "a&b;c", "%PATH%", "声音", "*", "(x)", "--a.b=c,d", "end\\"]
 
 
-def test_the_shell_passes_every_word_on_as_it_is(tmp_path):
+@pytest.mark.parametrize("shell", ["cmd" if sys.platform == "win32" else "posix", "powershell"])
+def test_the_shell_passes_every_word_on_as_it_is(tmp_path, shell):
+    if shell == "powershell" and not shutil.which("pwsh"):
+        pytest.skip("PowerShell is not installed")
     folder = tmp_path / "it's $my & [声音]"
     folder.mkdir()
     command = Command([sys.executable, "-c", SHOW, *WORDS, 3], folder, {"VALUE": "a 'b' $c"})
-    line = command.line("cmd" if sys.platform == "win32" else "posix")
-    printed = subprocess.run(line, shell=True, capture_output=True, check=True).stdout
+    call = (
+        ["pwsh", "-NoProfile", "-Command", command.line(shell)]
+        if shell == "powershell"
+        else command.line(shell)
+    )
+    printed = subprocess.run(call, shell=isinstance(call, str), capture_output=True, check=True).stdout
     assert json.loads(printed) == [[*WORDS, "3"], str(folder.resolve()), "a 'b' $c"]
 
 

@@ -6,6 +6,7 @@ python stand_ins.py JOB INSTALL ARGUMENT...
 import json
 import os
 import sys
+from importlib import import_module
 from pathlib import Path
 
 
@@ -67,14 +68,28 @@ def applio(out):
 
 
 def rvc(out):
-    from infer.module import models
-
+    models = import_module("infer.module.models" if Path("train").is_dir() else "infer.lib.infer_pack.models")
     (shape, model, rate), has_pitch = _sizes(out), Path(out, "2a_f0").is_dir()
-    kind = models.SynthesizerTrnMs768NSFsid if has_pitch else models.SynthesizerTrnMs768NSFsid_nono
-    networks = {"G": kind(*shape, **model, is_half=False, sr=rate), "D": models.MultiPeriodDiscriminatorV2()}
+    is_v2 = Path(out, "3_feature768").is_dir()
+    kind = getattr(models, f"SynthesizerTrnMs{768 if is_v2 else 256}NSFsid{'' if has_pitch else '_nono'}")
+    networks = {
+        "G": kind(*shape, **model, is_half=False, sr=rate),
+        "D": models.MultiPeriodDiscriminatorV2() if is_v2 else models.MultiPeriodDiscriminator(),
+    }
     for letter, network in networks.items():
-        path = f"assets/pretrained_v2/{'f0' * has_pitch}{letter}{rate // 1000}k.pth"
+        path = f"assets/pretrained{'_v2' * is_v2}/{'f0' * has_pitch}{letter}{rate // 1000}k.pth"
         save(path, {"model": network.state_dict()})
+
+
+def bert_vits2(slm):
+    """Training reads no BERT, but downloads each one whose files it lacks."""
+    from transformers import WavLMConfig, WavLMModel
+
+    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
+    WavLMModel(WavLMConfig(**sizes, conv_dim=[8] * 7)).save_pretrained(slm)
+    for name, model in json.loads(Path("bert/bert_models.json").read_bytes()).items():
+        for file in model["files"]:
+            Path("bert", name, file).touch()
 
 
 def losses(folder, tag):
@@ -88,4 +103,4 @@ if __name__ == "__main__":
     job, install, *arguments = sys.argv[1:]
     os.chdir(install)
     sys.path[0] = install
-    {f.__name__: f for f in (speaker, gpt_sovits, applio, rvc, losses)}[job](*arguments)
+    {f.__name__: f for f in (speaker, gpt_sovits, applio, rvc, bert_vits2, losses)}[job](*arguments)

@@ -1,6 +1,7 @@
 """Runs the printed commands in each trainer's own environment, on the CPU, with small random models.
 
-Only the models' sizes and the number of epochs differ from a user's run.
+Only the models' sizes and the length of training differ from a user's run. A checkout's environment is its
+`.venv`, if it has one. RVC-legacy is RVC's branch 20240604.
 """
 
 import json
@@ -24,6 +25,11 @@ pytestmark = pytest.mark.skipif(not os.environ.get("VOXPREP_TRAINERS"), reason="
 TEXTS = ["zh|你好。", "en|Hello there.", "zh|明天见。"]
 SMALL = {"hidden_channels": 16, "inter_channels": 16, "filter_channels": 16, "n_layers": 2}
 SMALL |= {"upsample_initial_channel": 32}
+MODELS = {
+    "Applio": "rvc/lib/algorithm/discriminators.py",
+    "RVC": "infer/module/models.py",
+    "RVC-legacy": "infer/lib/infer_pack/models.py",
+}
 
 
 class Install:
@@ -63,10 +69,11 @@ class Install:
 
     def shrink_discriminator(self, name):
         """Its layers are 1,024 wide whatever the config says."""
-        before, mark, rest = (self.path / name).read_text("utf-8").partition("class DiscriminatorS")
-        own, next_mark, after = rest.partition("class MultiPeriodDiscriminator")
-        own = re.sub(r"groups=\d+", "groups=1", re.sub(r"\b(64|128|256|512|1024)\b", "16", own))
-        (self.path / name).write_text(before + mark + own + next_mark + after, "utf-8")
+
+        def narrowed(classes):
+            return re.sub(r"groups=\d+", "groups=1", re.sub(r"\b(64|128|256|512|1024)\b", "16", classes[0]))
+
+        self.shrink(name, r"(?s)class Discriminator[SP]\(.*?(?=\nclass |\Z)", narrowed)
 
     def assert_finite_losses(self, folder, tag):
         losses = json.loads(self.stand_in("losses", folder, tag).splitlines()[0])
@@ -136,19 +143,20 @@ def test_both_stages_of_gpt_sovits_train(tmp_path, listed, models, version):
         ("Applio", False, {"sample_rate": 24000}),
         ("RVC", True, {}),
         ("RVC", False, {"sample_rate": 48000, "pitch": "none"}),
+        ("RVC-legacy", True, {"version": "v1", "sample_rate": 32000}),
     ],
 )
 def test_rvc_and_applio_train_and_save_a_voice(tmp_path, listed, models, checkout, inside, options):
     install = Install(checkout, tmp_path)
     out = (install.path / "logs" if inside else tmp_path) / "小 美"
-    options = {"pitch": "swiftf0", "model": {"speech": models["speech"]}, "trainer": install.path} | options
+    speech = models["speech"]
+    if options.get("version") == "v1":
+        speech = tiny_models.speech_model(tmp_path / "speech", layers=9, projection=256)
+    options = {"pitch": "swiftf0", "model": {"speech": speech}, "trainer": install.path} | options
     voxprep.prepare("rvc", listed, out, **options)
-    tune(out / "config.json", model=SMALL, train={"log_interval": 1})
-    if checkout == "RVC":
-        install.shrink("infer/module/models.py", r"(?<=[(, ])(1024|512)(?=,)", "256")
-    else:
-        install.shrink("rvc/lib/algorithm/discriminators.py", r"\b(1024|512)(?=[,\]])", "256")
-    install.stand_in(checkout.lower(), out)
+    tune(out / "config.json", model=SMALL, train={"log_interval": 1, "fp16_run": False})
+    install.shrink_discriminator(MODELS[checkout])
+    install.stand_in("applio" if checkout == "Applio" else "rvc", out)
 
     *setting_up, training = voxprep.update(out).next
     brief, count = re.subn(r"(-te|--total-epoch) 200", r"\1 1", training.replace(" 40 200 ", " 40 1 "))
@@ -157,3 +165,22 @@ def test_rvc_and_applio_train_and_save_a_voice(tmp_path, listed, models, checkou
     assert "pretrained" in printed
     install.assert_finite_losses(out, "loss/g/total")
     assert list(out.glob("*_1e_*.pth") if checkout == "Applio" else install.path.glob("assets/weights/*.pth"))
+
+
+def test_bert_vits2_trains_once_its_calls_of_cuda_are_taken_out(tmp_path, listed, models):
+    install = Install("Bert-VITS2", tmp_path)
+    out = install.path / "data/小 美"
+    report = voxprep.prepare("bert-vits2", listed, out, trainer=install.path, model={"bert": models["bert"]})
+    slm = {"model": "slm/small", "sr": 16000, "hidden": 32, "nlayers": 2, "initial_channel": 4}
+    train = {"epochs": 1, "log_interval": 1, "segment_size": 8192}
+    tune(out / "configs/config.json", model=SMALL | {"slm": slm, "n_layers": 3}, train=train)
+    install.shrink_discriminator("models.py")
+    install.shrink("train_ms.py", r"\.cuda\([^()]*\)|\.to\(local_rank\)|device_ids=\[local_rank\],", "")
+    install.shrink("train_ms.py", r"torch\.cuda\.set_device\(local_rank\)", "")
+    install.shrink("train_ms.py", '"nccl"', '"gloo"')
+    install.stand_in("bert_vits2", slm["model"])
+
+    install.run(*report.next)
+    install.assert_finite_losses(out / "models", "loss/g/total")
+    assert (out / "models/G_0.pth").is_file()
+    assert yaml.safe_load((install.path / "config.yml").read_bytes())["dataset_path"] == "data/小 美"

@@ -37,6 +37,7 @@ CHECKS = {
     "music": "music",
     "reverberation": "reverberation",
     "denoise": "what a denoiser would remove",
+    "proof": "wrong words",
 }
 """What each check looks for, by its name in `unchecked`."""
 

@@ -105,7 +105,7 @@ def test_tuned_settings_outlive_reruns_and_a_change_of_version(listed, out, prep
     for version, channels in [("2.3", 512), ("2.2", 256), ("2.2", 256)]:
         report = prepare(listed, version=version)
         train, data, model, _ = config(out).values()
-        assert (train["batch_size"], train["eval_interval"], model["gin_channels"]) == (1, 50, channels)
+        assert (train["batch_size"], train["eval_interval"], model["gin_channels"]) == (2, 50, channels)
         assert (train["learning_rate"], train["note"], data["n_speakers"]) == (5e-5, "mine", 850)
         assert report.kept == 1
         assert any("train.learning_rate = 5e-05" in note for note in report.notes)

@@ -156,7 +156,8 @@ class Config:
         """Fit the batch size and the save interval to the set, where the template has the stock ones."""
         schedule = Schedule.fit(clips, self._stock["batch_size"], self._stock["epochs"])
         interval = min(self._stock["eval_interval"], _MOST_EPOCHS_UNSAVED * schedule.steps_per_epoch)
-        fitted = {"batch_size": schedule.batch_size, "eval_interval": interval}
+        # The WavLM loss squeezes a batch of one out of shape, and training stops.
+        fitted = {"batch_size": max(schedule.batch_size, 2), "eval_interval": interval}
         return {n: value for n, value in fitted.items() if self._template["train"].get(n) == self._stock[n]}
 
 
