@@ -53,6 +53,7 @@ def test_a_list_in_the_languages_code_page_is_read(tmp_path, language, encoding)
         ("en", SAID["el"], "wrong-script"),
         ("ar", SAID["he"], "wrong-script"),
         ("hi", "aaj mausam achchha hai", "wrong-script"),
+        *((word, "Guten Tag", "unknown-language") for word in ("NaN", "NA", "sad", "male")),
         ("de", "Viele Gr??e", "lost-characters"),
         ("ru", "?????? 3", "lost-characters"),
     ],

@@ -23,6 +23,8 @@ from voxprep.readers.source import RawClip, Reading, Source
 _Place = tuple[str, float | None, float | None]
 _UNDECODED = re.compile("[\ud800-\udfff]")
 _UNSAID = ("empty-text", "placeholder")
+# Each is the code or the name of some language, but in a list it is a missing value or a misplaced field.
+_NOT_LANGUAGES = re.compile("(?i)na|nan|nil|unk|all|mix|val|dev|man|male|boy|old|yes|sad|mad|bad|spk|wav")
 _AFTER_WRONG_GUESS = ("wrong-script", "lost-characters", "empty-text", "malformed-line", "missing-audio")
 
 
@@ -79,10 +81,15 @@ def _is_named(language: str | None) -> bool:
     return bool(language) and language not in ("auto", "AUTO", "Auto")
 
 
+def _language(written: str | None, hints: Hints) -> str | None:
+    language = language_named(written or "")
+    return None if language != hints.language and _NOT_LANGUAGES.fullmatch(written or "") else language
+
+
 def _detect_language(corpus: Corpus, readings: Sequence[tuple[Source, Reading]], hints: Hints) -> str | None:
     """Detect the language of the items that name none, from all of their text."""
     items = [item for _, reading in readings for item in reading.items]
-    named = {language_named(code or "") for code in {item.language for item in items} if _is_named(code)}
+    named = {_language(code, hints) for code in {item.language for item in items} if _is_named(code)}
     texts = [item.text for item in items if item.text and not _is_named(item.language)]
     texts = [text for text in texts if not transcript.fault_of(text, None)]
     language = language_of_all(texts)
@@ -120,7 +127,7 @@ def _clip(
     if not (audio := clean_path(item.audio) if isinstance(item.audio, str) else item.audio):
         return ClipError("malformed-line", "The line has no path. Add the recording's.")
     named = _is_named(item.language)
-    language = language_named(item.language or "") if named else default
+    language = _language(item.language, hints) if named else default
     text = None if item.text is None else transcript.tidy(item.text)
     error = item.text_error or (None if text is None else transcript.fault_of(text, language))
     if not error and item.text and item.guessed_encoding and not item.guessed_encoding.startswith("utf"):

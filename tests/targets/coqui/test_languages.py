@@ -4,6 +4,7 @@ import voxprep
 from tests.sets import record, write_list
 from tests.targets.coqui.support import config_of, rows_of
 from voxprep.errors import UsageError
+from voxprep.targets.coqui.config import match_language
 from voxprep.targets.coqui.languages import PHONEMES
 from voxprep.text import espeak
 
@@ -32,6 +33,12 @@ def test_a_set_gets_the_cleaner_and_phonemiser_of_its_language(tmp_path, said, c
     found = config["text_cleaner"], config["datasets"][0]["language"], config.get("phoneme_language")
     assert found == (cleaner, language, voice)
     assert set("".join(texts).lower()) <= set(config["characters"]["characters"])
+
+
+def test_a_clips_language_is_found_among_a_checkpoints():
+    names = ["de", "pt-br", "pt-pt", "fr-fr", "zh-CN"]
+    found = [match_language(code, names) for code in ("pt-BR", "pt", "fr-BE", "zh", "es", None)]
+    assert found == ["pt-br", "pt-pt", "fr-fr", "zh-CN", None, None]
 
 
 def test_numbers_are_spelled_or_flagged(tmp_path):

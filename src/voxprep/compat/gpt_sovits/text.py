@@ -10,7 +10,7 @@ from voxprep.compat.gpt_sovits.call import Call, model, version
 from voxprep.compat.job import Job
 from voxprep.engine.stages import Stage, Task
 from voxprep.errors import ClipError
-from voxprep.languages import ACCEPTED, language_of
+from voxprep.languages import LANGUAGES, language_of
 from voxprep.readers import transcript
 from voxprep.targets.gpt_sovits import layout, pretrained
 from voxprep.targets.gpt_sovits.text_steps import SovitsBertStep, SovitsPhonemeStep
@@ -51,7 +51,8 @@ def _spell(call: Call, job: Job) -> list[Task]:
 def _with_usable_text(clip: Clip) -> Clip:
     language, text = language_of(clip.language or ""), transcript.tidy(clip.text or "")
     if language is None:
-        raise ClipError("unknown-language", f"Unknown language {clip.language!r}. The codes are {ACCEPTED}.")
+        codes = ", ".join(LANGUAGES)
+        raise ClipError("unknown-language", f"Unknown language {clip.language!r}. The codes are {codes}.")
     if fault := transcript.fault_of(text, language):
         raise fault
     return replace(clip, language=language, text=text)

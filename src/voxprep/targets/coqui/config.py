@@ -11,6 +11,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from voxprep.errors import ModelError, ModelNotFoundError
+from voxprep.languages import base_of, language_named
 from voxprep.models.folders import read_settings
 from voxprep.readers.files import absolute
 
@@ -92,5 +93,6 @@ def match_language(language: str | None, names: Mapping[str, Any] | list[str]) -
     """The one of `names` that a clip's language stands for, as `zh` does for `zh-cn`."""
     if (language or "") in names:
         return language or ""
-    regional = [name for name in names if name.lower().partition("-")[0] == language]
+    own = [name for name in names if language_named(name) == language]
+    regional = own or [name for name in names if base_of(name.lower()) == base_of(language or "")]
     return regional[0] if len(regional) == 1 else None
