@@ -6,6 +6,11 @@ Run: python benchmarks/readings.py SET FOLDER [--split NAME] [--verbose]
 |---|---|---|
 | polyphones | kakaobrain/g2pM | dev, test |
 | homographs | google-research-datasets/WikipediaHomographData | train, eval |
+| wetext | wenet-e2e/WeTextProcessing | chinese, english, japanese |
+| nemo | NVIDIA/NeMo-text-processing | |
+| korean | Kyubyong/g2pK | |
+
+The last three count any difference in sound, also one of style. `--verbose` lists them for judging.
 """
 
 from __future__ import annotations
@@ -13,7 +18,8 @@ from __future__ import annotations
 import argparse
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from pathlib import Path
 
 from rapidfuzz.distance import Levenshtein
@@ -137,10 +143,7 @@ _IPA = dict(
 
 def homographs(folder: Path, split: str) -> Iterator[Outcome]:
     """A reading is right if it is nearer to the labelled pronunciation than to the word's others."""
-    senses: dict[str, dict[str, list[str]]] = {}
-    for row in _rows(folder / "data" / "wordids.tsv"):
-        senses.setdefault(row["homograph"], {})[row["wordid"]] = _arpabet(row["pronunciation"])
-    for row in (row for file in sorted((folder / "data" / split).glob("*.tsv")) for row in _rows(file)):
+    for row in homograph_rows(folder, split):
         word, sentence = row["homograph"], row["sentence"]
         earlier = re.findall(
             rf"(?i)\b{word}\b", sentence.encode()[: int(row["start"])].decode(errors="ignore")
@@ -150,11 +153,23 @@ def homographs(folder: Path, split: str) -> Iterator[Outcome]:
             said = [w for w in line.words if w.text.lower().removesuffix("'s") == word][len(earlier)]
         except (ClipError, IndexError):
             continue
-        distances = {sense: _distance(said.pronunciation, phones) for sense, phones in senses[word].items()}
-        own = distances.pop(row["wordid"])
-        yield own < min(distances.values()), f"{row['wordid']} {' '.join(said.pronunciation)}: {sentence}"
+        right = is_labelled_reading(said.pronunciation, row, folder)
+        yield right, f"{row['wordid']} {' '.join(said.pronunciation)}: {sentence}"
 
 
+def homograph_rows(folder: Path, split: str) -> list[dict[str, str]]:
+    return [row for file in sorted((folder / "data" / split).glob("*.tsv")) for row in _rows(file)]
+
+
+def is_labelled_reading(phones: Sequence[str], row: dict[str, str], folder: Path) -> bool:
+    senses = (
+        sense for sense in _rows(folder / "data" / "wordids.tsv") if sense["homograph"] == row["homograph"]
+    )
+    distances = {sense["wordid"]: _distance(phones, _arpabet(sense["pronunciation"])) for sense in senses}
+    return distances.pop(row["wordid"]) < min(distances.values())
+
+
+@cache
 def _rows(path: Path) -> list[dict[str, str]]:
     return list(csv.DictReader(path.read_text(encoding="utf-8").splitlines(), delimiter="\t"))
 
@@ -187,7 +202,43 @@ def _distance(said: Sequence[str], listed: Sequence[str]) -> int:
     )
 
 
-SETS = {"polyphones": polyphones, "homographs": homographs}
+def _sounds(text: str, language: str) -> tuple[str, list[str]]:
+    try:
+        line = front_end(language).read(text, Lexicon())
+    except ClipError as error:
+        return error.reason, []
+    return line.text, [sound for word in line.words if word.text != "and" for sound in word.pronunciation]
+
+
+def _same_sounds(files: Iterable[Path], separator: str, language: str) -> Iterator[Outcome]:
+    for line in (line for file in sorted(files) for line in file.read_text(encoding="utf-8").splitlines()):
+        written, *spoken = map(str.strip, line.split(separator))
+        if spoken:
+            text, sounds = _sounds(written, language)
+            same = bool(sounds) and any(sounds == _sounds(way, language)[1] for way in spoken)
+            yield same, f"{written} | {text} | {spoken[0]}"
+
+
+def wetext(folder: Path, split: str) -> Iterator[Outcome]:
+    language = {"chinese": "zh", "english": "en", "japanese": "ja"}[split]
+    return _same_sounds((folder / "tn" / split / "test" / "data").glob("*.txt"), " =>", language)
+
+
+def nemo(folder: Path, split: str) -> Iterator[Outcome]:
+    files = (folder / "tests" / "nemo_text_processing" / "en" / "data_text_normalization").glob("*.txt")
+    return _same_sounds((file for file in files if "with_audio" not in file.name), "~", "en")
+
+
+def korean(folder: Path, split: str) -> Iterator[Outcome]:
+    lines = (folder / "g2pk" / "rules.txt").read_text(encoding="utf-8").splitlines()
+    examples = "\n".join(line for line in lines if line.startswith("->"))
+    for written, spoken in re.findall(r"(?<=[>,)] )([가-힣][가-힣 ]*)\[([^]]+)\]", examples):
+        ways = {re.sub("[^가-힣]", "", way.split("→")[-1]) for way in spoken.split("/")}
+        said = "".join(_sounds(written, "ko")[1])
+        yield said in ways, f"{written} | {said} | {spoken}"
+
+
+SETS = {score.__name__: score for score in (polyphones, homographs, wetext, nemo, korean)}
 
 
 def main() -> None:

@@ -74,6 +74,8 @@ def cases(block):
     order number 58213 = order number five eight two one three
     a war ending in 1945 = a war ending in nineteen forty-five
     dial 1-888-PLUMBER = dial one eight eight eight PLUMBER
+    the 4th July, a 9' wall, $3 bn = the fourth of July, a nine foot wall, three billion dollars
+    2:03:07, 5 pm cst = two hours three minutes seven seconds, five pm C S T
     a 403(b) = a four oh three B
     $1.25-$2.50 = one dollar and twenty-five cents to two dollars and fifty cents
     9:30 am - 5 pm = nine thirty A M to five pm

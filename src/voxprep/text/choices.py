@@ -10,9 +10,6 @@ from typing import NamedTuple
 Priors = Mapping[str, float]
 """Each reading's log odds by the text alone. Only their differences count."""
 
-_MARGIN = 1.0
-"""What another reading must lead by, with the audio's evidence, to replace the text's first choice."""
-
 
 def likeliest(written: str, priors: Priors) -> str:
     """Choose by the text alone."""
@@ -25,43 +22,40 @@ def or_else(first: str, *others: str) -> Priors:
 
 
 class Choice(NamedTuple):
-    """A word or number with its readings, the text's first choice first, and the one that was taken.
+    """A word or number that can be read in several ways.
 
     A reading is a pronunciation as the lexicon writes it, or for a number or abbreviation the words said.
     """
 
     place: str
     """The word as written, then `#` and which of its uses in the line it is: `read#1`."""
-    readings: list[str]
+    priors: dict[str, float]
+    """Each reading's log odds against the text's first choice, which comes first."""
     chosen: str
 
     @property
     def written(self) -> str:
         return self.place.rpartition("#")[0]
 
+    @property
+    def readings(self) -> list[str]:
+        return list(self.priors)
+
 
 @dataclass
 class Chooser:
-    """Chooses the readings of one line, and notes each choice. Its mappings are by `Choice.place`."""
+    """Chooses the readings of one line, and notes each choice."""
 
     given: Mapping[str, str] = field(default_factory=dict)
-    """Readings that are taken whatever the evidence."""
-    heard: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
-    """The audio's evidence for each reading, on the scale of the priors."""
+    """The readings to take, by `Choice.place`. One that the place cannot have is passed over."""
     choices: list[Choice] = field(default_factory=list)
     _uses: Counter[str] = field(default_factory=Counter)
 
     def choose(self, written: str, priors: Priors) -> str:
+        first, *others = readings = sorted(priors, key=lambda reading: -priors[reading])
         self._uses[written] += 1
         place = f"{written}#{self._uses[written]}"
-        readings = sorted(priors, key=lambda reading: -priors[reading])
-        chosen = first = readings[0]
-        if len(readings) == 1:
-            return first
-        if self.given.get(place) in priors:
-            chosen = self.given[place]
-        elif first in (heard := self.heard.get(place, {})):
-            totals = {r: priors[r] + heard[r] + _MARGIN * (r == first) for r in readings if r in heard}
-            chosen = max(totals, key=totals.__getitem__)
-        self.choices.append(Choice(place, readings, chosen))
+        chosen = self.given[place] if self.given.get(place) in others else first
+        if others:
+            self.choices.append(Choice(place, {r: priors[r] - priors[first] for r in readings}, chosen))
         return chosen

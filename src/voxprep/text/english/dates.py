@@ -82,7 +82,7 @@ def hyphened(match: Match, settings: ReadingOptions) -> str:
     return f"{month} {numbers.ordinal(match[2])}" + (f", {numbers.in_pairs(match[3])}" if match[3] else "")
 
 
-@rule(rf"{_DAY}(?= (?:{_MONTH})(?![A-Za-z]))")
+@rule(rf"{_DAY}(?:st|nd|rd|th)?(?= (?:{_MONTH})(?![A-Za-z]))")
 def _day_before_month(match: Match, settings: ReadingOptions) -> str:
     return f"{'' if word_before(match).lower() == 'the' else 'the '}{numbers.ordinal(match[1])} of"
 
@@ -91,19 +91,24 @@ def _day_before_month(match: Match, settings: ReadingOptions) -> str:
 def _time(match: Match, settings: ReadingOptions) -> str:
     hour, minute, second = (int(part or 0) for part in match.groups())
     words = numbers.cardinal(match[1])
-    if second and (not minute or match[0].startswith("0")):
+    if second:
         counted = zip((hour, minute, second), ("hour", "minute", "second"), strict=True)
         return " ".join(f"{numbers.cardinal(str(n))} {unit}{'s' * (n != 1)}" for n, unit in counted if n)
     if minute:
         words += f" {numbers.minutes(minute)}"
     elif not re.match(rf"{_HALF_OF_DAY}| o'clock", after(match)):
         words += " o'clock" if 1 <= hour <= 12 else " hundred"
-    return f"{words} and {numbers.cardinal(match[3])} second{'s' * (second > 1)}" if second else words
+    return words
 
 
 @rule(r"(?:(?<=\d)|(?<=\d ))(?:am|AM)(?![A-Za-z])")
 def morning(match: Match, settings: ReadingOptions) -> str | None:
     return "A M" if re.search(r"(?<!\d)\d\d?(?:[:.]\d\d)* ?$", before(match)) else None
+
+
+@rule(r"(?i:[ecmp][sd]t|gmt|utc)(?![A-Za-z])")
+def zone(match: Match, settings: ReadingOptions) -> str | None:
+    return " ".join(match[0].upper()) if re.search(r"(?i)\d ?[ap]\.?m\.? ?$", before(match)) else None
 
 
 @rule(r"(?!1000'?s of)([12]\d\d0|[1-9]0)(?:'|(?<=(?:19|20)\d0) )?[sS](?![A-Za-z])")

@@ -46,7 +46,7 @@ _UNITS = table(
     "cal calorie(s), kcal kilocalorie(s), kJ kilojoule(s), kPa kilopascal(s), psi P S I, "
     "KB kilobyte(s), kB kilobyte(s), MB megabyte(s), GB gigabyte(s), TB terabyte(s), "
     "kbps kilobit(s) per second, Mbps megabit(s) per second, Gbps gigabit(s) per second, px pixel(s), "
-    "mbps megabit(s) per second, bn billion"
+    "mbps megabit(s) per second, cc C C, bn billion"
 )
 _SCALES = table("k thousand, m million, mn million, b billion, bn billion, t trillion, tn trillion")
 _POWERS = table("² square, 2 square, ³ cubic, 3 cubic, sq square, cu cubic")
@@ -61,7 +61,10 @@ _NOT_NOUNS = word_set("a an and at each for from in is of on or per that the to 
 
 
 _SIGN = any_of(CURRENCIES)
-_SCALE = rf"(?: (?P<scale>(?i:hundred|{'|'.join(numbers.SCALES)}))\b|(?P<short>(?i:{any_of(_SCALES)}))\b)?"
+_SCALE = (
+    rf"(?: (?P<scale>(?i:hundred|{'|'.join(numbers.SCALES)}))\b"
+    rf"|(?: (?=(?i:bn|mn|b|m)\b(?![./]\w)))?(?P<short>(?i:{any_of(_SCALES)}))\b)?"
+)
 _PER = r"(?:/(?P<per>[A-Za-z]+))?"
 # After a space, "in" is a unit only with a dot that does not end the sentence.
 _UNIT = (
@@ -187,6 +190,15 @@ def _inches(match: Match, settings: ReadingOptions) -> str | None:
     return f"{words} {_name(_UNITS['in'], match[1] == '1' or _describes_noun(match))}"
 
 
+@rule(rf"({_NUMBER})['′](?![\w'])")
+def _feet(match: Match, settings: ReadingOptions) -> str | None:
+    """Unless the mark closes a quotation."""
+    if re.search(r"(?<!\w)'", match.string[: match.start()]):
+        return None
+    words = numbers.amount(match[1], settings.conventions.thousands_comma)
+    return f"{words} {_name(_UNITS['ft'], match[1] == '1' or _describes_noun(match))}"
+
+
 @rule(r"(10|100|1,?000|1,?000,?000)'?s(?= of\b)")
 def _many(match: Match, settings: ReadingOptions) -> str:
     return numbers.cardinal(match[1]).removeprefix("one ") + "s"
@@ -219,7 +231,7 @@ def _several(match: Match, settings: ReadingOptions) -> str | None:
 def _fraction(match: Match, settings: ReadingOptions) -> str | None:
     whole, top, bottom = match["whole"], match["top"], match["bottom"]
     proper = int(top) < int(bottom)
-    if whole and not proper:
+    if (whole and not proper) or before(match).endswith("/"):
         return None
     if (top, bottom) in (("24", "7"), ("9", "11"), ("50", "50"), ("20", "20")):
         words = f"{numbers.cardinal(top)} {numbers.cardinal(bottom)}"
@@ -290,5 +302,5 @@ def _is_code(number: str, match: Match) -> bool:
 # The last of these matches at any digit.
 RULES = (
     *(telephone, _lettered_telephone, _statute, _part_of_year, _sign_last, _version, _ordinal, _height),
-    *(_inches, _many, _plural, _several, _fraction, _rate, _label, _measure),
+    *(_inches, _feet, _many, _plural, _several, _fraction, _rate, _label, _measure),
 )

@@ -25,6 +25,7 @@ _AT_LETTER = (
     symbols.times,
     dates.morning,
     dates.hyphened,
+    dates.zone,
     streets.state,
     quantities.money,
     fixed(r"w/o\b", "without"),

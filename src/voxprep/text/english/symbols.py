@@ -169,6 +169,7 @@ RULES = (
     fixed(r"(?<=\d):(?=\d)", "to"),
     fixed(r"(?<=\d)/(?=\d)", "slash"),
     fixed(r"(?<=\d)\*(?=\d)|(?<=\d )\*(?= \d)", "times"),
+    fixed(r"(?<=\b[12]\d{3} )/(?= [12]\d{3}\b)", "slash"),
     fixed(r"(?<=\d )/(?= \d)", "divided by"),
     fixed(rf"(?<=\d)~{_OPERAND}", "to"),
     fixed(rf"~{_OPERAND}", "about"),

@@ -125,7 +125,9 @@ def _between_numbers(match: re.Match[str]) -> str:
     scored = re.search("試合|結果|スコア|[前後]半|セット|対戦|決勝", before) or re.match(_RESULT, after)
     if small and (float(low) >= float(high) or (scored and not counted)):
         return f"{low}タイ{high}"
-    return f"{low}から{high}" if counted and float(low) < float(high) else match[0]
+    # After a kanji, which may end the name of a place, only a counter shows a range.
+    ranged = counted or not re.search("[一-龥]$", before)
+    return f"{low}から{high}" if ranged and float(low) < float(high) else match[0]
 
 
 def _slash(match: re.Match[str]) -> str:
@@ -206,7 +208,11 @@ _REWRITE = Rewriter(
     (r"[²³]", lambda m: "の2乗" if m[0] == "²" else "の3乗"),
     (r"([0-9][^\W0-9]{0,8}|[0-9]%) ?[〜～~] ?(?=[-−]?[0-9])", r"\1から"),
     (r"(曜日?)[〜～~](?=[月火水木金土日]曜)", r"\1から"),
-    (rf"(?<=[0-9]) ?{_DASH} ?(?=[0-9.]+ ?=)", "ひく"),
+    (rf"(?<=[0-9]) ?{_DASH} ?(?=[0-9.]+ ?[=≥≤<>+×÷])", "ひく"),
+    (
+        rf"{_START}(1?[0-9])-([1-3]?[0-9])から(1?[0-9])-([1-3]?[0-9]){_END}(?!に|へ)",
+        r"\1月\2日から\3月\4日",
+    ),
     (
         rf"(?<![-0-9.{DIGIT_BY_DIGIT}A-Za-z])({_NUMBER}){_DASH}({_NUMBER})(?![0-9]|{_DASH})",
         _between_numbers,
@@ -221,6 +227,7 @@ _REWRITE = Rewriter(
     (r"(?:(?<![A-Za-z])No(?:\. ?)?|#)(?=[0-9])", "ナンバー"),
     (r"(?<=[A-G])[#♯]", "シャープ"),
     (r"(?<=www)\.|(?<=[A-Za-z0-9])\.(?=(?:com|net|org|jp|co|ne|or|ac|io)(?![A-Za-z]))", "ドット"),
+    (rf"{_START}[0-9]{{1,3}}(?:\.[0-9]{{1,3}}){{3}}{_END}", lambda m: _code(m).replace("-", "テン")),
     (rf"{_START}[0-9]+(?:\.[0-9]+){{2,}}", lambda m: m[0].replace(".", "テン")),
     (rf"{_START}0+(?=[1-9][月日時分秒]|[0-9]\.[0-9])", ""),
     (rf"(?<![0-9.{DIGIT_BY_DIGIT}])(?:0[0-9]+|[0-9]{{17,}})", _code),

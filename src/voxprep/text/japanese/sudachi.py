@@ -56,7 +56,7 @@ def _is_better(ours: Sequence[Morpheme], theirs: Sequence[Any]) -> bool:
         return False
     if _sounds("".join(m.kana for m in ours)) == _sounds("".join(map(_pronounced, theirs))):
         return False
-    if any(m.guessed or not m.kana for m in ours):
+    if any(m.guessed or not m.kana or m.text == "々" for m in ours):
         return True
     if len(ours) == 1:
         # One word of OpenJTalk's stands, unless it swallowed a particle or is a lone kanji that is a name.
