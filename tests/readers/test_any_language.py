@@ -124,3 +124,24 @@ def test_a_translation_is_dropped_beside_any_language(tmp_path, language, said):
 def test_a_right_to_left_cue_gets_its_mark_back_at_the_end(tmp_path):
     corpus = subtitled(tmp_path, {"talk.he.srt": [".שלום לכם", "\u202bמה שלומך?\u202c"]})
     assert [clip.text for clip in corpus.clips] == ["שלום לכם.", "מה שלומך?"]
+
+
+@pytest.mark.parametrize(
+    ("language", "cues", "said"),
+    [
+        ("de", ["[Musik] Guten Tag.", "Na ja (seufzt) so ist es."], ["Guten Tag.", "Na ja so ist es."]),
+        ("de", ["* Tür knallt *", "Untertitel im Auftrag des ZDF, 2020", "Gut."], ["Gut."]),
+        ("de", ["Achtung: Der Zug.", "Achtung: Es brennt."], ["Achtung: Der Zug.", "Achtung: Es brennt."]),
+        ("hi", ["उसने कहा: आओ।", "उसने कहा: जाओ।"], ["उसने कहा: आओ।", "उसने कहा: जाओ।"]),
+        ("es", ["(RISAS) ¡Qué bien!", "Subtítulos por Ana"], ["¡Qué bien!"]),
+        ("ar", ["(ضحك) مرحبا بكم.", "- كيف حالك؟ - بخير."], ["مرحبا بكم."]),
+    ],
+)
+def test_sounds_and_credits_are_neither_text_nor_speakers(tmp_path, language, cues, said):
+    corpus = subtitled(tmp_path, {"talk.srt": cues}, language=language)
+    assert [(clip.speaker, clip.text) for clip in corpus.clips] == [(tmp_path.name, text) for text in said]
+
+
+def test_a_name_with_vowel_signs_is_a_label(tmp_path):
+    corpus = subtitled(tmp_path, {"talk.srt": ["राम: यहाँ आओ।", "सीता: आती हूँ।"]}, language="hi")
+    assert [(clip.speaker, clip.text) for clip in corpus.clips] == [("राम", "यहाँ आओ।"), ("सीता", "आती हूँ।")]

@@ -8,7 +8,8 @@ from voxprep.readers.subtitles.words import LEAD_IN, LINKING, PERSONAL, SOUND
 from voxprep.writing import STOPS
 
 BRACKETED = re.compile(
-    r"[\[［][^\[\]［］]{1,200}[\]］]|[(（][^()（）]{1,200}[)）]|[【〔][^【】〔〕]{1,200}[】〕]|(?<!\w)\*\w[^*]{0,40}\*(?!\w)"
+    r"[\[［][^\[\]［］]{1,200}[\]］]|[(（][^()（）]{1,200}[)）]|[【〔][^【】〔〕]{1,200}[】〕]"
+    r"|(?<!\w)\*\w[^*]{0,40}\*(?!\w)|(?m:^)\* \w[^*\n]{0,40} \*(?!\w)"
 )
 _NOTES = "♪♫♬♩🎵🎶¶"
 # A note straight after Chinese, Japanese or Korean only shows good cheer.
@@ -52,6 +53,8 @@ def _is_unspoken(found: re.Match[str]) -> bool:
     if found[0][0] in "[［":
         # Square brackets are the subtitler's own, unless they hold a remark.
         return not PERSONAL.search(inner) or (bool(SOUND.search(inner)) and not _is_remark(inner))
+    if found[0][:2] == "* ":
+        return True  # German broadcasters' sign for a sound.
     if _is_remark(inner) or len(inner.split()) > _MOST_WORDS:
         return False
     is_apart = (

@@ -25,7 +25,7 @@ _TURN = re.compile(
 _DASHED_TURN = re.compile(
     rf"{_CHEVRONS}|(?m:^){_DASH}|(?<=[{STOPS}…\])）]) ?{_DASH}|(?<=[\u2e80-\ud7ff])\s{{1,3}}{_DASH}(?!\d)"
 )
-_NAME = r"[^\W\d_][\w .'’#&＆/·・?-]{0,30}?"
+_NAME = r"[^\W\d_][\w\u0900-\u0963\u0981-\u0e4e .'’#&＆/·・?-]{0,30}?"
 _MANNER = r"(?: ?[(\[（][^()\[\]（）\n]{1,40}[)\]）]|, [a-z ]{1,30}(?=[)\]]))?"
 _LABEL = re.compile(
     rf"(?:^|(?<=\n)|{_AFTER_SENTENCE} ?)(?:"
@@ -52,7 +52,7 @@ def keep_speech(cues: list[Cue]) -> None:
 
 
 def _runs_on(before: str, after: str) -> bool:
-    return before.endswith((",", "，", "、")) or (before[-1].isalnum() and after[:1].islower())
+    return before.endswith((",", "，", "、", "،")) or (before[-1].isalnum() and after[:1].islower())
 
 
 def _turns(cue: Cue) -> list[str]:

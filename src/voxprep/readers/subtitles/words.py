@@ -26,6 +26,10 @@ SOUND = _pattern(
     snor snort sobb? song sound speak splash squeak squeal stammer static stutter swallow tapp? throat thud
     thump thunder tick v\\.o vocaliz voiceover voice-over wail weep wheez whimper whin whirr? whisper whistl
     whoop whoosh yawn yell softly quietly loudly nervously angrily sarcastically
+    musik applaus beifall lacht lachen gelächter seufzt hustet weint schreit flüstert stöhnt klingelt klopft
+    musique applaudissement rire soupire? tousse pleure chuchote sonnerie m[uú]sica aplausos risas r[ií]e
+    suspir[ao] tose llora grita susurra risos risadas applausi risat[ae] sospira tossisce muziek gelach
+    muzyka śmiech oklaski müzik alkış
     ^in\\s(?:[a-z]+(?:ish|ese|ian)|french|german|korean|mandarin|arabic|unison)$
     """,
     """
@@ -35,6 +39,8 @@ SOUND = _pattern(
     ノック チャイム ベル$ サイレン ブザー 口笛 鼻歌 歌$ 着信 うめき 웃음 웃으며 웃는다 한숨 기침 박수 음악
     울음 울먹 흐느 훌쩍 비명 환호 신음 탄성 침묵 하품 재채기 노크 노래$ 소리$ 효과음 [신호결적동]음$ 속삭
     停[顿頓] [雷轰轟][鸣鳴] [吸呼吐][气氣] 声で$ ながら$ 목소리 [하라이쉬]며$
+    музыка аплодисменты \\bсмех сме[её]тся вздыхает кашляет плачет кричит шепчет موسيقى تصفيق ضحك يتنهد يبكي
+    संगीत तालि हँस हंसी ดนตรี หัวเราะ ปรบมือ
     """,
     "e|e?s|ed|ing",
 )
@@ -49,6 +55,9 @@ UNHEARD = _pattern(
 CREDIT = re.compile(
     r"(?i)\W*(?:downloaded from \S+\.\w|(?:subtitle[sd]|subs|caption(?:s|ed|ing)|sync(?:ed)?)"
     r"(?: (?:and|&) \w+| provided)? by\b"
+    r"|untertitel(?:ung)?(?: ?:| (?:im auftrag|von|de[rs])\b)|sous-titr(?:es|age)(?: ?:| (?:par|réalisés?)\b)"
+    r"|(?:subtítulos|legendas|sottotitoli|субтитры)"
+    r"(?: ?:| (?:por|realizados|creati|a cura|сделал|создавал)\b)"
     r"|(?:字幕[组組]?|翻[译譯訳]|校[对對]|[时時][间間][轴軸]|자막|번역) ?[:：])"
 )
 """How the subtitlers' own credit begins."""
@@ -98,6 +107,8 @@ LEAD_IN = re.compile(
     secondly section see seriously side simple solution source spoiler stage status step subject summary
     target task then theorem think third three time tip title tl;dr today tomorrow tonight topic total
     translation truth two update verdict verse wait warning watch week why how when where yes no
+    achtung antwort beispiel erstens fazit frage hinweis tipp vorsicht wichtig zweitens attenzione atención
+    atenção cuidado ejemplo exemple exemplo nota pregunta remarque réponse respuesta внимание вопрос ответ
     """)
     + r")(?![a-z]).*|(?:"
     + _either("""
@@ -107,5 +118,6 @@ LEAD_IN = re.compile(
     [첫둘셋]째 팁 중요 문제 공지
     """)
     + r").{0,2}|.*(?:[说說道问問答是有讲講話话写寫曰]|如下|[はがをにとも]|[은는을를]|하면)"
+    + r"|.*(?:कहा|पूछा|قالت?|يقول|گفت|אמרה?|ว่า)"
 )
 """What people say before a colon."""
