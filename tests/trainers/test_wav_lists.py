@@ -117,6 +117,16 @@ def test_piper_draws_every_kept_clip_and_sees_a_late_correction(tmp_path, speake
         assert_drawn(load(install, "piper", out), seeds, SKIPPED["piper"])
 
 
+@pytest.mark.parametrize(
+    "spoken", ["ja|今日は晴れです。", "fr|Il a 3 chats.", "pt-BR|Bom dia.", "yue|我哋食飯。"]
+)
+def test_piper_pronounces_other_languages(tmp_path, spoken):
+    install = Install("piper1-gpl", tmp_path)
+    language, text = spoken.split("|")
+    _, out = prepare("piper", install, seeds := {"a": Seed(2.0, text, language=language)})
+    assert_drawn(load(install, "piper", out), seeds, ())
+
+
 def test_piper_trains(tmp_path):
     install = Install("piper1-gpl", tmp_path)
     script(install, "tiny_bases.py", "piper", base := tmp_path / "base.ckpt")
@@ -211,6 +221,18 @@ def test_qwen3_tts_batches_every_kept_clip(tmp_path):
     report, out = prepare("qwen3-tts", install, reference=seed(tmp_path / "own", FEW).with_name("quote.wav"))
     assert skipped(report) == SKIPPED["qwen3-tts"]
     assert_drawn(load(install, "qwen3_tts", out), SEEDS, SKIPPED["qwen3-tts"])
+
+
+def test_qwen3_tts_trains(tmp_path):
+    """Its scripts ask for CUDA and FlashAttention, and are changed to do without."""
+    install = Install("Qwen3-TTS", tmp_path)
+    install.shrink("finetuning/prepare_data.py", "cuda:0", "cpu")
+    install.shrink("finetuning/sft_12hz.py", "flash_attention_2", "sdpa")
+    script(install, "tiny_bases.py", "qwen3_tts", base := install.path / "base")
+    report, out = prepare("qwen3-tts", install, FEW, trainer=install.path, model={"base": base})
+    assert_finite(install.run(*report.next), "Loss: ")
+    assert (out / "checkpoints/checkpoint-epoch-9/model.safetensors").exists()
+    assert not voxprep.check("qwen3-tts", out).problems
 
 
 def test_voxcpm_draws_every_kept_clip_and_trains(tmp_path):

@@ -46,6 +46,44 @@ def xtts(path):
     torch.save(torch.ones(80), f"{path}/mel_stats.pth")
 
 
+def qwen3_tts(path):
+    import transformers
+    from qwen_tts.core import Qwen3TTSTokenizerV2Config, Qwen3TTSTokenizerV2Model
+    from qwen_tts.core.models import Qwen3TTSConfig, Qwen3TTSForConditionalGeneration
+    from tokenizers.pre_tokenizers import ByteLevel
+
+    sizes = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1, "head_dim": 16}
+    sizes |= {"num_attention_heads": 2, "num_key_value_heads": 2}
+    talker = sizes | {
+        "num_code_groups": 16,
+        "text_hidden_size": 32,
+        "text_vocab_size": 300,
+        "vocab_size": 4300,
+    }
+    talker |= {
+        "code_predictor_config": sizes | {"num_code_groups": 16},
+        "spk_id": {},
+        "codec_language_id": {},
+    }
+    talker["rope_scaling"] = {"rope_type": "default", "mrope_section": [4, 2, 2], "interleaved": True}
+    speaker = {"enc_dim": 32, "enc_channels": [16, 16, 16, 16, 48]}
+    marks = {"tts_pad_token_id": 297, "tts_bos_token_id": 298, "tts_eos_token_id": 299}
+    config = Qwen3TTSConfig(talker, speaker, tts_model_type="base", **marks)
+    Qwen3TTSForConditionalGeneration(config).save_pretrained(path)
+    settings = json.loads(Path(path, "config.json").read_bytes())
+    Path(path, "config.json").write_text(json.dumps(settings | {"speaker_encoder_config": speaker}))
+    Path(path, "vocab.json").write_text(json.dumps({c: n for n, c in enumerate(ByteLevel.alphabet())}))
+    Path(path, "merges.txt").write_text("#version: 0.2\n")
+    transformers.Qwen2TokenizerFast(f"{path}/vocab.json", f"{path}/merges.txt").save_pretrained(path)
+    encoder = sizes | {"num_filters": 2, "upsample_groups": 32, "num_quantizers": 16}
+    codec = Qwen3TTSTokenizerV2Config(
+        encoder, sizes | {"latent_dim": 32, "decoder_dim": 32, "codebook_dim": 32}
+    )
+    for folder in (Path(path, "speech_tokenizer"), Path(path).parent / "Qwen/Qwen3-TTS-Tokenizer-12Hz"):
+        Qwen3TTSTokenizerV2Model(codec).save_pretrained(folder)
+        transformers.EncodecFeatureExtractor().save_pretrained(folder)
+
+
 def voxcpm(path):
     """Its weights are loaded loosely, so none need be there."""
     _tokenizer(path, 300)
@@ -91,4 +129,4 @@ def omnivoice(path):
 
 if __name__ == "__main__":
     sys.path.pop(0)
-    {f.__name__: f for f in (f5_tts, piper, xtts, voxcpm, omnivoice)}[sys.argv[1]](sys.argv[2])
+    {f.__name__: f for f in (f5_tts, piper, xtts, qwen3_tts, voxcpm, omnivoice)}[sys.argv[1]](sys.argv[2])

@@ -146,13 +146,11 @@ class Piper(WavListTarget):
             report.notes.append(f'For this language, Piper needs: pip install "piper-tts[{code}]"')
 
     def rows(self, audit: Audit) -> Iterator[Row]:
-        if not (path := find_list(audit, LIST, "*.csv")):
-            return
         config = YamlConfig(audit, audit.config or audit.folder / CONFIG)
-        if written := config.get("data.csv_path", ""):
-            path = (
-                found if is_file(found := Paths(audit, config.path.name, [written]).find(written)) else path
-            )
+        written = config.get("data.csv_path", LIST)
+        named = Paths(audit, config.path.name, [written]).find(written) if written != LIST else None
+        if not (path := named if named and is_file(named) else find_list(audit, LIST, "metadata*.csv")):
+            return
         listed = list(csv_rows(audit, path, Effect.DROPPED))
         speakers = config.get("model.num_speakers", 1) if config.values else None
         names = [fields[0] for _, fields, _ in listed if fields][:20]

@@ -30,7 +30,7 @@ _FILES = {
     "bert-vits2": (bert_vits2.TRAIN_LIST, f"filelists/{bert_vits2.TRAIN_LIST}", "*.list.cleaned", "esd.list"),
     "coqui": ("metadata*.csv",),
     "f5-tts": ("raw.arrow", "metadata.csv"),
-    "piper": ("*.csv",),
+    "piper": ("metadata*.csv",),
     "xtts": ("metadata_train.csv",),
     "qwen3-tts": ("train*.jsonl",),
     "voxcpm": ("train*.jsonl",),
