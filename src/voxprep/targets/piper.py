@@ -42,6 +42,8 @@ _LANGUAGES = LanguageLimit("Piper", tuple(sorted(_VOICES)))
 _PHONEME_TYPES = {"zh": "pinyin", "ja": "japanese", "he": "hebrew", "th": "thai"}
 _NOT_HAN = regex.compile(r"[\p{L}--\p{Han}]", regex.V1)
 _CACHE_NAME_LENGTH = 50
+# It is named for the content of the audio, whenever that was written.
+_OWN_CACHE = re.compile(r"/cache/[0-9a-f]{8}$")
 _EFFECTS = {
     "corrupt-audio": Effect.STOPS,
     "too-short": Effect.STOPS,
@@ -209,6 +211,10 @@ def _check_phonemes(audit: Audit, config: YamlConfig, texts: Sequence[str]) -> N
                 audit.add(audit.shown(config.path), "bad-config", message, Effect.RUINED)
 
 
+def _is_later(path: Path, other: Path) -> bool:
+    return is_file(path) and path.stat().st_mtime > other.stat().st_mtime
+
+
 class _Cache:
     """The entries that an earlier training left, in the config's cache or else in any folder of the set."""
 
@@ -229,5 +235,5 @@ class _Cache:
                 start = re.sub(r"^\d+_(\d+_)?", "", key)
                 if len(key) == _CACHE_NAME_LENGTH and re.sub(r'[\\/:*?"<>|]', "", text).startswith(start):
                     yield "stale-cache", f"Piper's cache has the older text {cached[:200]!r}.", Effect.RUINED
-            elif is_file(audio) and audio.stat().st_mtime > entry.stat().st_mtime:
+            elif not _OWN_CACHE.search(entry.parent.as_posix()) and _is_later(audio, entry):
                 yield "stale-cache", "The audio changed after Piper cached it.", Effect.RUINED

@@ -84,12 +84,12 @@ def f5_vocabulary(path):
     )
 
 
-def xtts_vocabulary(path):
+def xtts_vocabulary(path, letters=""):
     """A tokeniser that has a token for each letter."""
     from tokenizers import Tokenizer, models, pre_tokenizers
 
     marks = ["[STOP]", "[UNK]", "[SPACE]", "[en]", "[de]", "[cs]", "[hi]", "[zh-cn]", "[ja]", "[ko]"]
-    tokens = [*marks, *string.ascii_lowercase, *"12345.,;!?-'’é"]
+    tokens = [*marks, *string.ascii_lowercase, *"12345.,;!?-'’é", *letters]
     tokenizer = Tokenizer(models.BPE({token: n for n, token in enumerate(tokens)}, [], unk_token="[UNK]"))
     tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
     tokenizer.add_special_tokens(marks)

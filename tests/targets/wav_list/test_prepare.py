@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pyarrow.parquet
@@ -14,7 +15,7 @@ import yaml
 
 import voxprep
 from tests.sets import record, set_files, voice, write_list
-from tests.targets.wav_list.support import SEEDS, SKIPPED, Seed, json_lines, skipped
+from tests.targets.wav_list.support import SEEDS, SKIPPED, Seed, json_lines, skipped, xtts_vocabulary
 from voxprep.errors import ClipError, ModelError, OutputError, UsageError
 from voxprep.targets import make_target
 from voxprep.targets.f5_tts.text import tokenise
@@ -99,6 +100,12 @@ def test_numbers_are_spelled_unless_the_trainer_does_it(prepare, out, target):
         assert listed(target, out)[0][1] == "I have 12 cats."
 
 
+def test_numbers_in_hindi_are_spelled_for_xtts(prepare, out, tmp_path):
+    vocabulary = xtts_vocabulary(tmp_path / "hindi.json", "पाँच घर")
+    prepare("xtts", {"a": Seed(1.0, "5 घर", language="hi")}, model={"vocabulary": vocabulary})
+    assert {text for _, text in listed("xtts", out)} == {"पाँच घर"}
+
+
 def test_the_best_minutes_are_those_of_the_one_voice(prepare):
     seeds = {f"{who}{n}": Seed(1.0, "Yes.", speaker=who) for who in "ab" for n in range(4 + (who == "a"))}
     assert prepare("qwen3-tts", seeds, best=4.5 / 60).kept == 4
@@ -168,10 +175,13 @@ def test_pipers_cache_changes_with_the_audio_or_the_end_of_a_text_and_the_users_
     tuned["data"]["batch_size"] = 3
     (out / "train.yaml").write_text(yaml.safe_dump(tuned))
     caches = {tuned["data"]["cache_dir"]}
+    entry = write_list(Path(*caches, "3_1_This.audio.pt"), [])
+    entry.with_name("3_1_This.txt").write_text(FEW["clean"].text)
     for change in ({"seconds": 5.9}, {"text": FEW["clean"].text + "!"}, {}):
         prepare("piper", FEW | {"clean": FEW["clean"]._replace(**change)})
         caches.add(config(out / "train.yaml")["data"]["cache_dir"])
     assert len(caches) == 3 and config(out / "train.yaml")["data"]["batch_size"] == 3
+    assert not voxprep.check("piper", out).problems
 
 
 @pytest.mark.parametrize(
