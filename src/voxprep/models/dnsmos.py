@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from voxprep.audio.decode import Samples
@@ -13,6 +15,9 @@ RATE = 16000
 _WINDOW_SECONDS = 9.01
 _WINDOW = int(_WINDOW_SECONDS * RATE)
 _MOST_WINDOWS = 12
+# The input and the output of the first four convolutions, which reach that many frames to each side.
+_CUTS = ("adjusted_input6", "mos_estimator_logpow/conv2d_3/Relu:0")
+_HOP, _REACH = 160, 4
 # The makers' polynomials from the network's outputs, in their order, to the listeners' scale.
 _CALIBRATION = {
     "mos_speech": (-0.08397278, 1.22083953, 0.0052439),
@@ -28,10 +33,13 @@ def locate_dnsmos() -> ModelFiles:
 
 
 class Dnsmos:
-    """Predicts the ratings that listeners would give a clip."""
+    """Predicts the ratings that listeners would give a clip.
+
+    The first convolutions are nearly all the work, so they run only once where windows overlap.
+    """
 
     def __init__(self, files: ModelFiles, threads: int) -> None:
-        self._session = _MODEL.open(files.path, threads)
+        self._spectrum, self._convolve, self._rate = _MODEL.open_in_parts(files.path, threads, _CUTS)
 
     def score(self, samples: Samples) -> dict[str, float]:
         """Rate 16 kHz samples from 1 to 5: overall, the speech, and the background."""
@@ -39,18 +47,25 @@ class Dnsmos:
             raise ClipError("empty-audio", "The file holds no samples. Export the recording again.")
         while len(samples) < _WINDOW:
             samples = np.tile(samples, 2)
-        raw = np.concatenate(
-            [
-                self._session.run(
-                    None, {"input_1": samples[None, start : start + _WINDOW].astype(np.float32)}
-                )[0]
-                for start in _starts(len(samples))
-            ]
-        )
+        raw = np.concatenate(list(map(self._rate, self._features(samples.astype(np.float32)))))
         return {
             name: round(float(np.polyval(polynomial, outputs).mean()), 3)
             for (name, polynomial), outputs in zip(_CALIBRATION.items(), raw.T, strict=True)
         }
+
+    def _features(self, samples: Samples) -> Iterator[Samples]:
+        """Give each window's `[1, channels, frames, bins]`. The frames at its edges are its own."""
+        features, before = np.zeros((1, 1, 0, 1), np.float32), 0
+        for start in _starts(len(samples)):
+            spectrum = self._spectrum(samples[None, start : start + _WINDOW])
+            shared, before = features[:, :, (start - before) // _HOP + _REACH : -_REACH], start
+            if count := shared.shape[2]:
+                first = self._convolve(spectrum[:, :, : 2 * _REACH])[:, :, :_REACH]
+                last = self._convolve(spectrum[:, :, count:])[:, :, _REACH:]
+                features = np.concatenate([first, shared, last], 2)
+            else:
+                features = self._convolve(spectrum)
+            yield features
 
 
 def _starts(length: int) -> list[int]:

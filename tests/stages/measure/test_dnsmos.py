@@ -23,6 +23,14 @@ class Recorder:
         return [3 + inputs["input_1"].reshape(1, -1)[:, :3]]
 
 
+def answer_at_no_cost(model):
+    """Give the model frames that are the plain samples, and the recorder's answer to those."""
+    recorder = Recorder()
+    model._spectrum, model._convolve = lambda window: window[:, :144000].reshape(1, 1, 900, 160), np.copy
+    model._rate = lambda features: recorder.run(None, {"input_1": features})[0]
+    return recorder
+
+
 @pytest.fixture(scope="module")
 def makers():
     """The makers' own class. librosa serves only their other model, P.808, which is left out."""
@@ -43,7 +51,7 @@ def expected(makers, samples):
 
 
 def test_scores_are_the_makers_and_fall_with_noise(makers):
-    clean = np.resize(resampled(*demo(), 16000)[0], 5 * 16000)
+    clean = np.resize(resampled(*demo(), 16000)[0], round(5.6 * 16000))
     model = Dnsmos(locate_dnsmos(), 1)
     scores = model.score(clean)
     assert scores == pytest.approx(expected(makers, clean), abs=0.001)
@@ -54,16 +62,16 @@ def test_scores_are_the_makers_and_fall_with_noise(makers):
 def test_the_windows_are_the_makers(makers, monkeypatch, seconds):
     samples = np.random.default_rng(0).uniform(-1, 1, round(seconds * 16000)).astype(np.float32)
     model = Dnsmos(locate_dnsmos(), 1)
-    model._session = Recorder()
+    answer_at_no_cost(model)
     monkeypatch.setattr(makers, "onnx_sess", Recorder())
     assert model.score(samples) == pytest.approx(expected(makers, samples), abs=0.001)
 
 
 def test_a_long_recording_costs_a_bounded_number_of_windows():
     model = Dnsmos(locate_dnsmos(), 1)
-    model._session = Recorder()
+    recorder = answer_at_no_cost(model)
     model.score(np.zeros(600 * 16000, np.float32))
-    assert model._session.calls == 12
+    assert recorder.calls == 12
     with pytest.raises(ClipError, match="no samples"):
         model.score(np.zeros(0, np.float32))
 
