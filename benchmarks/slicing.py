@@ -1,9 +1,9 @@
-"""Measure the memory and speed of slicing, decoding included.
+"""Measure the memory and speed of finding the phrases, decoding included.
 
     python benchmarks/slicing.py [--clips FOLDER] [--format flac|wav|mp3] [--minutes 18 180]
 
 Each recording repeats the clips, by default the demo's, with pauses of up to a second, at 44.1 kHz. It is
-sliced in a process of its own, on one thread. Memory is that whole process's peak,
+divided in a process of its own, on one thread. Memory is that whole process's peak,
 sampled every 16 s of audio.
 """
 
@@ -24,8 +24,7 @@ import soundfile
 from voxprep.audio.load import load
 from voxprep.clip import Clip
 from voxprep.models.vad import Vad, locate_vad
-from voxprep.stages.cut.cuts import Limits
-from voxprep.stages.cut.slices import slice_clip
+from voxprep.stages.cut.phrases import phrases_of
 
 RATE = 44100
 
@@ -44,7 +43,7 @@ def record(path: Path, folder: Path, minutes: float) -> None:
 
 
 def measure(path: Path) -> tuple[int, float, float, float]:
-    """The number of slices, CPU seconds, wall-clock seconds and peak megabytes."""
+    """The number of phrases, CPU seconds, wall-clock seconds and peak megabytes."""
     detector, process, sizes = Vad(locate_vad().path), psutil.Process(), []
 
     def watched(blocks):
@@ -53,8 +52,8 @@ def measure(path: Path) -> tuple[int, float, float, float]:
             yield run
 
     cpu, wall = time.process_time(), time.perf_counter()
-    slicing = slice_clip(watched, Clip(path, name=path.name), Limits(2, 12))
-    return len(slicing.slices), time.process_time() - cpu, time.perf_counter() - wall, max(sizes) / 2**20
+    found = phrases_of(watched, Clip(path, name=path.name))
+    return len(found.phrases), time.process_time() - cpu, time.perf_counter() - wall, max(sizes) / 2**20
 
 
 def main() -> None:
@@ -68,10 +67,10 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(1, get_context("spawn")) as pool:
             path = Path(scratch, f"recording.{arguments.format}")
             record(path, arguments.clips, minutes)
-            slices, cpu, wall, peak = pool.submit(measure, path).result()
+            phrases, cpu, wall, peak = pool.submit(measure, path).result()
         peaks.append(peak)
         print(
-            f"{minutes:5g} min {slices:5} slices  {minutes * 60 / cpu:4.0f}x real time by CPU, "
+            f"{minutes:5g} min {phrases:5} phrases  {minutes * 60 / cpu:4.0f}x real time by CPU, "
             f"{minutes * 60 / wall:4.0f}x by the clock  {peak:4.0f} MB ({peak / peaks[0]:.2f}x)"
         )
 

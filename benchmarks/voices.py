@@ -29,12 +29,11 @@ from voxprep.models import listeners
 from voxprep.models.campplus import VoiceEncoder
 from voxprep.models.locate import locate
 from voxprep.models.placement import Placement
-from voxprep.models.recognisers import recogniser_type
+from voxprep.models.recognisers import ASR, recogniser_type
 from voxprep.models.segmentation import Segmenter
 from voxprep.reports.catalog import open_catalog
 from voxprep.settings import model_roles
 from voxprep.stages.clean.background import Ears
-from voxprep.stages.transcribe import ASR, hear
 from voxprep.stages.voices.listen import find_turns
 
 # LibriSpeech's 367, 533 and 1998 are women, and the others men.
@@ -142,10 +141,10 @@ class Benchmark:
 
     def cleaning(self) -> None:
         asr = self.locate(ASR)
-        recogniser = recogniser_type(asr).load(asr.path, Placement(threads=2))
+        recogniser = recogniser_type(asr).load(asr, Placement(threads=2))
 
         def errors(sound: np.ndarray, text: str) -> int:
-            heard = hear(recogniser, recogniser.encode([sound]), "en")[0].text
+            heard = recogniser.transcribe(recogniser.encode([sound]), "en")[0].text
             return Levenshtein.distance(re.findall(r"[a-z']+", heard.lower()), text.split())
 
         clips = self.clips()

@@ -26,7 +26,7 @@ _LOCATE = """
 import sys
 from voxprep.models.listeners import MUSIC, TURNS
 from voxprep.models.locate import locate
-from voxprep.stages.transcribe import ASR
+from voxprep.models.recognisers import ASR
 print(locate({"turns": TURNS, "music": MUSIC, "asr": ASR}[sys.argv[1]], *sys.argv[2:]).path)
 """
 

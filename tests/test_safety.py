@@ -19,7 +19,6 @@ from tests.stages.support import TEXTS, catalog, edit, reasons
 from voxprep.app.review import Review
 from voxprep.engine import atomic
 from voxprep.errors import OutputError
-from voxprep.models.recognisers import Heard
 
 # ruff: noqa: F811
 
@@ -249,7 +248,7 @@ class Story:
 
     def __init__(self, folder, asr, seed):
         self.folder, self.out, self.asr, self.random = folder / "in", folder / "out", asr, random.Random(seed)
-        talk = raw.joined(range(6), pause=0.6)[0]
+        talk, self.said = raw.joined(range(6), pause=0.6)
         talk += np.random.default_rng(seed).normal(0, 3e-4, len(talk)).astype(np.float32)
         self.talk = soundfile.read(raw.write(self.folder / "talk.wav", talk), dtype="int16")[0].tobytes()
         self.lines, self.takes = {"talk": "talk.wav|ann|en|"}, {}
@@ -308,20 +307,18 @@ class Story:
                 continue
             start = self.talk.index(samples) / 2 / raw.RATE
             span = round(start, 3), round(start + len(samples) / 2 / raw.RATE, 3)
-            assert text in (heard(len(samples) // 2), self.corrected.get(span))
+            said = [
+                s for s, (a, b) in zip(raw.SENTENCES, self.said, strict=True) if a < span[1] and b > span[0]
+            ]
+            assert text == self.corrected.get(span) or text.rstrip(".") in " ".join(said)
             found[span] = text
         return found
-
-
-def heard(length):
-    return f"It has {length} samples."
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("VOXPREP_STORIES", 3))))
 def test_no_sequence_of_edits_cuts_absences_and_kills_loses_anything(
     tmp_path, asr, scripted, on_change, seed
 ):
-    scripted.transcribe = lambda clips, *_: [Heard([heard(len(c))], -0.1, 0.0, True, None) for c in clips]
     story, countdown = Story(tmp_path, asr, seed), [0]
 
     def watch(path):

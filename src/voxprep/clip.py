@@ -81,6 +81,14 @@ class GivenPhones:
     word2ph: tuple[int, ...]
 
 
+class Guess(NamedTuple):
+    """A word that the recogniser was unsure of, its second in the recording, and its log probability."""
+
+    word: str
+    at: float
+    score: float
+
+
 @dataclass(frozen=True, slots=True)
 class Clip:
     """A recording, or the span of one from `start` to `end` seconds, and what is known of it.
@@ -113,6 +121,8 @@ class Clip:
     """The recording's track and channels that are decoded."""
     is_cut: bool = False
     """Whether voxprep cuts it from its recording, and so vouches for its voice and its background."""
+    guesses: tuple[Guess, ...] | None = None
+    """The doubtful words, if a recogniser wrote the text."""
     vocals: Audio | None = None
     """The recording's separated vocals, which are read in its place and at the same times."""
     replacement: Audio | None = None

@@ -22,6 +22,7 @@ from voxprep.engine.state import State
 from voxprep.errors import InputError, UsageError, setting
 from voxprep.models.dnsmos import locate_dnsmos
 from voxprep.models.locate import ModelFinder, NotDownloaded
+from voxprep.models.recognisers import ASR, MAX_SECONDS
 from voxprep.models.vad import locate_vad
 from voxprep.readers.transcript import tidy
 from voxprep.reports import publishing
@@ -53,7 +54,7 @@ class Pipeline(Build):
 
     target: Target
     reports = publishing.FILES
-    costly = ("slices", "language", "transcripts", "words", "speech", "voices")
+    costly = ("phrases", "slices", "transcripts", "retries", "speech", "voices")
 
     def __init__(
         self, request: Request, target: Target, corpus: Corpus, steps: Sequence[UserStep], progress: Progress
@@ -78,7 +79,7 @@ class Pipeline(Build):
         # The aligners take recordings as they are.
         self._listens = listens = "voice" in settings.roles
         choices = (settings.voice, settings.clean, settings.audit) if listens else (ANY, "off", False)
-        self._listening = Listening(*choices, target.locate, settings.model)
+        self._listening = Listening(*choices, target.locate, settings.model, target.needs_text)
         self._voices: Voices | None = None
         self._vocals: VocalsStep | None = None
         self._stages: Stages = ()
@@ -119,7 +120,7 @@ class Pipeline(Build):
         return replace(corpus, clips=list(map(marked, corpus.clips)), rejected=rejected)
 
     def intake(self, clips: Sequence[Clip]) -> Stages:
-        """Listen and cut. Voices are chosen before slices are transcribed, so Whisper hears only those."""
+        """Listen and cut. Voices are chosen before transcripts are judged, so another voice is no fault."""
         step, settings = self._listening.turn_step(clips), self._request.settings
         self._vocals = self._listening.vocals_step()
         gathering, cutting, transcribing = self._cutting(clips)
@@ -140,30 +141,28 @@ class Pipeline(Build):
         return stages
 
     def _cutting(self, clips: Sequence[Clip]) -> tuple[list[Stage], list[Stage], list[Stage]]:
-        """Give the stages that gather cues into recordings, that cut recordings, and that transcribe slices.
+        """Give the stages that gather cues into recordings, that cut recordings, and that give slices text.
 
-        Only a clip that lacks text, or has a script and is too long, needs Whisper.
+        Only a clip that lacks text, or has a script and is too long, needs a recogniser.
         """
         given, cut = self._request.settings, [clip for clip in clips if clip.is_cut]
         if not cut or not (found := self._limits()) or not isinstance(given, SlicingSettings):
             return [], [], []
         # Imported here, since most inputs need none of it.
-        from voxprep.models.recognisers import MAX_SECONDS, recogniser_type
         from voxprep.stages.cut.cues import CueLimits, cue_stages
-        from voxprep.stages.cut.listen import ListenStep
         from voxprep.stages.cut.script import IntoSentences, MatchStep
-        from voxprep.stages.cut.slices import SliceStep
-        from voxprep.stages.transcribe import ASR, IntoSlices, LanguageStep, TranscribeStep, WithTranscripts
+        from voxprep.stages.cut.slices import IntoSlices, SliceStep, WithTranscripts
+        from voxprep.stages.transcribe.stages import transcription
 
         (limits, whole), vad, edited = found, locate_vad(), self._corrections.edited_spans
         untranscribed = any(clip.text is None for clip in cut)
         # Only a recogniser can part a cue that has no mark at a pause, so it takes asking for one.
         heard = {clip.source for clip in cut if clip.cue and given.transcribe}
-        scripted = frozenset(clip.source for clip in cut if clip.script) | heard
+        scripted = bool(heard) or any(clip.script for clip in cut)
         if untranscribed and limits.longest > MAX_SECONDS:
             raise UsageError(
-                f"Whisper hears at most {MAX_SECONDS} s at once, so {setting('max_seconds')} cannot be "
-                f"{limits.longest:g} for recordings without text. Lower it."
+                f"A slice of a recording without text lasts at most {MAX_SECONDS} s, so "
+                f"{setting('max_seconds')} cannot be {limits.longest:g}. Lower it."
             )
         stages: list[Stage] = []
         if any(clip.cue for clip in cut):
@@ -171,15 +170,13 @@ class Pipeline(Build):
             stages = cue_stages(vad, cue_limits, heard, self.notes, edited, self._rejected_cues)
         gathering, stages = stages[:1], stages[1:]
         if untranscribed or scripted:
-            asr = self.target.locate(ASR)
-            if asr.files:
-                recogniser_type(asr)
+            heard_clips = (clip for clip in cut if not clip.cue or clip.source in heard)
+            stages += transcription(vad, self.target.locate(ASR), self.target.lexicon.written, heard_clips)
         if untranscribed:
-            stages += [SliceStep(vad, limits), LanguageStep(asr)]
-            stages += [IntoSlices(limits, edited, given.min_seconds is None)]
+            stages += [SliceStep(limits), IntoSlices(limits, edited, given.min_seconds is None)]
         if scripted:
-            stages += [ListenStep(asr, vad, scripted), MatchStep(limits, scripted), IntoSentences(limits)]
-        return gathering, stages, [TranscribeStep(asr), WithTranscripts()] if untranscribed else []
+            stages += [MatchStep(limits), IntoSentences(limits)]
+        return gathering, stages, [WithTranscripts()] if untranscribed else []
 
     def recall(self) -> Iterator[Member]:
         with suppress(InputError), open_catalog(self.out) as (_, rows):
@@ -255,6 +252,8 @@ class Pipeline(Build):
         if plain:
             yield Required(plain, chosen)
         yield from self._listening.auditing(clips)
+        if self.target.needs_text:
+            yield from self._listening.proofreading(clips)
         if self._audit:
             yield from measuring([MosStep(locate_dnsmos())], on_mos)
         if self._audit and self.target.needs_text:
@@ -289,6 +288,13 @@ class Pipeline(Build):
         report.downloads = self.target.models.missing
         if self._listens:
             self._listening.describe([item.task() for item in kept], report)
+        if any(item.clip.language == "zh" and item.clip.guesses is not None for item in kept) and any(
+            not clip.language for clip in self.corpus.clips
+        ):
+            report.notes.append(
+                "The language was detected as Mandarin. Whisper takes Cantonese for that too, so if it is "
+                f"Cantonese, give {setting('language', 'yue')}."
+            )
         for step in self._steps:
             results = ((item.clip.name, item.task().get(step)) for item in kept)
             report.results[step.name] = {n: r["value"] for n, r in results if r and "audio" not in r}

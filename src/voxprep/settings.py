@@ -190,7 +190,8 @@ class Settings(Declared):
     """A typical command, for the help."""
 
     language: Annotated[
-        str | None, Option("zh, en, ja, ko or yue, where the input does not say.", "CODE", "Input")
+        str | None,
+        Option("A code or name, such as en, pt-BR or German, where the input does not say.", "CODE", "Input"),
     ] = None
     speaker: Annotated[str | None, Option("The speaker, where the input does not say.", "NAME", "Input")] = (
         None
@@ -366,7 +367,10 @@ class Settings(Declared):
 class SlicingSettings(Settings):
     """The settings of a target that slices and transcribes recordings without text."""
 
-    roles: ClassVar[Mapping[str, str]] = {"asr": "Whisper, for recordings without text"}
+    roles: ClassVar[Mapping[str, str]] = {
+        "asr": "Whisper, Parakeet or SenseVoice, for recordings without text",
+        "proof": "a small Whisper, which finds a wrong word in a given text",
+    }
 
     min_seconds: Annotated[
         float | None, Option("The shortest slice. The default suits the trainer.", "S", "Slicing")

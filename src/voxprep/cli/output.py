@@ -16,7 +16,7 @@ from rich.console import Console
 from rich.text import Text
 
 from voxprep.engine.report import Progress
-from voxprep.errors import UsageError, VoxprepError
+from voxprep.errors import UsageError, VoxprepError, word
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
@@ -75,8 +75,14 @@ class _Bars(Progress):
     def advance(self, count: int) -> None:
         self._bars.advance(self._task, count)
 
+    def note(self, message: str) -> None:
+        self._bars.console.print(Text(word(message)))
+
 
 class _Lines(Progress):
+    def note(self, message: str) -> None:
+        say(word(message), stderr=True)
+
     def start(self, name: str, total: int) -> None:
         self._name, self._total, self._done = name, total, 0
         self._started = self._shown = time.perf_counter()

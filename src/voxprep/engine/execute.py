@@ -41,7 +41,7 @@ class Executor:
     """Holds the model of one step at a time."""
 
     def __init__(self) -> None:
-        self._loaded: tuple[Step, Placement] | None = None
+        self._loaded: tuple[object, Placement] | None = None
         self._model: Any = None
         self._threads_before: int | None = None
         self._writer = Writer()
@@ -57,7 +57,7 @@ class Executor:
 
     def load(self, batch: Batch, placement: Placement) -> None:
         """Have the batch's model ready. Raises as `run` does."""
-        if self._loaded == (batch.stage, placement):
+        if self._loaded == (batch.stage.model_key(), placement):
             return
         self.unload()
         with _stopping(batch.stage.name), self._noting_fallbacks():
@@ -68,7 +68,7 @@ class Executor:
                 torch.set_num_threads(placement.threads)
             if isinstance(batch.stage, Step):
                 self._model = batch.stage.load(placement, batch.tasks[0], batch.out)
-                self._loaded = (batch.stage, placement)
+                self._loaded = (batch.stage.model_key(), placement)
 
     def compute(
         self, batch: Batch, placement: Placement, clip_done: Callable[[], None]

@@ -88,15 +88,18 @@ class Hardware:
             count = self._workers
         elif gpus:
             count = len(gpus)
-        elif stage.memory_bytes() > _LARGE_MODEL_BYTES:
+        elif stage.threads == 1 and stage.memory_bytes() > _LARGE_MODEL_BYTES:
             count = 1
         else:
             worth = units if pool_started else int(cost / _START_SECONDS)
-            count = min(cores, worth, machine.free_memory() // stage.memory_bytes())
+            count = min(-(-cores // stage.threads), worth, machine.free_memory() // stage.memory_bytes())
         count = max(min(count, units), 1)
         devices = [gpus[i % len(gpus)] if gpus else "cpu" for i in range(count)]
         threads = max(min(cores // count, machine.thread_limit() or cores), 1)
         return [self.placement(device, threads, stage) for device in devices]
+
+    def has_accelerator(self) -> bool:
+        return bool(self._find_gpus())
 
     def _find_gpus(self) -> list[str]:
         if self._gpus is None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,7 +19,7 @@ from voxprep.engine.plan import WHOLE_SET, Item, Planner
 from voxprep.engine.quota import Quota, fill
 from voxprep.engine.report import Progress, Report
 from voxprep.engine.runner import Runner
-from voxprep.engine.stages import BestEffort, Rewrite, SetStep, Stage, Stages, Step, flattened
+from voxprep.engine.stages import BestEffort, InParts, Part, Rewrite, SetStep, Stage, Stages, Step, flattened
 from voxprep.errors import ClipError
 
 if TYPE_CHECKING:
@@ -82,6 +82,8 @@ class Run:
                 break
             if isinstance(stage, Step):
                 items = self._step(stage, items)
+            elif isinstance(stage, InParts):
+                items = self._in_parts(stage, items)
             elif isinstance(stage, Rewrite):
                 items = list(self._rewrite(stage, items))
             elif isinstance(stage, BestEffort):
@@ -136,6 +138,43 @@ class Run:
                 kept.append(item)
         return kept
 
+    def _in_parts(self, stage: InParts, items: list[Item]) -> list[Item]:
+        needs, step = self.planner.needs[stage.name], stage.step
+        known = {i.clip.name: i for i in items if i.knows(needs) and stage.applies(i.task(needs))}
+        parts = list(stage.split([item.task(needs) for item in known.values()]))
+        units = [self._unit(step, part, known) for part in parts]
+        before = len(self.left_out)
+        self._step(step, units)
+        errors = {unit.clip.name: error for unit, error in self.left_out[before:]}
+        del self.left_out[before:]
+        shares: defaultdict[str, list[tuple[Item, int]]] = defaultdict(list)
+        for part, unit in zip(parts, units, strict=True):
+            for place, clip in enumerate(part.clips):
+                shares[clip.name].append((unit, place))
+        kept = []
+        for item in items:
+            own = shares.get(item.clip.name, [])
+            if error := next((errors[u.clip.name] for u, _ in own if u.clip.name in errors), None):
+                self.left_out.append((item, error))
+                continue
+            kept.append(item)
+            if not item.knows(needs) or not all(unit.knows([step.name]) for unit, _ in own):
+                item.results[stage.name] = Result("", UNKNOWN)
+            elif item.clip.name in known:
+                values = [unit.results[step.name].value[place] for unit, place in own]
+                result = item.results[stage.name] = Result(
+                    "", stage.encode(stage.join(item.task(needs), values))
+                )
+                # Later steps stand as long as the clip's own result does, whatever became of its neighbours.
+                result.fingerprint = fingerprints.digest(result.pack()[0])
+        return kept
+
+    def _unit(self, step: Step, part: Part, items: dict[str, Item]) -> Item:
+        """Make a part look like a clip, whose recording is the audio of all its clips."""
+        audio = fingerprints.digest([self.planner.fingerprint(step, items[c.name], None) for c in part.clips])
+        results = {Part.name: Result(fingerprints.digest(part.data), part)}
+        return Item(Clip(part.clips[0].source, name=part.key), audio, results)
+
     def _predicted(self, stage: Stage, name: str, fingerprint: str) -> Result:
         """Give as much as a dry run knows of a result that would be computed."""
         stored = self.ledger.results[stage.name].get(name)
@@ -150,6 +189,8 @@ class Run:
         before = {name: stored[name] for name in todo if step.value_is_all and name in stored}
         # Forgotten first, so that after a kill no old entry vouches for a new file.
         self.ledger.forget(step.name, todo)
+        if isinstance(self.runner, Runner) and (forecast := self.runner.forecast(step, len(todo))):
+            self.progress.note(forecast)
         self.progress.start(step.name, len(todo))
         needs = self.planner.needs[step.name]
         for results in self.runner.run(step, [item.task(needs) for item in todo.values()], self.out):

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import json
 import sys
+import timeit
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -53,6 +55,13 @@ class Runner:
         if tasks:
             for batch, results in self._run_groups(step, _grouped(step, tasks), out):
                 yield {task.clip.name: result for task, result in zip(batch.tasks, results, strict=True)}
+
+    def forecast(self, step: Step[Any], count: int) -> str | None:
+        """Ask a step how long it will take. Nothing is known of an accelerator's speed."""
+        if type(step).forecast is Step.forecast or self.hardware.has_accelerator():
+            return None
+        cores = machine.thread_limit() or machine.cores()
+        return step.forecast(count, min(cores, machine.cores()) * _operations_per_second())
 
     def run_once(self, step: SetStep, tasks: Sequence[Task], tag: str, out: Path) -> Result:
         placements = self.hardware.placements(step, 0, 1, pool_started=self._pool.started)
@@ -105,6 +114,17 @@ class Runner:
         (out / unfinished).unlink(missing_ok=True)
 
 
+@cache
+def _operations_per_second() -> float:
+    """Time one core at a product of float32 matrices."""
+    import numpy as np
+    from threadpoolctl import threadpool_limits
+
+    matrix = np.ones((512, 512), np.float32)
+    with threadpool_limits(1):
+        return 2 * len(matrix) ** 3 / min(timeit.repeat(lambda: matrix @ matrix, number=1, repeat=8))
+
+
 def _save_names(out: Path, file: str, names: Iterable[str]) -> None:
     if names := sorted(names):
         write_file(out, file, json.dumps(names).encode())
@@ -132,13 +152,15 @@ def _batch_seconds(placement: Placement) -> float:
 def batched(step: Step[Any], groups: Groups, placements: Sequence[Placement], out: Path) -> Iterator[Batch]:
     """Join groups into batches, which shrink towards the end so that the workers finish together."""
     limit, left = _batch_seconds(placements[0]), sum(cost for cost, _ in groups)
+    least = min(step.least_batch(placements[0].threads), -(-len(groups) // len(placements)))
     tasks: list[Task] = []
     filled = 0.0
     for cost, group in groups:
         tasks += group
         filled += cost
         share = left / (2 * len(placements)) if len(placements) > 1 else limit
-        if filled >= min(limit, max(share, _MIN_BATCH_SECONDS)) or len(tasks) >= _MAX_BATCH_CLIPS:
+        is_full = filled >= min(limit, max(share, _MIN_BATCH_SECONDS)) and len(tasks) >= least
+        if is_full or len(tasks) >= _MAX_BATCH_CLIPS:
             yield Batch(step, tasks, out)
             left -= filled
             tasks, filled = [], 0.0

@@ -21,6 +21,7 @@ from voxprep.models.placement import Placement
 
 Value = TypeVar("Value", default=Any)
 Model = TypeVar("Model", default=Any)
+Data = TypeVar("Data", default=Any)
 Pieces = Iterable[Clip | tuple[Clip, ClipError]]
 
 
@@ -103,9 +104,16 @@ class Cached(Stage, Generic[Value]):
     takes_lossy_precision: ClassVar[bool] = False
     """Whether its network follows a `--precision` that changes results, and so enters the fingerprint."""
 
+    threads: ClassVar[int] = 1
+    """How many cores one worker keeps busy. They share its weights."""
+
     def memory_bytes(self) -> int:
         """Estimate what one worker needs. It bounds the size of the pool."""
         return (1500 if self.accelerated else 400) << 20
+
+    def model_key(self) -> object:
+        """Give what `load` depends on. A worker keeps its model for the next step that has the same."""
+        return self
 
     @classmethod
     def encode(cls, value: Value) -> Any:
@@ -165,6 +173,14 @@ class Step(Cached[Value], Generic[Value, Model]):
         """Estimate the seconds that the clip takes on one core. It sizes batches and the pool."""
         return 0.01
 
+    def least_batch(self, threads: int) -> int:
+        """Give the clips that a batch needs to keep a worker with that many threads busy."""
+        return 1
+
+    def forecast(self, count: int, operations_per_second: float) -> str | None:
+        """Say how long that many clips will take on a processor of this speed, if that is long."""
+        return None
+
     def group(self, clip: Clip) -> str | None:
         """Name the clip's group. Clips of one group always share a batch, in their order."""
         return None
@@ -177,6 +193,39 @@ def each(compute: Callable[[Task], Value], tasks: Iterable[Task]) -> Iterator[Va
             yield compute(task)
         except ClipError as error:
             yield error
+
+
+@dataclass(frozen=True)
+class Part(Cached[Any], Generic[Data]):
+    """One unit of work of an `InParts`: something of one clip, or of several. Its step reads `task[Part]`.
+
+    `data` enters the fingerprint with the clips' audio, and so must be what JSON can hold.
+    """
+
+    key: str
+    """Tells it from the other parts, and should outlast changes to them."""
+    clips: Sequence[Clip]
+    data: Data
+
+
+@dataclass(frozen=True)
+class InParts(Cached[Value], ABC):
+    """Runs `step` on units of work that are not the clips, and gives each clip a result made from its parts'.
+
+    The step's result for a part is a list with a value for each of the part's clips. Only those are stored.
+    """
+
+    step: Step = field(compare=False)
+
+    @abstractmethod
+    def applies(self, task: Task) -> bool: ...
+
+    @abstractmethod
+    def split(self, tasks: Sequence[Task]) -> Iterable[Part[Any]]: ...
+
+    @abstractmethod
+    def join(self, task: Task, values: Sequence[Any]) -> Value:
+        """Make a clip's result from its values, which are in the order of the parts."""
 
 
 class SetStep(Cached[list[str]], ABC):
@@ -214,4 +263,6 @@ Stages = Sequence[Stage | BestEffort]
 
 
 def flattened(stages: Stages) -> list[Stage]:
-    return [inner for one in stages for inner in (one.stages if isinstance(one, BestEffort) else [one])]
+    """List the stages, and those that they hold."""
+    outer = (inner for one in stages for inner in (one.stages if isinstance(one, BestEffort) else [one]))
+    return [inner for one in outer for inner in ([one.step, one] if isinstance(one, InParts) else [one])]

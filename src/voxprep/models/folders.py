@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from voxprep.errors import ModelError, advice, setting
+
+WEIGHTS = ("model.safetensors", "pytorch_model.bin")
+INDEXES = tuple(f"{name}.index.json" for name in WEIGHTS)
 
 
 def read_settings(path: Path) -> dict[str, Any]:
@@ -55,7 +59,23 @@ def _is_like(value: Any, default: Any) -> bool:
 
 
 def weights_file(folder: Path, expected: str) -> Path:
-    for name in ("model.safetensors", "pytorch_model.bin"):
+    for name in WEIGHTS:
         if (folder / name).is_file():
             return folder / name
     raise wrong_model(folder, expected, "it has neither model.safetensors nor pytorch_model.bin")
+
+
+def shard_names(index: Path) -> list[str]:
+    """Name the files of sharded weights. They lie beside their index."""
+    names = read_settings(index).get("weight_map")
+    if not isinstance(names, dict) or not all(re.fullmatch(r"\w[\w.-]*", str(n)) for n in names.values()):
+        raise ModelError(f"{index} should map each tensor to a file beside it. Download the model again.")
+    return sorted(set(map(str, names.values())))
+
+
+def weights_files(folder: Path, expected: str) -> list[Path]:
+    """Give the one file of weights, or the shards."""
+    found = next((name for name in (*WEIGHTS, *INDEXES) if (folder / name).is_file()), None)
+    if found in INDEXES:
+        return [folder / name for name in shard_names(folder / found)]
+    return [weights_file(folder, expected)]

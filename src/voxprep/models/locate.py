@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 from voxprep.errors import ModelNotFoundError, advice, setting
 from voxprep.models import pinned
-from voxprep.models.folders import read_settings
+from voxprep.models.folders import INDEXES, WEIGHTS, read_settings, shard_names
 from voxprep.models.hub import DownloadProgress, HubError, hub_remedy, model_file
 from voxprep.models.hub import NotDownloaded as NotDownloaded
 from voxprep.readers.files import absolute
@@ -27,10 +27,17 @@ class ModelLayout:
     optional: tuple[str, ...]
 
 
-_NETWORK = (("config.json",), ("model.safetensors", "pytorch_model.bin"))
+_NETWORK = (("config.json",), WEIGHTS)
 AUDIO_MODEL = ModelLayout(_NETWORK, ("preprocessor_config.json",))
 TEXT_MODEL = ModelLayout(
     (*_NETWORK, ("tokenizer.json", "vocab.txt", "spm.model")), ("tokenizer_config.json",)
+)
+TOKENIZED_MODEL = ModelLayout(
+    (("config.json",), (*WEIGHTS, *INDEXES), ("tokenizer.json", "vocab.json")),
+    (
+        *("generation_config.json", "processor_config.json"),
+        *("tokenizer_config.json", "merges.txt", "added_tokens.json"),
+    ),
 )
 
 
@@ -49,6 +56,8 @@ class ModelSpec:
     layout: ModelLayout | None = None
     sha256: str = ""
     url: str = ""
+    other_layout: ModelLayout | None = None
+    """Another form in which the user may give it."""
 
 
 @dataclass(frozen=True)
@@ -84,6 +93,16 @@ def locate(
 
     Without `fetch` nothing is downloaded or written, and a model that is not cached raises `NotDownloaded`.
     """
+    if given is not None and spec.other_layout:
+        usual, other = (
+            replace(spec, layout=one, other_layout=None) for one in (spec.layout, spec.other_layout)
+        )
+        try:
+            return locate(usual, given, progress=progress, fetch=fetch)
+        except ModelNotFoundError:
+            with suppress(ModelNotFoundError):
+                return locate(other, given, progress=progress, fetch=fetch)
+            raise
     if given is not None:
         path = absolute(Path(given))
         if os.path.exists(path):  # noqa: PTH110 (Path's own raises on a name that is too long)
@@ -146,7 +165,10 @@ def _on_disk(spec: ModelSpec, path: Path, origin: str) -> ModelFiles:
         )
     groups = [[path / name for name in group if (path / name).is_file()] for group in spec.layout.required]
     optional = [path / name for name in spec.layout.optional if (path / name).is_file()]
-    return ModelFiles(spec.role, path, (*(group[0] for group in groups), *optional), origin)
+    shards = [path / name for group in groups if group[0].name in INDEXES for name in shard_names(group[0])]
+    if lacking := next((shard.name for shard in shards if not shard.is_file()), None):
+        raise ModelNotFoundError(f"{path} is not a complete {spec.role} model: it has no {lacking}.")
+    return ModelFiles(spec.role, path, (*(group[0] for group in groups), *shards, *optional), origin)
 
 
 def _pinned(spec: ModelSpec, progress: DownloadProgress | None, fetch: bool) -> ModelFiles:
@@ -180,6 +202,10 @@ def _from_hub(
         required, optional = [["/".join(inner or spec.hub.split("/")[2:])]], []
     try:
         path = model_file(address, f"{owner}/{name}", required, optional, progress, fetch)
+        for index in (path.parent / n for n in INDEXES if layout and (path.parent / n).is_file()):
+            if not any((path.parent / whole).is_file() for whole in WEIGHTS):
+                required += [[str(inside / shard)] for shard in shard_names(index)]
+                path = model_file(address, f"{owner}/{name}", required, optional, progress, fetch)
     except HubError as error:
         kind = "FOLDER" if spec.layout else "FILE"
         install = (

@@ -83,13 +83,17 @@ class Weights:
         pattern = re.compile(rf"{re.escape(name)}\.(\d+)\.")
         return max((int(match[1]) + 1 for match in map(pattern.match, self.tensors) if match), default=0)
 
+    def stored(self, name: str, *shape: int | None) -> Tensor:
+        """Return a tensor as `get` does, but in its file's type, and so without a copy."""
+        return aligned(self._checked(name, shape))
+
     def get(self, name: str, *shape: int | None) -> Tensor:
         """Return a float32 CPU tensor, which must have this shape; None stands for any size."""
-        return aligned(self._checked(name, shape)).float().contiguous()
+        return self.stored(name, *shape).float().contiguous()
 
     def take(self, name: str, *shape: int | None) -> Tensor:
         """Return a tensor as `get` does, but on the network's device and in its type."""
-        return self.place(aligned(self._checked(name, shape))).contiguous()
+        return self.place(self.stored(name, *shape)).contiguous()
 
     def shape(self, name: str, *shape: int | None) -> torch.Size:
         return self._checked(name, shape).shape

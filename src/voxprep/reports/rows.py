@@ -23,12 +23,13 @@ from voxprep.stages.measure.scales import MEASURES
 from voxprep.stages.measure.steps import MeasureStep, MosStep, measures_of
 from voxprep.stages.numbers import NumberStep
 from voxprep.stages.pronounce import SpellStep
+from voxprep.stages.proofread.doubts import STEP, shown, word_measures
 from voxprep.stages.timings import PAUSE
 from voxprep.stages.voices.listen import ClipTurnStep
 
 _SHOWN_STEPS = frozenset(
     {MeasureStep.name, MosStep.name, SpellStep.name, BackgroundStep.name, CleanStep.name, ClipTurnStep.name}
-    | {InheritStep.name}
+    | {InheritStep.name, STEP}
 )
 
 
@@ -57,14 +58,13 @@ class Outcome:
             shown = {*_SHOWN_STEPS, AlignStep(clip.language or "").name, NumberStep.name}
             made = [result.fingerprint for step, result in item.results.items() if step in shown]
             line = f"{facts}{clip.source}{clip.listed_in}{item.recording}{made}{error and error.message}\n"
-            digest.update(f"{clip.selection}{line}".encode(errors="surrogatepass"))
+            digest.update(f"{clip.selection}{clip.guesses or ''}{line}".encode(errors="surrogatepass"))
         return digest.hexdigest()
 
     def judge(self) -> tuple[list[Measured], list[list[Flag]]]:
         """Kept clips come first, so that of two copies the one in the set is taken for the original."""
         measured = [
-            Measured(i.clip.name, i.clip.speaker, i.clip.language, measures_of(i.task()))
-            for i, _ in self._items()
+            Measured(i.clip.name, i.clip.speaker, i.clip.language, _measures(i)) for i, _ in self._items()
         ]
         return measured, judge(measured)
 
@@ -105,9 +105,15 @@ class Outcome:
             message=word(error.message) if error else None,
             measures={name: one.measures[name] for name in MEASURES if one.measures.get(name) is not None},
             flags=[asdict(flag) for flag in flags if not error or flag.cause != error.reason],
+            doubts=[doubt._asdict() for doubt in shown(one.measures.get("doubts", ()))],
             phones=phones,
             words=words,
         )
+
+
+def _measures(item: Item) -> dict[str, Any]:
+    task = item.task()
+    return measures_of(task) | word_measures(task, task.get(AlignStep(item.clip.language or "")))
 
 
 def _speech(item: Item) -> tuple[str | None, list[Any] | None]:

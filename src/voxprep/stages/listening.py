@@ -1,4 +1,4 @@
-"""Chooses the checks of voices and backgrounds that a run can make, and says which it did not make."""
+"""Chooses the checks of voices, backgrounds and words that a run can make, and says which it did not make."""
 
 from __future__ import annotations
 
@@ -13,10 +13,12 @@ from voxprep.engine.state import State
 from voxprep.errors import ModelNotFoundError, setting
 from voxprep.models import listeners
 from voxprep.models.locate import ModelFiles, ModelSpec
+from voxprep.models.recognisers import PROOF
 from voxprep.models.vad import locate_vad
 from voxprep.stages.clean.background import BackgroundStep
 from voxprep.stages.clean.denoise import Cleaned, CleanStep
 from voxprep.stages.clean.vocals import VocalsStep, require_extra
+from voxprep.stages.proofread.doubts import STEP
 from voxprep.stages.voices.choice import ALL, ANY, MAIN, needs_voice_model
 from voxprep.stages.voices.listen import ClipTurnStep, TurnStep
 from voxprep.stages.voices.register import Register
@@ -34,6 +36,7 @@ class Listening:
     audit: bool
     locate: Callable[[ModelSpec], ModelFiles]
     given: Collection[str]
+    reads_text: bool = True
     absent: dict[str, str] = field(default_factory=dict)
     """Why each model that was wanted cannot be had, by role."""
     _found: dict[str, ModelFiles] = field(default_factory=dict)
@@ -102,6 +105,14 @@ class Listening:
         if is_due and (models := self._hearing()):
             yield BestEffort([ClipTurnStep(*models)])
 
+    def proofreading(self, clips: Sequence[Clip]) -> Iterator[BestEffort]:
+        """Give the check for a wrong word, if some clip's text is given and is not the user's own claim."""
+        is_due = any(clip.text and clip.guesses is None and (clip.is_cut or self.audit) for clip in clips)
+        if is_due and (model := self.model(PROOF)):
+            from voxprep.stages.proofread.step import Proofread, ProofStep
+
+            yield BestEffort([Proofread(ProofStep(model), self.audit)])
+
     def describe(self, kept: Sequence[Task], report: Report) -> None:
         report.cleaned = sum(bool(t.clip.vocals) or "audio" in (t.get(CleanStep) or {}) for t in kept)
         unchecked = set(self.absent)
@@ -112,5 +123,9 @@ class Listening:
             unchecked |= left_to_audit
         unchecked |= {"turns", "voice"} if self.voice == ANY else set()
         unchecked |= {"music", "reverberation"} if self.clean == "off" and not self.audit else set()
+        if any(
+            t.clip.text and t.clip.guesses is None and STEP not in t.stored for t in kept if self.reads_text
+        ):
+            unchecked.add("proof")
         report.unchecked = [name for name in CHECKS if name in unchecked]
         report.notes += self.absent.values()

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.stages.cut import support
-from voxprep.stages.transcribe import RecogniserStep
+from voxprep.stages.transcribe.hear import HearStep
 
 
 @pytest.fixture(scope="session")
@@ -12,5 +12,5 @@ def asr(tmp_path_factory):
 @pytest.fixture
 def scripted(monkeypatch):
     recogniser = support.Scripted()
-    monkeypatch.setattr(RecogniserStep, "load", lambda *_: recogniser)
+    monkeypatch.setattr(HearStep, "load", lambda *_: recogniser)
     return recogniser

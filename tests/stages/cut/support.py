@@ -2,20 +2,24 @@
 
 import json
 import re
+from functools import cache
 from importlib.resources import files
 
 import numpy as np
+import pytest
 import soundfile
 
 import voxprep
+from tests.real_models import from_hub
 from voxprep.audio.load import load
-from voxprep.models.recognisers import FRAME, Heard
+from voxprep.models.recognisers import Heard
 
 RATE = 16000
 SAMPLE = files("voxprep.cli") / "sample"
 SENTENCES = [line.split("|")[3] for line in (SAMPLE / "sample.list").read_text("utf-8").splitlines()]
 
 
+@cache
 def sentence(index):
     return load(SAMPLE / f"synthetic-{index + 1}.flac", RATE).samples
 
@@ -38,8 +42,8 @@ def write(path, samples):
 
 
 def prepare(source, out, asr, **options):
-    options = {"workers": 1, "device": "cpu", "max_seconds": 15, **options}
-    return voxprep.prepare("list", source, out, model={"asr": asr}, **options)
+    options = {"workers": 1, "device": "cpu", "max_seconds": 15, "model": {"asr": asr}, **options}
+    return voxprep.prepare("list", source, out, **options)
 
 
 def rows(out):
@@ -51,6 +55,10 @@ def rows(out):
         (p.name, row[2].lower(), row[3], soundfile.info(p).duration)
         for p, row in zip(paths, fields, strict=True)
     ]
+
+
+def small_whisper(name="base"):
+    return from_hub("asr", f"openai/whisper-{name}") or pytest.skip("the hub is out of reach")
 
 
 def tiny_whisper(folder, seed=0):
@@ -94,41 +102,74 @@ def tiny_whisper(folder, seed=0):
 class Scripted:
     """Stands in for a recogniser. It finds the sample's sentences by correlation, and says `texts` for them.
 
-    A text that is a dict gives what to say under each prompt, and under None for any other.
+    A text that is a dict gives what to say if a key is in the language or the prompt, and else under None.
+    It is unsure of a word in capitals.
     """
 
     languages = ("en", "zh", "ja", "de")
     batch_size = 3
+    takes_prompts = True
 
     def __init__(self):
-        self.texts, self.language, self.detected = list(SENTENCES), "en", 0
+        self.texts, self.language, self.detected, self.windows = list(SENTENCES), "en", 0, []
+        self.languages_of = {}
+        """The sentences that are in another language than `language`, by index."""
 
-    def encode(self, clips):
-        return list(clips)
+    def encode(self, windows):
+        self.windows += [len(window) / RATE for window in windows]
+        return list(windows)
 
-    def detect(self, encoded):
-        self.detected += len(encoded)
-        return [{"ko": 0.1, self.language: 0.9}] * len(encoded)
+    def detect(self, encoded, spans):
+        self.detected += len(spans)
+        found = [self._find(encoded[round(start * RATE) : round(end * RATE)]) for start, end in spans]
+        return [{"ko": 0.1, self.languages_of.get(f[0][1] if f else None, self.language): 0.9} for f in found]
 
-    def transcribe(self, encoded, language, prompt="", timed=False):
-        return [self._hear(clip, prompt) for clip in encoded]
+    def transcribe(self, encoded, language, prompt="", beams=1):
+        return [self._hear(window, language, prompt) for window in encoded]
 
-    def _hear(self, clip, prompt):
-        from scipy.signal import correlate
+    def _find(self, window):
+        """Give the second at which each sentence begins, with its index."""
+        from scipy.signal import correlate, find_peaks
 
-        found = []
-        for index, given in enumerate(self.texts):
-            text = given.get(prompt, given[None]) if isinstance(given, dict) else given
-            whole = sentence(index)
-            middle = whole[RATE : 2 * RATE]
-            likeness = correlate(clip, middle, "valid") / (middle @ middle)
-            if likeness.max() > 0.9:
-                found.append((likeness.argmax() - RATE, len(whole), re.findall(r" \S+", f" {text}")))
-        pieces, starts = [], []
-        for start, length, words in sorted(found):
+        found, energy = [], np.cumsum(np.pad(window.astype(float) ** 2, (1, 0)))
+        for index in range(len(self.texts)) if len(window) >= RATE else ():
+            middle = sentence(index)[RATE : 2 * RATE]
+            scale = np.sqrt((energy[RATE:] - energy[:-RATE] + 1e-3) * (middle @ middle))
+            peaks, _ = find_peaks(correlate(window, middle, "valid") / scale, 0.9, distance=RATE)
+            found += [(peak / RATE - 1, index) for peak in peaks]
+        return sorted(found)
+
+    def _hear(self, window, language, prompt):
+        pieces, times, end = [], [], 0
+        for start, index in self._find(window):
+            given, end = self.texts[index], start + len(sentence(index)) / RATE - 0.1
+            if isinstance(given, dict):
+                given = next(
+                    (text for key, text in given.items() if key and key in f"{language} {prompt}"),
+                    given[None],
+                )
+            words = _pieces(given)
             pieces += words
-            starts += np.linspace(max(start, 0), start + length, len(words), endpoint=False).tolist()
-        frames = np.arange(len(clip) // FRAME)
-        owners = np.searchsorted([*starts[1:], len(clip) - FRAME], frames * FRAME, "right")
-        attention = (owners == np.arange(len(pieces) + 1)[:, None]).astype(np.float32)
-        return Heard(pieces, -0.1, 0.0, True, attention)
+            times += np.linspace(max(start, 0), end, len(words), endpoint=False).tolist()
+            # A closing mark fills the pause.
+            if words and not words[-1].strip().isalnum():
+                times[-1] = end
+        return Heard(
+            pieces, [-3.0 if piece.isupper() and len(piece) > 3 else -0.1 for piece in pieces], [*times, end]
+        )
+
+
+def _pieces(text):
+    return re.findall(r" ?[A-Za-z']+| ?.", f" {text}") if text else []
+
+
+class Counting(Scripted):
+    """Stands in for a recogniser, and says a word for each 0.4 s of sound."""
+
+    WORDS = "one two three four five six seven eight nine ten red green blue black white brown pink gold"
+
+    def _hear(self, window, language, prompt):
+        loud = np.flatnonzero(np.abs(window[: len(window) // 320 * 320]).reshape(-1, 320).max(1) > 0.02)
+        times, words = (loud[::20] / 50).tolist(), self.WORDS.split()
+        pieces = [f" {words[(at * at + at // 7) % len(words)]}" for at in range(len(times))]
+        return Heard(pieces, [-0.1] * len(pieces), [*times, loud[-1] / 50])

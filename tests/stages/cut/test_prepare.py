@@ -7,10 +7,9 @@ import pytest
 
 import voxprep
 from tests.sets import imported_by, set_files
-from tests.stages.cut.support import RATE, SENTENCES, joined, prepare, rows, sentence, write
+from tests.stages.cut.support import RATE, SENTENCES, Counting, joined, prepare, rows, sentence, write
 from voxprep.engine.report import TooManySkippedError
 from voxprep.errors import InputError, UsageError
-from voxprep.models.recognisers import Heard
 
 
 @pytest.fixture
@@ -35,54 +34,52 @@ def test_a_recording_is_sliced_and_a_short_one_stays_whole(raw, out, asr, script
 
 
 def test_a_line_that_is_shorter_than_any_slice_stays_whole(tmp_path, out, asr, scripted):
-    scripted.transcribe = lambda clips, *_: [Heard([" Halt!"], -0.1, 0.0, True, None)] * len(clips)
+    scripted._hear = Counting()._hear
     lengths = [0.6, 1.0, 1.5, 1.99]
     for index, seconds in enumerate(lengths):
         write(tmp_path / "in" / f"{index}.wav", sentence(index)[: round(seconds * RATE)])
     assert not prepare(tmp_path / "in", out, asr).skipped
-    assert rows(out) == [(f"{index}.wav", "en", "Halt!", seconds) for index, seconds in enumerate(lengths)]
+    assert [(row[0], row[3]) for row in rows(out)] == [(f"{i}.wav", s) for i, s in enumerate(lengths)]
 
 
 def test_the_language_is_detected_unless_given(raw, out, asr, scripted):
     scripted.language, scripted.texts = "zh", ["這是我們說的一句話"] * 6
     prepare(raw, out, asr, language="zh")
     assert scripted.detected == 0
-    assert prepare(raw, out, asr, language=None).computed == {"language": 1}
+    assert "Cantonese" in " ".join(prepare(raw, out, asr, language=None).notes) and scripted.detected == 1
     assert {row[1:3] for row in rows(out)} == {("zh", "这是我们说的一句话。")}
 
 
-@pytest.mark.parametrize(("language", "reason"), [(None, "other-language"), ("yue", "asr-language")])
-def test_a_language_that_cannot_be_had_is_named(raw, out, asr, scripted, language, reason):
-    scripted.language = "de"
-    with pytest.raises(TooManySkippedError, match=repr(language or "de")) as caught:
-        prepare(raw, out, asr, language=language)
-    assert set(caught.value.report.causes()) == {reason}
+def test_a_language_that_the_recogniser_lacks_is_named(raw, out, asr, scripted):
+    with pytest.raises(TooManySkippedError, match="'yue'") as caught:
+        prepare(raw, out, asr, language="yue")
+    assert set(caught.value.report.causes()) == {"asr-language"}
 
 
 def test_bad_transcripts_and_recordings_are_left_out(raw, out, asr, scripted):
-    scripted.texts[1] = "and so on " * 9
+    scripted.texts[1] = "And so on " * 5 + "."
     write(raw / "hiss.wav", np.random.default_rng(0).normal(0, 0.05, 3 * RATE))
     write(raw / "word.wav", sentence(4)[:RATE])
     (raw / "broken.mp3").write_bytes(b"not sound" * 99)
     report = prepare(raw, out, asr, max_skipped=1, min_seconds=2)
     messages = {skip.reason: skip.message for skip in report.skipped}
-    assert set(messages) == {"looping-transcript", "no-speech", "unfit-speech", "corrupt-audio"}
-    assert (
-        messages["looping-transcript"].startswith("From 5.") and "and so on" in messages["looping-transcript"]
-    )
+    assert set(messages) == {"looping-transcript", "no-speech", "empty-transcript", "corrupt-audio"}
+    looping = messages["looping-transcript"]
+    assert looping.startswith("From 5.") and "And so on" in looping
     assert texts(out) == [SENTENCES[0], *SENTENCES[2:4]]
 
 
 def test_only_what_changed_is_transcribed_and_a_rerun_equals_a_fresh_run(raw, out, asr, scripted, tmp_path):
-    assert "slices" in prepare(raw, out, asr, dry_run=True).computed and not out.exists()
+    assert "phrases" in prepare(raw, out, asr, dry_run=True).computed and not out.exists()
     prepare(raw, out, asr)
     write(raw / "more.wav", joined([4, 5], pause=2.5)[0])
-    assert prepare(raw, out, asr).computed == dict.fromkeys(
-        ["slices", "language", "transcripts", "background", "measures", "audio"], 1
-    )
-    assert prepare(raw, out, asr, max_seconds=8).computed["transcripts"] == 2
+    computed = prepare(raw, out, asr).computed
+    assert computed.items() >= {"phrases": 1, "transcripts": 1, "audio": 1}.items()
+    heard = len(scripted.windows)
+    assert prepare(raw, out, asr, max_seconds=8).computed.keys().isdisjoint({"phrases", "transcripts"})
+    assert len(scripted.windows) == heard
     (raw / "长 talk.flac").unlink()
-    assert not prepare(raw, out, asr, max_seconds=8, prune=True).computed
+    assert prepare(raw, out, asr, max_seconds=8, prune=True).computed.keys() <= {"transcripts", "slices"}
     prepare(raw, tmp_path / "fresh", asr, max_seconds=8)
     assert rows(out) == rows(tmp_path / "fresh") and list(set_files(out)) == list(
         set_files(tmp_path / "fresh")

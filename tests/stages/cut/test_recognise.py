@@ -1,19 +1,22 @@
+"""Windows, retries, languages and the lexicon, with a recogniser that says what it is told."""
+
 import json
 from dataclasses import replace
 
 import pytest
 
-from tests.stages.cut.support import SENTENCES, joined, prepare, rows, write
+from tests.stages.cut.support import SENTENCES, joined, prepare, rows, sentence, write
+from tests.stages.support import catalog, edit
 from tests.tiny_models import speech_model
 from voxprep.engine import machine
 from voxprep.engine.hardware import Hardware
-from voxprep.errors import ModelError
-from voxprep.languages import LANGUAGES
+from voxprep.errors import ModelError, word
+from voxprep.languages import describe
 from voxprep.models.locate import locate
 from voxprep.models.placement import Placement
-from voxprep.models.recognisers import recogniser_type
-from voxprep.stages.cut.listen import ListenStep
-from voxprep.stages.transcribe import ASR, TranscribeStep
+from voxprep.models.recognisers import ASR, recogniser_type
+from voxprep.stages.transcribe.hear import HearStep
+from voxprep.stages.transcribe.hints import misheard
 
 
 @pytest.fixture
@@ -21,69 +24,167 @@ def raw(tmp_path):
     return write(tmp_path / "in" / "talk.flac", joined(range(4))[0]).parent
 
 
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
 def texts(out):
     return [row[2] for row in rows(out)]
 
 
-@pytest.mark.parametrize("language", ["zh", "ja"])
-def test_a_stray_character_is_retried_until_the_text_is_clean(raw, tmp_path, asr, scripted, language):
-    scripted.texts = ["今天天气很好,明天再来"] * 4
-    scripted.texts[2] = {None: "天下的英雄４就是你和我", "": "天下的英雄,就是你和我"}
-    assert not prepare(raw, tmp_path / "out", asr, language=language).skipped
-    comma = "、" if language == "ja" else "，"
-    assert texts(tmp_path / "out")[1:3] == [
-        f"今天天气很好{comma}明天再来。",
-        f"天下的英雄{comma}就是你和我。",
+def flags(out):
+    return [
+        [f["message"] for f in row["flags"] if f["cause"] == "transcript"] for row in catalog(out)[1].values()
     ]
 
 
+def test_short_files_share_windows_and_a_new_one_gives_a_fresh_runs_set(tmp_path, out, asr, scripted):
+    for index in range(11):
+        write(tmp_path / "in" / f"{index:02}.wav", sentence(index % 6) * (0.1 + index / 12))
+    prepare(tmp_path / "in", out, asr)
+    assert texts(out) == [SENTENCES[index % 6] for index in range(11)] and len(scripted.windows) <= 3
+    write(tmp_path / "in" / "05a.wav", sentence(2)[40:])
+    assert prepare(tmp_path / "in", out, asr).computed["audio"] == 1
+    prepare(tmp_path / "in", tmp_path / "fresh", asr)
+    assert rows(out) == rows(tmp_path / "fresh")
+
+
+def test_long_silences_take_no_room_in_a_window(tmp_path, out, asr, scripted):
+    prepare(write(tmp_path / "in" / "a.flac", joined(range(4), pause=25)[0]), out, asr)
+    assert texts(out) == SENTENCES[:4] and len(scripted.windows) == 1
+
+
+def test_each_short_file_has_its_own_language(tmp_path, out, asr, scripted):
+    scripted.texts[1] = {
+        "de": "Guten Morgen, das ist ein Satz auf Deutsch.",
+        None: "Good morning, it is a translation.",
+    }
+    scripted.languages_of = {1: "de"}
+    for index in range(4):
+        write(tmp_path / "in" / f"{index}.wav", sentence(index))
+    scripted.detect = lambda *call, real=scripted.detect: [{max(p, key=p.get): 1.0} for p in real(*call)]
+    assert not prepare(tmp_path / "in", out, asr).skipped
+    assert [row[1] for row in rows(out)] == ["en", "de", "en", "en"] and texts(out)[1].startswith("Guten")
+
+
+@pytest.mark.parametrize(("english", "skipped"), [(0.3, False), (0.001, True)])
+def test_a_window_in_another_language_is_heard_again_or_left_out(
+    tmp_path, out, asr, scripted, english, skipped
+):
+    scripted.texts = [{"de": "Das ist ein ganz anderer Satz auf Deutsch.", None: text} for text in SENTENCES]
+    answers = iter([{"en": 1.0}, {"de": 1 - english, "en": english}, {"en": 1.0}])
+    scripted.detect = lambda *_: [next(answers)]
+    report = prepare(write(tmp_path / "in" / "a.flac", joined([*range(6)] * 3)[0]), out, asr)
+    assert set(texts(out)) <= set(SENTENCES) and (report.kept < 18) == skipped
+    assert set(report.causes()) == ({"other-language"} if skipped else set())
+
+
+@pytest.mark.parametrize("language", ["zh", "ja"])
+def test_a_stray_character_is_retried_until_the_text_is_clean(raw, out, asr, scripted, language):
+    scripted.texts = ["今天天气很好,明天再来。"] * 4
+    scripted.texts[2] = {
+        describe(language).prompts[0]: "天下的英雄４就是你和我。",
+        None: "天下的英雄,就是你和我。",
+    }
+    assert not prepare(raw, out, asr, language=language).skipped
+    comma = "、" if language == "ja" else "，"
+    assert texts(out)[1:3] == [f"今天天气很好{comma}明天再来。", f"天下的英雄{comma}就是你和我。"]
+
+
 @pytest.mark.parametrize("stray", ["Ｂ", "\ufffd", "\x07"])
-def test_a_clip_that_stays_garbled_is_skipped_and_not_heard_again(raw, tmp_path, asr, scripted, stray):
+def test_a_clip_that_stays_garbled_is_skipped_and_not_heard_again(raw, out, asr, scripted, stray):
     scripted.texts[1] = SENTENCES[1].replace(" ", f"{stray} ", 1)
-    (skip,) = prepare(raw, tmp_path / "out", asr).skipped
+    (skip,) = prepare(raw, out, asr).skipped
     assert skip.reason == "unsure-transcript" and f"{stray!r} is a stray character" in skip.message
-    assert texts(tmp_path / "out") == [SENTENCES[0], *SENTENCES[2:4]]
-    assert not prepare(raw, tmp_path / "out", asr).computed
+    assert [texts(out)[0], *texts(out)[-2:]] == [SENTENCES[0], *SENTENCES[2:4]]
+    assert not prepare(raw, out, asr).computed
 
 
+@pytest.mark.parametrize("with_script", [False, True])
 @pytest.mark.parametrize("retry_helps", [True, False])
-def test_a_garbled_passage_of_a_script_is_retried_or_left_out(raw, tmp_path, asr, scripted, retry_helps):
-    (raw / "talk.txt").write_text(" ".join(SENTENCES[:4]), "utf-8")
-    garbled = SENTENCES[3].replace(" ", "\ufffd ", 1)
-    scripted.texts[3] = {LANGUAGES["en"].prompts[0]: garbled, None: SENTENCES[3] if retry_helps else garbled}
-    report = prepare(raw, tmp_path / "out", asr, max_skipped=1)
-    assert bool(report.skipped) != retry_helps
-    assert texts(tmp_path / "out")[0] == SENTENCES[0]
-    assert (SENTENCES[3] in texts(tmp_path / "out")) == retry_helps
+def test_speech_that_was_passed_over_is_retried_or_left_out(
+    raw, out, asr, scripted, retry_helps, with_script
+):
+    if with_script:
+        (raw / "talk.txt").write_text(" ".join(SENTENCES[:4]), "utf-8")
+    scripted.texts[2] = {describe("en").prompts[1]: SENTENCES[2] * retry_helps, None: ""}
+    assert bool(prepare(raw, out, asr).skipped) != retry_helps
+    assert texts(out) == (SENTENCES[:4] if retry_helps else [*SENTENCES[:2], SENTENCES[3]])
 
 
-def test_stored_results_are_reused_unless_a_retry_could_mend_them():
-    transcribe, listen = TranscribeStep(None), ListenStep(None, None, frozenset())
-    assert transcribe.reusable({"text": "第4个，是B。", "language": "zh"})
-    assert not transcribe.reusable({"text": "好４走吧。", "language": "zh"})
-    assert transcribe.reusable({"text": "好４走吧。", "language": "zh", "stray": "４"})
-    assert listen.reusable({"words": ["第", "4", "个", ""], "language": "zh"})
-    assert not listen.reusable({"words": ["好", "Ｂ", "走"], "language": "yue"})
+def test_the_lexicon_guides_only_the_windows_that_seem_to_hold_its_words(tmp_path, out, asr, scripted):
+    said = "My name is {}, and I read this sentence aloud."
+    scripted.texts[0] = {"Sweynheim": said.format("Sweynheim"), None: said.format("Swain heim")}
+    talk, lexicon = (
+        write(tmp_path / "in" / "a.flac", joined([0, *[1, 2, 3, 4, 5] * 2])[0]),
+        tmp_path / "words.txt",
+    )
+    assert prepare(talk, out, asr).computed["transcripts"] == 2 and "Swain heim" in texts(out)[0]
+    lexicon.write_text("Sweynheim|en|S W EY1 N HH AY2 M\nZbigniew|en|Z B IH1 G N IY0 UW0\n", "utf-8")
+    assert prepare(talk, out, asr, lexicon=lexicon).computed["transcripts"] == 1
+    assert texts(out)[0] == said.format("Sweynheim")
+    assert not prepare(talk, out, asr, lexicon=lexicon).computed
 
 
-def test_a_large_model_gets_one_process_with_every_thread(asr, tmp_path, monkeypatch):
+def test_a_name_is_found_by_its_sound_in_chinese():
+    assert misheard(["张悦楷", "王小明", "今天"], "今天章越凯来了。", "zh") == ["张悦楷"]
+
+
+def test_a_guess_is_marked_and_flagged_until_it_is_corrected(raw, out, asr, scripted):
+    scripted.texts[1] = "It was made by PANNARTZ in the year after that one."
+    prepare(raw, out, asr)
+    name, row = list(catalog(out)[1].items())[1]
+    (doubt,) = row["doubts"]
+    assert row["text"][doubt["start"] : doubt["end"]] == "PANNARTZ" and 1 < doubt["at"] < 2.5
+    assert [len(own) for own in flags(out)] == [0, 1, 0, 0] and "“PANNARTZ”" in flags(out)[1][0]
+    edit(out, name, text="It was made by hand in the year after that one.")
+    prepare(raw, out, asr)
+    assert not any(flags(out))
+
+
+def test_mandarin_words_for_cantonese_are_flagged(raw, out, asr, scripted):
+    scripted.languages = ("yue",)
+    scripted.texts = [
+        "當今天下嘅英雄就係你。",
+        "當今天下的英雄就是你。",
+        "佢實在冇目的於是搭的士。",
+        "我們在屋企食飯呀。",
+    ]
+    prepare(raw, out, asr, language="yue")
+    assert [bool(own) for own in flags(out)] == [False, True, False, True]
+    assert "的、是" in flags(out)[1][0] and "SenseVoice" in flags(out)[1][0]
+
+
+@pytest.fixture
+def turbo(asr, tmp_path):
+    sizes = {"d_model": 1280, "encoder_layers": 32, "decoder_layers": 4}
+    (tmp_path / "config.json").write_text(json.dumps({"model_type": "whisper", **sizes}), "utf-8")
+    return HearStep(replace(locate(ASR, asr), path=tmp_path), {})
+
+
+def test_threads_share_the_weights_and_many_cores_get_several_workers(turbo, monkeypatch):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
-    monkeypatch.setattr(machine, "cores", lambda: 8)
-    monkeypatch.setattr(machine, "free_memory", lambda: 64 << 30)
-    small = locate(ASR, asr)
-    large = replace(small, path=tmp_path)
-    turbo = {"model_type": "whisper", "d_model": 1280, "decoder_layers": 4, "vocab_size": 51866}
-    (tmp_path / "config.json").write_text(json.dumps(turbo), "utf-8")
-    vars(large)["size"] = 1_618_000_000
 
-    def place(model, workers=None):
-        return Hardware("cpu", workers).placements(TranscribeStep(model), 1000, 100, pool_started=True)
+    def place(cores, gigabytes, workers=None):
+        monkeypatch.setattr(machine, "cores", lambda: cores)
+        monkeypatch.setattr(machine, "free_memory", lambda: gigabytes << 30)
+        return Hardware("cpu", workers).placements(turbo, 1000, 100, pool_started=True)
 
-    assert place(small) == [Placement("cpu", False, 1)] * 8
-    assert place(large) == [Placement("cpu", False, 8)]
-    assert place(large, workers=2) == [Placement("cpu", False, 4)] * 2
+    assert place(4, 64) == [Placement("cpu", False, 4)]
+    assert place(24, 64) == [Placement("cpu", False, 6)] * 4
+    assert place(24, 5) == [Placement("cpu", False, 24)]
+    assert place(8, 64, workers=4) == [Placement("cpu", False, 2)] * 4
+
+
+def test_long_work_is_announced_and_hours_of_it_name_a_quicker_model(turbo):
+    assert turbo.forecast(2, 2e11) is None
+    assert word(turbo.forecast(120, 2e11)) == "The transcripts step will take about 17 min on this machine."
+    assert "about 27 h 43 min" in turbo.forecast(12000, 2e11) and "whisper-small" in turbo.forecast(
+        12000, 2e11
+    )
 
 
 def test_a_model_that_is_no_recogniser_is_refused_with_those_that_are(asr, tmp_path):
-    with pytest.raises(ModelError, match=r"not a speech recogniser.*not one of whisper"):
+    with pytest.raises(ModelError, match=r"not a speech recogniser.*not one of whisper, parakeet"):
         recogniser_type(replace(locate(ASR, asr), path=speech_model(tmp_path)))

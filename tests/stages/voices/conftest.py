@@ -1,8 +1,8 @@
 import pytest
 
-from tests.stages.cut.support import tiny_whisper
-from tests.stages.voices.support import Counting, Found
-from voxprep.stages.transcribe import RecogniserStep
+from tests.stages.cut.support import Counting, tiny_whisper
+from tests.stages.voices.support import Found
+from voxprep.stages.transcribe.hear import HearStep
 
 
 @pytest.fixture(scope="package")
@@ -12,5 +12,5 @@ def asr(tmp_path_factory):
 
 @pytest.fixture
 def found(tmp_path, asr, monkeypatch):
-    monkeypatch.setattr(RecogniserStep, "load", lambda *_: Counting())
+    monkeypatch.setattr(HearStep, "load", lambda *_: Counting())
     return Found(tmp_path, asr)

@@ -5,9 +5,8 @@ import soxr
 
 import voxprep
 from tests.real_models import real
-from tests.stages.cut.support import RATE, Scripted, sentence, write
+from tests.stages.cut.support import RATE, sentence, write
 from tests.stages.support import catalog
-from voxprep.models.recognisers import Heard
 
 SPEEDS = {"ann": 1.0, "bob": 0.62, "eve": 0.85}
 
@@ -29,16 +28,6 @@ def conversation(turns, pause=0.5):
 
 def speakers_in(span, spans):
     return {name for name, start, end in spans if min(end, span[1]) - max(start, span[0]) > 0.1}
-
-
-class Counting(Scripted):
-    """Stands in for a recogniser, and says about two words for each second."""
-
-    def _hear(self, clip, prompt):
-        words = "one two three four five six seven eight nine ten red green blue black white brown pink gold"
-        return Heard(
-            [f" {word}" for word in words.split()[: 1 + 2 * len(clip) // RATE]], -0.1, 0.0, True, None
-        )
 
 
 class Found:

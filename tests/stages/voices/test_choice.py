@@ -42,10 +42,9 @@ def test_a_list_names_the_voices_apart_and_a_new_choice_hears_nothing_again(foun
     assert "2. 播客-2, 0.2 min, kept." in summary
 
 
-def test_only_the_chosen_voice_is_transcribed_and_numbers_outlast_new_recordings(found):
+def test_numbers_outlast_new_recordings(found):
     found.add("b.wav", TALK)
-    report = found.prepare(voice="main")
-    assert report.computed["transcripts"] == report.kept
+    found.prepare(voice="main")
     found.add("a.wav", "eve0 bob0 bob2 eve1 bob3 bob5 eve2")
     report = found.prepare(voice="main")
     assert report.computed["voices"] == 1
@@ -178,9 +177,11 @@ def test_the_users_own_clips_are_flagged_by_an_audit_alone(found, tmp_path):
     paths = [write(found.input / f"{n}.wav", conversation(turn, 0.1)[0]) for n, turn in enumerate(turns)]
     listed = write_list(tmp_path / "my.list", [f"{p}|ann|en|{SENTENCES[n]}" for n, p in enumerate(paths)])
     report = found.prepare(source=listed)
-    assert (report.unchecked, report.voices) == (["turns", "voice", "music", "reverberation"], [])
+    assert (report.unchecked, report.voices) == (["turns", "voice", "music", "reverberation", "proof"], [])
     summary = " ".join(cli("update", found.out).output.split())
-    assert "Not checked: overlapping speech, other voices, music, reverberation. --audit" in summary
+    assert (
+        "Not checked: overlapping speech, other voices, music, reverberation, wrong words. --audit" in summary
+    )
     assert "Not checked" in (found.out / "report.html").read_text("utf-8")
 
     report = found.prepare(source=listed, audit=True)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,17 +11,16 @@ from typing import Literal, NamedTuple
 
 from rapidfuzz.distance import Indel, Levenshtein
 
-from voxprep.languages import LANGUAGES
+from voxprep.languages import describe
 from voxprep.stages.cut import cuts
 from voxprep.stages.cut.cuts import Gap, Limits, choose
-from voxprep.stages.transcripts import SYLLABIC, WORD, WordKey, word_of
-from voxprep.stages.voices.turns import MIXED, Turns
+from voxprep.stages.cut.slicer import voices_between
+from voxprep.stages.transcripts import WordKey, word_of
+from voxprep.stages.voices.turns import Turns
+from voxprep.writing import WORD, Mark, mark_between, parting
 
 SENTENCE, CLAUSE = -4.0, 2.0
-_STRONG_CLAUSE, _NO_MARK = 0.0, 7.0
-_TITLES = {"mr", "mrs", "ms", "dr", "prof", "st", "mt", "vs", "no", "fig", "vol", "gen", "capt", "rev"}
-_UNSPACED = re.compile(f"(?![가-힣])[{SYLLABIC}]")
-_NEVER_FIRST = "々ーぁぃぅぇぉっゃゅょんァィゥェォッャュョン"
+_COSTS = {Mark.SENTENCE: SENTENCE, Mark.STRONG_CLAUSE: 0.0, Mark.CLAUSE: CLAUSE, Mark.NONE: 7.0}
 
 
 class Script:
@@ -34,40 +31,12 @@ class Script:
         found = list(WORD.finditer(text))
         self.words = [word_of(word[0], language) for word in found]
         between = [(a[0], text[a.end() : b.start()], b[0]) for a, b in pairwise(found)]
-        self.costs = [SENTENCE, *(_cost(*parts) for parts in between), SENTENCE]
-        inner = (word.end() + _parting(marks) for word, (_, marks, _) in zip(found, between, strict=False))
+        self.costs = [SENTENCE, *(_COSTS.get(mark_between(*parts, language)) for parts in between), SENTENCE]
+        inner = (word.end() + parting(marks) for word, (_, marks, _) in zip(found, between, strict=False))
         self._offsets = [0, *inner, len(text)]
 
     def text(self, first: int, last: int) -> str:
         return self._text[self._offsets[first] : self._offsets[last]].strip()
-
-
-def _cost(before: str, marks: str, after: str) -> float | None:
-    spaced = any(map(str.isspace, marks))
-    if not (
-        spaced or _UNSPACED.match(before) or _UNSPACED.match(after) or re.search("[—…，。！？；]|--", marks)
-    ):
-        return None
-    if re.search("[!?。！？…\n]", marks):
-        return SENTENCE
-    if "." in marks and not after[0].islower():
-        initial = len(before) == 1 and before.isupper() and before != "I"
-        title = before.lower() in _TITLES and (before.lower() != "no" or after.isdecimal())
-        return _NO_MARK if marks.strip() == "." and (initial or title) else SENTENCE
-    if re.search("[;:；：—]|--", marks):
-        return _STRONG_CLAUSE
-    # In Chinese and Japanese a space is a mark, and so is a line's end.
-    if re.search("[,.，、)）]", marks) or (spaced and _UNSPACED.match(before) and _UNSPACED.match(after)):
-        return CLAUSE
-    return None if after in _NEVER_FIRST or (before.isdecimal() and not spaced) else _NO_MARK
-
-
-def _parting(marks: str) -> int:
-    """How many of the marks between two words go with the first."""
-    if spaces := [i for i, mark in enumerate(marks) if mark.isspace()]:
-        return spaces[-1]
-    opening = (i for i, mark in enumerate(marks) if unicodedata.category(mark) in ("Ps", "Pi", "Sc"))
-    return next(opening, len(marks))
 
 
 _ANCHOR_WORDS = 4
@@ -125,7 +94,7 @@ def match(
     ]
     points, costs, barred = _Matcher(script, heard, gaps).cut_points()
     options = [gaps[point.heard]._replace(cost=cost) for point, cost in zip(points, costs, strict=True)]
-    space = " " if LANGUAGES[language].is_spaced else ""
+    space = " " if describe(language).is_spaced else ""
     passages = []
     for piece in _choose_in_turns(options, limits, barred, turns):
         first, last = points[piece.first], points[piece.last]
@@ -145,12 +114,8 @@ def _choose_in_turns(
     gaps: Sequence[Gap], limits: Limits, barred: set[int], turns: Turns | None
 ) -> Iterator[cuts.Stretch]:
     """Choose the cuts within each run of words that one voice speaks, and within each that several do."""
-
-    def voice(index: int) -> int:
-        span = gaps[index].end, gaps[index + 1].start
-        return 0 if not turns else MIXED if turns.is_shared(*span) else turns.voice_in(*span)
-
-    for _, run in groupby(range(len(gaps) - 1), voice):
+    voices = list(voices_between(gaps, turns))
+    for _, run in groupby(range(len(voices)), voices.__getitem__):
         first, *rest = run
         own = gaps[first : first + len(rest) + 2]
         own_barred = {index - first for index in (first, *rest) if index in barred}

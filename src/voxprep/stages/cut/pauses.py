@@ -28,7 +28,6 @@ _MOST_ADDED_SILENCE = 1.0
 _CANDIDATE_EVERY = 0.128
 _LOUD_DB, _LOUD_SECONDS = 10, 3.0
 _USUAL_SPEECH_DB = -25.0
-_IN_WORD_DB, _WORD_REACH = 12, 0.2
 
 
 def _frames(seconds: float) -> int:
@@ -78,18 +77,6 @@ class Contour:
     def after(self, time: float) -> Contour:
         first = self._frame(time)
         return Contour(self.probability[first:], self.power[first:], self._time(first))
-
-    def before(self, time: float) -> Contour:
-        last = max(self._frame(time), 1)
-        return Contour(self.probability[:last], self.power[:last], self.origin)
-
-    def word_edges(self) -> tuple[float, float]:
-        """Give the start and the end, each moved in to a break between words if it lies in loud speech."""
-        loud = self._level(0.05) > self._speech_level - _IN_WORD_DB
-        reach = min(_WORD_REACH, (self.end - self.origin) / 3)
-        start = self.best_cut(self.origin, self.origin + reach).start if loud[0] else self.origin
-        end = self.best_cut(self.end - reach, self.end).start if loud[-1] else self.end
-        return start, end
 
     @property
     def end(self) -> float:

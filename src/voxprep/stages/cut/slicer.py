@@ -1,27 +1,23 @@
-"""Chooses among the possible cuts, in a stream of any length. Times are in seconds."""
+"""Chooses among the cuts between a recording's words. Times are in seconds."""
 
 from __future__ import annotations
 
-import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import groupby, pairwise
 
-import numpy as np
-
-from voxprep.audio.decode import Samples
-from voxprep.audio.load import refuse_silence
 from voxprep.errors import ClipError
-from voxprep.models.vad import FRAME, RATE
-from voxprep.stages.cut.cuts import Limits, choose
-from voxprep.stages.cut.pauses import STEP, Contour
+from voxprep.stages.cut.cuts import Gap, Limits, choose
+from voxprep.stages.transcribe.transcript import NO_CUT, Transcript, is_failed, words_in
+from voxprep.stages.voices.turns import MIXED, Turns
+from voxprep.writing import WORD, Mark, mark_between
 
-Span = tuple[float, float]
-_WINDOW_SECONDS = 240.0
 # Speech is given up only where no cut, however bad, would save it.
 _LOSS_COST = 100.0
+# With these, a sentence's end is a cut if it lies in a pause, and a pause within a clause if it lasts 2 s.
+_MARK_COSTS = {Mark.SENTENCE: -3.0, Mark.STRONG_CLAUSE: 0.5, Mark.CLAUSE: 1.0, Mark.NONE: 4.5}
+BRIEFEST_TURN = 1.0
 MAX_HOURS = 24
 
 
@@ -53,104 +49,54 @@ class Slicing:
         return sum(shares) if shares else min(end, self.end) - start
 
 
-def slice_stream(
-    runs: Iterable[tuple[Samples, Samples]],
-    limits: Limits,
-    origin: float = 0.0,
-    *,
-    trim: bool = False,
-    cut_into: bool = False,
+def slice_words(
+    transcript: Transcript, start: float, end: float, limits: Limits, turns: Turns | None = None
 ) -> Slicing:
-    """Slice what `Vad` gives. Without `trim`, a recording within the limits stays whole.
+    """Slice a recording that lasts from `start` to `end`. One within the limits stays whole.
 
-    With `cut_into`, its ends may lie inside words, which are then left out. Silence raises `ClipError`.
+    No slice reaches across a change of speaker, and what the recogniser failed on gets slices of its own.
+    A turn that is about as short as a slice may be gives one down to `BRIEFEST_TURN`.
     """
-    result = Slicing()
-    held = Contour(np.zeros(0, np.float32), np.zeros(0, np.float32), origin)
-    length, peak = 0, 0.0
-    # Cuts near the end of what is held may change with what follows, so they are chosen again.
-    unsettled = 3 * limits.longest + 5
-    for samples, probability in runs:
-        length, peak = length + len(samples), max(peak, float(np.abs(samples).max()))
-        result.end = origin + length / RATE
-        refuse_too_long(length / RATE)
-        held = held.followed_by(Contour.of(samples, probability))
-        if held.end - held.origin > _WINDOW_SECONDS + unsettled:
-            if cut_into and held.origin == origin:
-                held = held.after(held.word_edges()[0])
-            held = held.after(_settle(held, limits, held.end - unsettled, result))
-    refuse_silence(length, peak)
-    if not trim and limits.shortest <= length / RATE <= limits.longest and held.pauses():
-        result.whole = True
-        result.slices.append((origin, result.end, round(held.speech_seconds(origin, held.end), 2)))
-    else:
-        if cut_into:
-            start, result.end = held.word_edges()
-            held = held.after(start if held.origin == origin else held.origin).before(result.end)
-        _settle(held, limits, result.end, result)
+    phrases = Slicing(
+        end, slices=[(a, b, speech) for a, b, speech, _ in (s["phrase"] for s in transcript.said)]
+    )
+    result, is_plain = Slicing(end), not turns or turns.is_plain
+    if is_plain and limits.shortest <= end - start <= limits.longest:
+        return Slicing(end, True, [(start, end, phrases.speech_seconds(start, end))])
+    spoken = [
+        (word.text, failed) for s in transcript.spoken() for failed in [is_failed(s)] for word in words_in(s)
+    ]
+    gaps = transcript.gaps(start, end)
+    for at, words in enumerate(pairwise(text for text, _ in spoken), 1):
+        gaps[at] = gaps[at]._replace(cost=gaps[at].cost + _mark_cost(*words, gaps[at], transcript.language))
+    kinds = zip(
+        voices_between(gaps, None if is_plain else turns), (failed for _, failed in spoken), strict=True
+    )
+    first = 0
+    for (voice, failed), run in groupby(kinds):
+        own = gaps[first : (first := first + len(list(run))) + 1]
+        is_short = not is_plain and own[-1].start - own[0].end < limits.shortest + 1
+        least = 0.0 if failed else min(BRIEFEST_TURN, limits.shortest) if is_short else limits.shortest
+        for piece in choose(own, limits._replace(shortest=least), _LOSS_COST):
+            span = round(piece.start, 3), round(piece.end, 3)
+            if piece.kept and voice != MIXED:
+                result.slices.append((*span, round(phrases.speech_seconds(*span), 2)))
+            elif span[0] < span[1]:
+                result.unfit.append(span)
     return result
 
 
-def slice_passages(
-    runs: Iterable[tuple[Samples, Samples]],
-    limits: Limits,
-    origin: float,
-    passages: Sequence[Span],
-    least: float,
-) -> Slicing:
-    """Slice each of the passages by itself, and leave out the time between them.
-
-    A passage that is about as short as a slice may be gives one down to `least` seconds.
-    """
-    result = Slicing()
-    for (start, passage), pieces in groupby(_within(runs, origin, passages), lambda piece: piece[0]):
-        is_short = passage[1] - passage[0] < limits.shortest + 1
-        own_limits = limits._replace(shortest=least) if is_short else limits
-        with suppress(ClipError):
-            own = slice_stream((piece[1] for piece in pieces), own_limits, start, trim=True, cut_into=True)
-            result.slices += own.slices
-            result.unfit += own.unfit
-            result.loud += own.loud
-        result.end = passage[1]
-    return result
+def voices_between(gaps: Sequence[Gap], turns: Turns | None) -> Iterator[int]:
+    """Tell who speaks between each two gaps."""
+    for span in ((before.end, after.start) for before, after in pairwise(gaps)):
+        yield 0 if not turns else MIXED if turns.is_shared(*span) else turns.voice_in(*span)
 
 
-def _within(
-    runs: Iterable[tuple[Samples, Samples]], origin: float, passages: Sequence[Span]
-) -> Iterator[tuple[tuple[float, Span], tuple[Samples, Samples]]]:
-    """Give the whole frames of each passage, with the time of the first."""
-    seconds, position, index = FRAME / RATE, 0, 0
-    for samples, probability in runs:
-        while index < len(passages):
-            start, end = ((time - origin) / seconds for time in passages[index])
-            first, last = max(math.ceil(start) - position, 0), math.floor(end) - position
-            if first < min(last, len(probability)):
-                key = round(origin + math.ceil(start) * seconds, 3), passages[index]
-                yield key, (samples[first * FRAME : last * FRAME], probability[first:last])
-            if last > len(probability):
-                break
-            index += 1
-        position += len(probability)
-
-
-def _settle(held: Contour, limits: Limits, until: float, result: Slicing) -> float:
-    """Add the pieces that begin before `until`, and return the time from which to go on."""
-    gaps = held.gaps()
-    if gaps:
-        # The last frame reaches past the last sample.
-        end = min(gaps[-1].start, result.end)
-        gaps[-1] = gaps[-1]._replace(start=end, room=min(gaps[-1].room, result.end - end))
-    pieces = [piece for piece in choose(gaps, limits, _LOSS_COST) if piece.start < until]
-    position = held.origin
-    for piece in pieces:
-        if held.is_loud(position, piece.start):
-            result.loud.append((round(position, 3), round(piece.start, 3)))
-        span, position = (round(piece.start, 3), round(piece.end, 3)), piece.end
-        if piece.kept:
-            result.slices.append((*span, round(held.speech_seconds(*span), 2)))
-        else:
-            result.unfit.append(span)
-    if held.is_loud(position, until):
-        result.loud.append((round(position, 3), round(until, 3)))
-    # Up to the next frame, so that slices never overlap. Of a long silence, one second is carried over.
-    return max(position + STEP * 0.499, until - 1)
+def _mark_cost(one: str, other: str, gap: Gap, language: str) -> float:
+    if not ((before := WORD.search(one)) and (after := WORD.search(other))):
+        return 0.0
+    mark = mark_between(before[0], one[before.end() :] + other[: after.start()], after[0], language)
+    # A recogniser often leaves the mark out, and still begins the next sentence with a capital.
+    if mark == Mark.NONE and gap.end > gap.start and after[0].istitle() and "." not in one:
+        mark = Mark.CLAUSE
+    return _MARK_COSTS.get(mark, NO_CUT)

@@ -14,6 +14,7 @@ from voxprep.languages import script_of
 from voxprep.stages.measure.duplicates import find_duplicates
 from voxprep.stages.measure.noise import WORD_SECONDS
 from voxprep.stages.measure.speaking import speech_seconds
+from voxprep.stages.proofread.doubts import wrong_words
 from voxprep.stages.voices.doubts import voice_doubts
 
 
@@ -155,6 +156,7 @@ def judge(clips: Sequence[Measured]) -> list[list[Flag]]:
         _odd_levels,
         _odd_rates,
         _misfits,
+        _wrong_words,
         _numbers,
         _copies,
         _heard,
@@ -268,6 +270,12 @@ def _misfits(clips: Sequence[Measured]) -> _Found:
             message = f"Its text does not fit its sound{amount}{where}: listen, and correct the text."
             severity = _UNUSABLE + min(max(0.3 - (fit or 0), 0), 1)
             yield index, Flag("transcript", round(severity, 3), message, "fit", fit, None)
+
+
+def _wrong_words(clips: Sequence[Measured]) -> _Found:
+    for place, score, limit, message in wrong_words([(clip.language, clip.measures) for clip in clips]):
+        severity = round(_WORST - (_WORST - _AT_LIMIT) * limit / score, 3)
+        yield place, Flag("transcript", severity, message, "doubts", None, None)
 
 
 def _numbers(clips: Sequence[Measured]) -> _Found:

@@ -1,0 +1,1 @@
+"""Whisper, in transformers' format: its network, its tokens, and its decoding."""

@@ -1,0 +1,1 @@
+"""Finds the word of a text that is not what was said."""

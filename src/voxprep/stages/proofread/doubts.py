@@ -1,0 +1,145 @@
+"""Gathers the doubtful words of clips, and ranks them within the set."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from statistics import quantiles
+from typing import Any, NamedTuple
+
+from voxprep.engine.stages import Task
+from voxprep.models.recognisers import SENSEVOICE
+from voxprep.stages.timings import PAUSE, Timings
+
+STEP = "wrong-words"
+_LEAST_LIMIT, _PEER_FACTOR, _FEWEST_PEERS = 3.3, 1.5, 8
+# Of a recogniser's own words, one is flagged at a probability under a fifth, in the worst tenth of the clips.
+_GUESS_LIMIT = 1.6
+# A word whose fit is above this matches its sound, by the aligner, and its score is cut to this share.
+_GOOD_FIT, _FITTING_SHARE = -0.3, 0.5
+_REACH = 0.15
+# The function words of written Mandarin. Cantonese has them only within a few compounds.
+_MANDARIN = re.compile(
+    "(?<![目中眾众])的(?![士確确])|(?<![於于但凡若])是(?![非但])|(?<![實实現现存自所好内內])在(?![乎意於于])|[這这們们沒没嗎吗]"
+)
+
+
+class Doubt(NamedTuple):
+    """A word, by its characters in the clip's text. Where those are none, the text lacks what was `heard`.
+
+    `heard` is None for a recogniser's own guess. `at` counts from the clip's start.
+    """
+
+    start: int
+    end: int
+    word: str
+    heard: str | None
+    at: float | None
+    score: float
+
+
+def word_measures(task: Task, timings: Timings | None) -> dict[str, Any]:
+    """Give a clip's `doubts`, the worst first, and any `mandarin` words that were written for Cantonese."""
+    clip, text = task.clip, task.clip.text or ""
+    if clip.guesses is not None:
+        mandarin = _MANDARIN.findall(text) if clip.language == "yue" else []
+        return {"doubts": sorted(_guesses(task), key=lambda doubt: -doubt.score), "mandarin": mandarin}
+    if STEP not in task.stored:
+        return {}
+    doubts = [moved for row in task.stored[STEP] if (moved := _in_text(Doubt(*row), text))]
+    weighed = [_weighed(doubt, timings) for doubt in doubts] if timings else doubts
+    return {"doubts": sorted(weighed, key=lambda doubt: -doubt.score)}
+
+
+def _guesses(task: Task) -> Iterator[Doubt]:
+    """Find the guesses in the text as it is now. One that was corrected is no longer there."""
+    clip, position = task.clip, 0
+    for word, at, score in clip.guesses or ():
+        edge = r"\b" if word.isascii() else ""
+        if found := re.compile(f"{edge}{re.escape(word)}{edge}").search(clip.text or "", position):
+            position = found.end()
+            yield Doubt(*found.span(), word, None, round(max(at - (clip.start or 0), 0), 2), -score)
+
+
+def _in_text(doubt: Doubt, text: str) -> Doubt | None:
+    """Follow a word through a later change to the text, such as numbers that were spelled out."""
+    if text[doubt.start : doubt.end] == doubt.word:
+        return doubt
+    start = text.find(doubt.word, doubt.start)
+    return doubt._replace(start=start, end=start + len(doubt.word)) if start >= 0 else None
+
+
+def _weighed(doubt: Doubt, timings: Timings) -> Doubt:
+    at = doubt.at or 0
+    near = [
+        w.fit for w in timings.words if w.label != PAUSE and w.start - _REACH <= at + _REACH <= w.end + _REACH
+    ]
+    is_fitting = doubt.word and near and min(near) > _GOOD_FIT
+    return doubt._replace(score=round(doubt.score * _FITTING_SHARE, 2)) if is_fitting else doubt
+
+
+def shown(doubts: Sequence[Doubt]) -> list[Doubt]:
+    """Give the doubts that are worth a mark in the text, in its order."""
+    return sorted(d for d in doubts if d.heard is None or d.score > _LEAST_LIMIT * _FITTING_SHARE)
+
+
+def limits(clips: Sequence[tuple[str | None, Sequence[Doubt]]]) -> dict[str | None, float]:
+    """Give for each language the score above which a word of a given text is flagged.
+
+    It rises with the clips' second worst words, which show how often the recogniser itself is wrong here.
+    One wrong word in a clip, or in every clip, does not move those.
+    """
+    seconds: defaultdict[str | None, list[float]] = defaultdict(list)
+    for language, doubts in clips:
+        seconds[language].append(doubts[1].score if len(doubts) > 1 else 0)
+    return {
+        language: max(_LEAST_LIMIT, _PEER_FACTOR * _ninth_decile(scores))
+        for language, scores in seconds.items()
+    }
+
+
+def _ninth_decile(scores: Sequence[float]) -> float:
+    return quantiles(scores, n=10, method="inclusive")[-1] if len(scores) >= _FEWEST_PEERS else 0
+
+
+class Verdict(NamedTuple):
+    place: int
+    score: float
+    limit: float
+    message: str
+
+
+def wrong_words(clips: Sequence[tuple[str | None, Mapping[str, Any]]]) -> Iterator[Verdict]:
+    """Name the clips to flag, from each one's language and measures."""
+    given = [
+        (language, one["doubts"]) for language, one in clips if "doubts" in one and "mandarin" not in one
+    ]
+    by_language = limits(given)
+    worst = [one["doubts"][0].score if one["doubts"] else 0 for _, one in clips if "mandarin" in one]
+    for_guesses = max(_GUESS_LIMIT, _ninth_decile(worst))
+    for index, (language, measures) in enumerate(clips):
+        if words := measures.get("mandarin"):
+            message = (
+                f"The recogniser wrote Mandarin words ({'、'.join(dict.fromkeys(words))}) for Cantonese, "
+                f"which give wrong phones: correct the text, or transcribe with SenseVoice ({SENSEVOICE})."
+            )
+            yield Verdict(index, 2, 1, message)
+        elif doubts := measures.get("doubts"):
+            limit = for_guesses if doubts[0].heard is None else by_language[language]
+            if doubts[0].score > limit:
+                yield Verdict(index, doubts[0].score, limit, _message(doubts[0]))
+
+
+def _message(doubt: Doubt) -> str:
+    if doubt.heard is None:
+        return (
+            f"The recogniser was unsure of “{doubt.word}”, at {doubt.at:.1f} s: listen, and correct the text."
+        )
+    if not doubt.word:
+        found = f"“{doubt.heard}” was heard at {doubt.at:.1f} s, and the text lacks it"
+    elif not doubt.heard:
+        found = f"The text has “{doubt.word}”, which was not heard at {doubt.at:.1f} s"
+    else:
+        found = f"The text has “{doubt.word}” where “{doubt.heard}” was heard, at {doubt.at:.1f} s"
+    return f"{found}: listen, and correct the text."

@@ -1,0 +1,121 @@
+"""What was said in a recording, phrase by phrase, and what that gives for any span of it."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple, NotRequired, TypedDict
+
+from voxprep.stages.cut.cuts import Gap
+from voxprep.stages.cut.pauses import gap_between
+from voxprep.stages.transcripts import words_of
+
+NO_CUT = 30.0
+"""The cost of a cut whose place is not known."""
+# Less speech than this with no words is a breath or a click.
+_LEAST_SPEECH = 0.3
+_LONGEST_SYLLABLE, _WORD_SLACK = 0.5, 1.2
+_MOST_SYLLABLES_PER_SECOND, _SPARE_SYLLABLES = 14, 3
+_MIN_CONFIDENCE = -1.0
+_MOST_ADDED_SILENCE = 1.0
+
+
+class Said(TypedDict):
+    """What a recogniser wrote for one phrase."""
+
+    phrase: Sequence[float]
+    """Its start, its end, its seconds of speech, and the cost of a cut after it."""
+    language: str
+    words: list[str]
+    """Each with its marks and the space before it."""
+    cuts: Sequence[Sequence[float]]
+    """The time and the cost of a cut between each two words."""
+    scores: list[float]
+    """The log probability of each word's least likely token."""
+    confidence: float
+    """The mean log probability of all tokens."""
+    no_speech: float
+    finished: bool
+    stray: str
+    foreign: NotRequired[bool]
+    """Whether it is in another language than its recording."""
+
+
+class Word(NamedTuple):
+    """A word between the cuts around it. An empty one stands for a phrase in which none was heard."""
+
+    text: str
+    start: float
+    end: float
+    score: float
+
+
+def words_in(said: Said) -> list[Word]:
+    times = pairwise([said["phrase"][0], *(cut[0] for cut in said["cuts"]), said["phrase"][1]])
+    texts, scores = said["words"] or [""], said["scores"] or [0.0]
+    return [Word(text, *span, score) for text, span, score in zip(texts, times, scores, strict=True)]
+
+
+def is_noise(said: Said) -> bool:
+    return not said["words"] and said["phrase"][2] < _LEAST_SPEECH
+
+
+def is_partial(said: Said) -> bool:
+    """Tell whether speech was passed over, which shows in no words or in one that lasts far too long."""
+    return not said["words"] or any(
+        word.end - word.start > _WORD_SLACK + _LONGEST_SYLLABLE * max(_syllables(word.text, said), 1)
+        for word in words_in(said)
+        if word.end - word.start > _WORD_SLACK + _LONGEST_SYLLABLE
+    )
+
+
+def is_failed(said: Said) -> bool:
+    """Tell whether the words cannot be the phrase's."""
+    if not said["finished"] or said["stray"] or said.get("foreign") or is_partial(said):
+        return True
+    most = _MOST_SYLLABLES_PER_SECOND * (said["phrase"][1] - said["phrase"][0]) + _SPARE_SYLLABLES
+    return _syllables("".join(said["words"]), said) > most
+
+
+def is_doubtful(said: Said) -> bool:
+    """Tell whether another try may do better."""
+    is_guessed = said["confidence"] < _MIN_CONFIDENCE and len(said["words"]) > 2
+    return not is_noise(said) and (is_guessed or is_failed(said))
+
+
+def _syllables(text: str, said: Said) -> float:
+    return sum(word.syllables for word in words_of(text, said["language"]))
+
+
+@dataclass(frozen=True)
+class Transcript:
+    language: str
+    said: list[Said]
+
+    def between(self, start: float, end: float) -> Iterator[tuple[Said, list[Word]]]:
+        """Give the phrases of a span, each with those of its words whose middle lies in the span."""
+        first = bisect_right(self.said, start, key=lambda said: said["phrase"][1])
+        for said in self.said[first : bisect_left(self.said, end, key=lambda said: said["phrase"][0])]:
+            words = [word for word in words_in(said) if start <= (word.start + word.end) / 2 < end]
+            if words and not is_noise(said):
+                yield said, words
+
+    def spoken(self) -> list[Said]:
+        return [said for said in self.said if not is_noise(said)] or self.said
+
+    def gaps(self, start: float, end: float) -> list[Gap]:
+        """Give the gaps around and between the words of `spoken`, in a recording from `start` to `end`."""
+        spoken, before = self.spoken(), self.said[0]["phrase"][0]
+        gaps = [Gap(start, spoken[0]["phrase"][0], 0, min(before - start, _MOST_ADDED_SILENCE))]
+        for said, after in zip(spoken, [*spoken[1:], None], strict=True):
+            gaps += [Gap(time, time, cost) for time, cost in said["cuts"]]
+            _, own_end, _, cost = said["phrase"]
+            if after is None:
+                gaps.append(Gap(own_end, end, 0, min(max(end - own_end, 0), _MOST_ADDED_SILENCE)))
+            elif (pause := gap_between(own_end, after["phrase"][0])).end - own_end > 0.05:
+                gaps.append(pause._replace(cost=cost) if cost == NO_CUT else pause)
+            else:
+                gaps.append(pause._replace(cost=cost))
+        return gaps
