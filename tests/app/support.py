@@ -1,6 +1,7 @@
 """Made-up catalogs, a server on a free loopback port, and a browser that talks to it alone."""
 
 import json
+import os
 import shutil
 import signal
 import socket
@@ -11,15 +12,20 @@ import threading
 from contextlib import contextmanager
 
 import uvicorn
+from axe_playwright_python.sync_playwright import Axe
 from fastapi.testclient import TestClient
 
+import voxprep
 from tests.sets import record
 from voxprep.app.review import Review
 from voxprep.app.server import make_app
+from voxprep.app.sets import Sets
 from voxprep.engine.atomic import digest_of_file
 from voxprep.reports.catalog import FORMAT, encode_row, write_catalog
 from voxprep.stages.edit.log import FIELDS
 
+BROWSER = os.environ.get("VOXPREP_TEST_BROWSER", "chromium")
+"""Or firefox."""
 TOKEN = "t0ken"
 QUIET = [
     "--disable-background-networking",
@@ -37,7 +43,7 @@ def row(name, **fields):
         **dict.fromkeys(absent),
         **{"name": name, "source": name, "key": name, "audio": f"digest of {name}", "twin": False},
         **{"text": f"This is {name}.", "language": "en", "speaker": "ann", "edit": {}, "unedited": {}},
-        **{"measures": {"duration": 2.0, "snr": 30.0}, "flags": []},
+        **{"measures": {"duration": 2.0, "snr": 30.0, "peak": -6.0}, "flags": [], "span": [None, None]},
         **fields,
     }
 
@@ -70,8 +76,8 @@ def logged(out):
 
 @contextmanager
 def served(out):
-    """The page's address, on a server in this process."""
-    review = Review(out)
+    """The address of a set's page, or with `Sets` of the app, on a server in this process."""
+    review = out if isinstance(out, Sets) else Review(out)
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         port = listener.getsockname()[1]
@@ -85,27 +91,46 @@ def served(out):
         finally:
             server.should_exit = True
             thread.join()
-            review.apply.stop()
+            (review.job if isinstance(review, Review) else review).stop()
 
 
 @contextmanager
-def command(out):
+def command(*words, **options):
     """The real command's process, and the address that it prints."""
-    arguments = [sys.executable, "-m", "voxprep", "review", str(out), "--no-browser"]
-    with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True) as process:
+    arguments = [sys.executable, "-m", "voxprep", *map(str, words), "--no-browser"]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True, **options) as process:
         try:
             yield process, process.stdout.readline().strip()
         finally:
             process.send_signal(signal.SIGTERM)
 
 
-def chromium(playwright):
-    return playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
+def launched(playwright):
+    if BROWSER == "firefox":
+        quiet = {"network.proxy.type": 0, "network.dns.disabled": True, "media.autoplay.default": 0}
+        path = shutil.which(BROWSER)
+        return playwright.firefox.launch(
+            channel="moz-firefox", executable_path=path, firefox_user_prefs=quiet
+        )
+    return playwright.chromium.launch(executable_path=shutil.which(BROWSER), args=QUIET)
 
 
 def client(out):
     """Talks to the server's API with the token, without a socket."""
-    return TestClient(make_app(Review(out), TOKEN, 8123), f"http://127.0.0.1:8123/{TOKEN}/api/")
+    review = out if isinstance(out, Sets) else Review(out)
+    return TestClient(make_app(review, TOKEN, 8123), f"http://127.0.0.1:8123/{TOKEN}/api/")
+
+
+def run_here(out):
+    """Do what Apply does, without the cost of a new process."""
+    return voxprep.update(out, workers=1)
+
+
+def accessibility_faults(page):
+    """What axe finds to be serious or worse."""
+    found = Axe().run(page).response["violations"]
+    serious = [fault for fault in found if fault["impact"] in ("serious", "critical")]
+    return [(fault["id"], node["html"][:150]) for fault in serious for node in fault["nodes"]]
 
 
 def listed(api, **query):

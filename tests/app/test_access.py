@@ -23,7 +23,7 @@ def api(tmp_path):
 
 def test_every_route_needs_the_token(api, tmp_path):
     id = id_of(api, "a.wav")
-    read = ["static/main.js", "api/state", "api/terms", f"api/rows/{id}/audio"]
+    read = ["static/review/main.js", "api/state", "api/terms", f"api/rows/{id}/audio"]
     written = ["api/order", "api/rows", f"api/rows/{id}/edit", "api/undo", "api/redo", "api/apply"]
     for path in read:
         assert api.get(f"{HOME}/{TOKEN}/{path}").status_code == 200
@@ -34,6 +34,12 @@ def test_every_route_needs_the_token(api, tmp_path):
         response = api.get(f"{HOME}/{query}")
         assert response.status_code == 403 and TOKEN not in response.text
     assert logged(tmp_path) == []
+
+
+def test_an_old_address_is_explained_in_a_page(api):
+    response = api.get(f"{HOME}/?token=old", headers={"Accept": "text/html"})
+    assert (response.status_code, response.headers["content-type"]) == (403, "text/html; charset=utf-8")
+    assert all(words in response.text for words in ("address is old", "地址已失效", "アドレスは古い"))
 
 
 def test_the_page_sets_no_cookie_and_confines_itself(api):
@@ -61,7 +67,15 @@ def test_host_and_origin(api, headers, status):
 
 
 @pytest.mark.parametrize(
-    "path", ["docs", "openapi.json", "static/..%2Fapp.py", "static/index.html", "api/rows/a.wav/audio"]
+    "path",
+    [
+        "docs",
+        "openapi.json",
+        "static/..%2Fapp.py",
+        "static/review/index.html",
+        "api/sets",
+        "api/rows/a.wav/audio",
+    ],
 )
 def test_nothing_else_is_served(api, path):
     assert api.get(f"{HOME}/{TOKEN}/{path}").status_code in (400, 404)
@@ -72,7 +86,12 @@ def test_nothing_else_is_served(api, path):
     [
         *(b"", b"{", b"[]", b"{}", b"\xff", b'{"name": "b"}', b'{"text": 1}', b'{"text": "\\ud800"}'),
         *(b'{"keep": "no"}', b'{"trim": [NaN, 1]}', b'{"trim": [1, 0.5]}', b'{"language": "xx"}'),
-        *(b'{"speaker": " "}', pytest.param(b'{"text": "%s"}' % (b"a" * 2**20), id="long")),
+        *(
+            b'{"speaker": " "}',
+            b'{"cut": "made"}',
+            b'{"text": "A.", "seen": 1}',
+            pytest.param(b'{"text": "%s"}' % (b"a" * 2**20), id="long"),
+        ),
     ],
 )
 def test_a_bad_edit_is_refused_and_not_saved(api, tmp_path, body):
@@ -112,7 +131,7 @@ def test_a_folder_that_cannot_be_reviewed_is_explained(tmp_path):
 @pytest.mark.skipif(sys.platform == "win32", reason="it sends a signal")
 def test_the_command_listens_on_loopback_and_ctrl_c_ends_it_with_its_run(tmp_path):
     catalog(tmp_path, [row("a")], arguments={"target": "list", "input": str(tmp_path / "a.list")})
-    with command(tmp_path) as (process, address), httpx.Client(trust_env=False) as http:
+    with command("review", tmp_path) as (process, address), httpx.Client(trust_env=False) as http:
         url = urlsplit(address)
         assert http.get(address).status_code == 200
         server = psutil.Process(process.pid)

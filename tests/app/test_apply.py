@@ -53,11 +53,13 @@ def test_corrections_made_in_the_browser_reach_the_trainer(visit, corpus, tmp_pa
     page.get_by_role("textbox", name="Text").fill("The goat left at noon.")
     page.locator(".row", has_text="b.wav").click()
     assert page.locator("#toast").text_content() == ""
-    page.get_by_role("button", name="Exclude").click()
+    page.locator("#exclude").click()
     page.get_by_role("button", name="Apply to 2 clips").click()
 
     expect(page.locator("#run")).to_contain_text("Applied. The set has 2 clips.", timeout=120_000)
-    expect(page.locator("#run")).to_contain_text("Computed: phonemes (1)Reused")
+    page.get_by_role("button", name="Details").click()
+    expect(page.get_by_role("dialog")).to_contain_text("Computed: Phonemes (1)Reused")
+    press(page, "Escape")
     expect(page.locator("#apply")).to_have_text("Apply")
     expect(page.locator("#clip-name")).to_have_text("b.wav")
     press(page, "/", *"goat", "Enter")
@@ -84,7 +86,9 @@ def test_one_run_at_a_time_with_edits_meanwhile_and_stale_edits_after(corpus, tm
 
     state = finished(api)
     assert state["apply"]["phase"] == "done"
-    assert [(stale["source"], stale["cause"]) for stale in state["stale_edits"]] == [("b.wav", "changed")]
+    assert [(stale["anchor"][0], stale["cause"]) for stale in api.get("stale").json()] == [
+        ("b.wav", "changed")
+    ]
     after = api.post("rows", json=[a, b, c]).json()["rows"]
     assert (after[a]["edit"], after[a]["pending"]) == ({"trim": [0.25, 1.75]}, [])
     assert (after[b], after[c]["speaker"]) == (None, "t")
@@ -96,7 +100,7 @@ def test_a_run_that_fails_says_why(corpus, tmp_path):
     voxprep.prepare("list", corpus, out, workers=1)
     api = client(out)
     with locked(out):
-        assert "Another voxprep is working" in applied(api)["apply"]["error"]
+        assert "Another voxprep is working" in applied(api)["apply"]["error"]["en"]
     for name in ("a.wav", "b.wav"):
         corpus.with_name(name).unlink()
     outcome = applied(api)["apply"]
@@ -114,11 +118,11 @@ def test_apply_takes_the_saved_settings_and_stops_for_steps_that_it_lacks(corpus
     ]
     assert soundfile.info(next(out.rglob("a.wav"))).samplerate == 16000
     saved.write_text(text + 'steps = ["gain"]\n', "utf-8")
-    assert "own steps (gain)" in applied(api)["apply"]["error"]
+    assert "own steps (gain)" in applied(api)["apply"]["error"]["en"]
 
 
 def test_stopping_and_a_catalog_that_names_no_input(tmp_path):
     api = client(catalog(tmp_path, [row("a")]))
     api.post("apply")
-    assert api.post("apply/stop").json() == {"number": 1, "phase": "stopped"}
-    assert "does not say how it was made" in applied(api)["apply"]["error"]
+    assert api.post("apply/stop").json()["phase"] == "stopped"
+    assert "does not say how it was made" in applied(api)["apply"]["error"]["en"]

@@ -1,4 +1,4 @@
-"""The page in Chromium, on made-up catalogs."""
+"""The review page in a browser, on made-up catalogs."""
 
 import re
 
@@ -7,10 +7,12 @@ import pytest
 import soundfile
 from playwright.sync_api import expect
 
-from tests.app.support import catalog, flag, heard, logged, press, row, watch_playing
+from tests.app.support import BROWSER, catalog, flag, heard, logged, press, row, watch_playing
 from tests.sets import record
+from voxprep.stages.edit.log import Anchor, Edit, add_edit
 
 WORDS = [("This", 0.1, 0.5, 0.9), ("is", 1.0, 1.9, 0.8)]
+needs_chromium = pytest.mark.skipif(BROWSER != "chromium", reason="only Chromium simulates an input method")
 
 
 @pytest.fixture
@@ -41,26 +43,27 @@ def pending(page, count):
 def test_keyboard_alone(page, tmp_path):
     press(page, "d")
     chosen(page, "d.wav")
-    press(page, "b", "x", "j", "s", *"jx", "Enter", "l", "ArrowDown", "Enter", "ArrowDown", "Shift+K")
+    press(page, "b", "Delete", "j", "Alt+s", *"jx", "Enter", "Alt+l", *"yue", "Enter", "ArrowDown", "Alt+k")
     pending(page, 3)
     assert logged(tmp_path) == [
         ("a.wav", {"keep": False}),
         ("b.wav", {"speaker": "jx"}),
-        ("b.wav", {"language": "en"}),
+        ("b.wav", {"language": "yue"}),
         ("c.wav", {"keep": True}),
     ]
     # The excluded clip has not moved to the end.
     expect(page.locator(".row").first).to_contain_text("Excluded")
-    press(page, "Home", "x", "End", "u")
-    expect(page.locator("#toast")).to_have_text("Undone: Exclusion of a.wav")
+    press(page, "Home", "Alt+x", "End", "Control+z")
+    expect(page.locator("#toast")).to_have_text("Undone: Restoring of a.wav")
     chosen(page, "a.wav")
-    press(page, "e", *"oops", "Escape", "?")
+    press(page, "Enter", *"oops", "Escape", "?")
     expect(page.get_by_role("dialog")).to_contain_text("Exclude, restore")
-    press(page, "x", "Escape", "f", "ArrowDown", "ArrowDown", "Escape")
+    press(page, "Delete", "Escape", "f", "ArrowDown", "ArrowDown", "Escape")
     expect(page.locator(".row")).to_have_text([re.compile("b.wav")])
     assert len(logged(tmp_path)) == 4
 
 
+@needs_chromium
 def test_an_input_method(page, tmp_path):
     session = page.context.new_cdp_session(page)
 
@@ -72,7 +75,7 @@ def test_an_input_method(page, tmp_path):
 
     key("Process", "KeyJ")
     chosen(page, "b.wav")
-    key("Process", "KeyE")
+    key("Process", "Enter")
     session.send("Input.imeSetComposition", {"text": "shijie", "selectionStart": 6, "selectionEnd": 6})
     for name, code in (("Process", "KeyX"), ("Enter", "Enter"), ("Escape", "Escape")):
         key(name, code)
@@ -85,8 +88,9 @@ def test_an_input_method(page, tmp_path):
     assert logged(tmp_path) == [("b.wav", {"text": "你好世界"})]
 
 
+@needs_chromium
 def test_a_click_on_another_row_in_mid_composition(page, tmp_path):
-    press(page, "j", "e")
+    press(page, "j", "Enter")
     composition = {"text": "世界", "selectionStart": 2, "selectionEnd": 2}
     page.context.new_cdp_session(page).send("Input.imeSetComposition", composition)
     page.locator(".row", has_text="d.wav").click()
@@ -98,11 +102,13 @@ def test_a_click_on_another_row_in_mid_composition(page, tmp_path):
 def test_words_and_trims(page, tmp_path):
     body = watch_playing(page)
     page.locator("#words").get_by_text("is", exact=True).click()
+    expect(body).to_have_attribute("data-played", "1.0 2.0")
+    press(page, ".", ".")
     expect(body).to_have_attribute("data-played", "1.0 1.9")
     press(page, "j")
     expect(page.locator("#time")).to_have_text("0.50 / 2.00 s")
-    with page.expect_response(lambda response: "0.72" in (response.request.post_data or "")):
-        press(page, "[", "Shift+ArrowRight", "ArrowRight", "Enter")
+    press(page, "[", "Shift+ArrowRight", "ArrowRight", "Enter")
+    pending(page, 1)
     assert logged(tmp_path)[-1] == ("b.wav", {"trim": [0.72, 2.0]})
 
     box = page.locator("#pictures").bounding_box()
@@ -114,15 +120,15 @@ def test_words_and_trims(page, tmp_path):
     assert logged(tmp_path)[-1][1]["trim"] == pytest.approx([0.72, 1.5], abs=0.01)
     press(page, "h")
     expect(body).to_have_attribute("data-played", "1.0 1.5")
-    press(page, "u")
+    press(page, "Control+z")
     expect(page.locator("#trim-end")).to_have_attribute("aria-valuenow", "2")
-    press(page, "r")
+    page.get_by_role("button", name="Remove trim").click()
     pending(page, 0)
 
 
 def test_typed_text_is_never_lost_nor_misplaced(page, clips, tmp_path):
     page.on("dialog", lambda dialog: dialog.accept())
-    press(page, "e", "|", "Enter")
+    press(page, "Enter", "|", "Enter")
     expect(page.locator("#field-errors")).to_contain_text("The text holds a |")
     page.locator(".row", has_text="d.wav").click()
     expect(page.locator("#text")).to_have_value("This is d.wav.")
@@ -130,14 +136,14 @@ def test_typed_text_is_never_lost_nor_misplaced(page, clips, tmp_path):
     expect(page.locator("#text")).to_have_value("This is a.wav.|")
 
     page.route("**/edit", lambda route: route.abort())
-    press(page, "e", "Backspace", "!", "Enter")
+    press(page, "Enter", "Backspace", "!", "Enter")
     expect(page.locator("#field-errors")).to_contain_text("does not answer")
     page.unroute("**/edit")
     press(page, "Enter")
     pending(page, 1)
 
     # A run from outside finds that the recording has changed, while its text is being typed.
-    press(page, "e", *"late")
+    press(page, "Enter", *"late")
     catalog(tmp_path, [clips[0] | {"audio": "another"}, *clips[1:]])
     chosen(page, "b.wav")
     press(page, *"xe more")
@@ -153,7 +159,7 @@ def test_typed_text_is_never_lost_nor_misplaced(page, clips, tmp_path):
     assert logged(tmp_path) == [("a.wav", {"text": "This is a.wav.!"}), ("b.wav", {"text": "再见"})]
 
 
-def test_markup_stays_text_in_both_languages(visit, tmp_path):
+def test_markup_stays_text_in_every_language(visit, tmp_path):
     markup = "<b id=made>{n}</b>&amp;"
     fields = dict.fromkeys(("name", "key", "text", "speaker", "phones", "message", "reason"), markup)
     stale = {"source": markup, "start": None, "end": None, "changes": {"text": markup}, "cause": "gone"}
@@ -162,10 +168,11 @@ def test_markup_stays_text_in_both_languages(visit, tmp_path):
         words=[(markup, 0, 1, 1)],
         flags=[flag(), flag("duplicate", other=markup, measure="signature")],
     )
+    add_edit(tmp_path, Edit(Anchor(markup, "another", None, None), stale["changes"]))
     page = visit(catalog(tmp_path, [only | fields], stale_edits=[stale]), locale="zh-CN")
     expect(page.locator("#findings")).to_contain_text("语音仅比噪声高 12.0 dB")
     expect(page.locator("#findings")).to_contain_text(f"与 {markup} 是")
-    page.get_by_role("button", name="English").click()
+    page.locator("#switch-language").select_option("en")
     expect(page.locator("#findings")).to_contain_text("It is noisy.")
     pending(page, 0)
     page.get_by_role("button", name="1 edit fits no clip").click()
@@ -209,9 +216,12 @@ def test_a_cleaned_clip_plays_both_ways_and_the_checks_not_made_are_named(visit,
     page = visit(catalog(out, rows, unchecked=["voice", "music"]))
     expect(page.locator("#unchecked")).to_have_text("Not checked: other voices, music")
     page.locator(".row", has_text="a.wav").click()
-    with page.expect_response("**/cleaned") as answer:
-        page.get_by_role("button", name="Play cleaned").click()
-    assert answer.value.ok
-    expect(page.locator("#playhead")).to_be_visible()
+    expect(page.locator("#trim-end")).to_be_visible()
+    body, picture = watch_playing(page), page.locator("#spectrogram").evaluate("c => c.toDataURL()")
+    press(page, "ArrowRight", "ArrowRight", "c")
+    expect(page.get_by_role("button", name="Cleaned")).to_have_attribute("aria-pressed", "true")
+    expect(body).to_have_attribute("data-played", "0.2 2.0")
+    assert page.locator("#spectrogram").evaluate("c => c.toDataURL()") != picture
     page.locator(".row", has_text="b.wav").click()
-    expect(page.locator("#play-cleaned")).to_be_hidden()
+    expect(page.locator("#compare")).to_be_hidden()
+    expect(page.locator(".row", has_text="b.wav")).to_contain_text("Not fully checked")

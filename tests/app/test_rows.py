@@ -1,17 +1,12 @@
 """Listing and editing rows, and following what other processes do to the set."""
 
-import json
 import math
-import re
 
 import pytest
 
 from tests.app.support import catalog, client, flag, id_of, listed, logged, names, row
-from voxprep.app.server import STATIC
 from voxprep.reports.catalog import CATALOG, edit_of
 from voxprep.stages.edit.log import add_edit, read_edits
-from voxprep.stages.measure.flags import CAUSES
-from voxprep.stages.measure.scales import MEASURES
 
 ROWS = [
     row("take10", text="The ＦＥＲＲＹ leaves.", measures={"duration": 3.0, "snr": math.inf}),
@@ -70,14 +65,18 @@ def test_filters_and_counts_see_edits_that_are_not_yet_applied(api):
 
 def test_undo_and_redo(api, tmp_path):
     edit(api, "take2", trim=[0.5, 0.9])
-    assert api.post("undo").json() == {"id": id_of(api, "take2"), "source": "take2", "fields": ["trim"]}
+    undone = api.post("undo").json()
+    assert (undone["id"], undone["changes"]) == (id_of(api, "take2"), {"trim": [0.5, 0.9]})
     assert names(api, edit="pending") == []
     api.post("undo")
     assert (names(api, edit="pending"), logged(tmp_path)) == (["out"], [])
     assert api.post("undo").json()["code"] == "no-undo"
     api.post("redo")
     assert logged(tmp_path) == [("out", {"keep": False})]
+    # A new edit does not cost what was undone.
     edit(api, "copy", keep=False)
+    api.post("redo")
+    assert logged(tmp_path)[-1] == ("take2", {"trim": [0.5, 0.9]})
     assert api.post("redo").json()["code"] == "no-redo"
 
 
@@ -129,12 +128,12 @@ def test_changes_on_the_disk_are_noticed_and_damage_is_reported(api, tmp_path):
     assert api.get("state").json()["counts"]["edit"] == {"applied": 1, "pending": 1}
     good = (tmp_path / "edits.jsonl").read_bytes()
     (tmp_path / "edits.jsonl").write_bytes(good + b"oops\n")
-    assert "line 3" in api.get("state").json()["problem"]
+    assert "line 3" in api.get("state").json()["problem"]["en"]
     assert "line 3" in edit(api, "copy", keep=False).json()["error"]
     (tmp_path / "edits.jsonl").write_bytes(good)
     assert api.get("state").json()["problem"] is None
     (tmp_path / CATALOG).unlink()
-    assert "holds no set" in api.get("state").json()["problem"]
+    assert "holds no set" in api.get("state").json()["problem"]["en"]
     assert len(listed(api)) == len(ROWS)
 
 
@@ -143,12 +142,3 @@ def test_odd_sets(tmp_path):
     api = client(catalog(tmp_path, [row("caf\udce9", text="Hello.")]))
     assert edit(api, "caf\udce9", keep=False).status_code == 200
     assert names(api, status="excluded") == ["caf\udce9"]
-
-
-def test_chinese_lacks_nothing():
-    en, zh = (json.loads((STATIC / f"{code}.json").read_bytes()) for code in ("en", "zh"))
-    for key, text in en.items():
-        if not key.endswith(".one"):
-            assert set(re.findall("{.*?}", text)) == set(re.findall("{.*?}", zh[key])), key
-    assert {f"cause.{cause}" for cause in CAUSES} <= en.keys()
-    assert {f"measure.{name}" for name in MEASURES} <= zh.keys()

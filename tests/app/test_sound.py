@@ -29,6 +29,18 @@ def test_a_span_is_served_as_it_was_before_its_trim(tmp_path):
     assert samples == pytest.approx(soundfile.read(path)[0][80000:104000], abs=1e-4)
 
 
+def test_the_recording_around_a_clip_and_its_cleaned_sound_lie_at_their_times(tmp_path):
+    whole = soundfile.read(path := record(tmp_path / "long.flac", 8, 16000))[0]
+    cleaned = soundfile.read(record(tmp_path / ".voxprep/audio/c.wav", 1, 16000, seed=3))[0]
+    only = heard(path, start=5.0, end=6.5, span=[5.5, 6.5], cleaned=["c.wav", None, None])
+    api = client(catalog(tmp_path, [only]))
+    route = f"rows/{listed(api)[0]['id']}/audio?margin=2"
+    assert api.get(route).headers["x-start"] == "3.0"
+    assert decoded(api.get(route))[0] == pytest.approx(whole[48000:], abs=1e-4)
+    whole[88000:104000] = cleaned
+    assert decoded(api.get(f"{route}&cleaned=true"))[0] == pytest.approx(whole[48000:], abs=1e-4)
+
+
 def test_a_video_s_sound(tmp_path):
     samples = voice(3, 16000)
     with av.open(tmp_path / "film.mkv", "w") as film:

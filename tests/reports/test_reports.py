@@ -53,6 +53,23 @@ def test_the_page_sums_up_and_shows_text_as_text(voice):
     assert ("a.wav", "clipping") in [(doubt.name, doubt.reason) for doubt in report.flagged]
 
 
+def test_the_page_counts_exclusions_apart_and_gives_remedies_in_each_language(voice):
+    clip(voice, "a.wav")
+    voice.lines["gone"] = "gone.wav|ann|en|Not there."
+    voice.prepare()
+    voice.edit("b.wav", keep=False)
+    voice.prepare()
+    text = Page(voice.out).text
+    assert "1 skipped 1 excluded by you" in text and "excluded: 1" not in text
+    for remedy in (
+        "请降低增益重录",
+        "ゲインを下げて録り直す",
+        "找不到录音。请修正路径",
+        "録音が見つかりません",
+    ):
+        assert remedy in text
+
+
 def test_the_sheet_has_every_item_and_no_formula(voice):
     voice.lines |= {
         "a.wav": 'a.wav|@ann|en|=HYPERLINK("x") is said',
@@ -138,6 +155,8 @@ def test_coverage_counts_a_trainers_phones_and_a_correction_recomputes_only_them
     text = Page(voice.out).text
     # cat, sat, mat, went, at, ten
     assert "of 39 sounds" in text and " T 6 " in text and " ZH 0 " in text
+    assert "Before you train: The tokens come from a codebook" in text and str(tmp_path) not in text
+    assert "That is too little speech" in text.partition("Models and settings")[2]
     voice.edit("a.wav", text="The measure of a mat.")
     assert voxprep.prepare(**catalog(voice.out)[0]["arguments"], out=voice.out).computed == {"phonemes": 1}
     assert " ZH 1 " in Page(voice.out).text

@@ -12,10 +12,10 @@ from tests.stages.cut.conftest import asr, scripted  # noqa: F401
 from tests.stages.support import TEXTS, catalog, edit, reasons, sheet
 from tests.targets.rvc.conftest import project, speech  # noqa: F401
 from voxprep import Clip, TooManySkippedError
+from voxprep.app.listing import Query
 from voxprep.app.review import Review
-from voxprep.app.table import Query
 from voxprep.errors import InputError, OutputError, UsageError
-from voxprep.stages.edit.log import Anchor, Edit, add_edit, read_edits, undo_edit
+from voxprep.stages.edit.log import Anchor, Edit, add_edit, read_edits, undo_step
 
 
 def test_labels_change_in_the_set_and_never_in_the_list(voice):
@@ -53,10 +53,19 @@ def test_excluding_restoring_and_undoing(voice):
     assert (list(voice.listed()), reasons(report), report.computed) == (["c.wav"], ["excluded"] * 2, {})
     assert not list(voice.out.rglob("a.wav"))
     assert catalog(voice.out)[1]["a.wav"]["measures"]["duration"] == 1.5
-    assert undo_edit(voice.out).anchor.source == "b.wav"
+    assert undo_step(voice.out)[0].anchor.source == "b.wav"
     voice.edit("a.wav", keep=None)
     assert voice.prepare().computed == {"audio": 2}
     assert voice.texts() == TEXTS
+
+
+def test_an_excluded_clip_keeps_what_the_audit_found(voice):
+    voice.prepare(require="mos>0")
+    before = catalog(voice.out)[1]["a.wav"]
+    voice.edit("a.wav", keep=False)
+    voice.prepare()
+    after = catalog(voice.out)[1]["a.wav"]
+    assert "mos" in after["measures"] and after["flags"] == before["flags"] != []
 
 
 def test_edits_outlive_the_ledger_and_give_a_fresh_run_the_same_files(voice, tmp_path):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import secrets
 from dataclasses import dataclass
 
@@ -10,6 +11,8 @@ from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from voxprep.reports.wording import translated
 
 
 class Refusal(Exception):
@@ -22,6 +25,14 @@ class Refusal(Exception):
 
 
 _LARGEST_BODY = 1 << 20
+_LARGER_BODIES = {re.compile(r"/api/many/\w+$"): 64 << 20, re.compile(r"^/[^/]+/api/dropped/."): 1 << 40}
+"""For the ids of many clips, and for a recording that is dropped on the page."""
+_OLD_ADDRESS = """<!doctype html><html lang="en"><meta charset="utf-8"><title>voxprep</title>
+<main><h1>voxprep</h1>
+<p>This address is old or incomplete. Open the whole address that voxprep printed when it last started.
+<p lang="zh-Hans">此地址已失效或不完整。请打开 voxprep 最近一次启动时输出的完整地址。
+<p lang="ja">このアドレスは古いか、不完全です。voxprep が最後の起動時に表示したアドレス全体を開いてください。
+</main></html>"""
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -41,7 +52,8 @@ def as_json(content: object, status: int = 200) -> Response:
 
 
 def refused(refusal: Refusal) -> Response:
-    return as_json({"error": str(refusal), "code": refusal.code}, refusal.status)
+    words = translated(str(refusal))
+    return as_json({"error": str(refusal), "words": words, "code": refusal.code}, refusal.status)
 
 
 @dataclass(frozen=True)
@@ -53,12 +65,18 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_HEADERS)
+                headers = MutableHeaders(scope=message)
+                headers.update({name: value for name, value in _HEADERS.items() if name not in headers})
             await send(message)
 
         if scope["type"] == "http":
-            refusal = self._refusal(HTTPConnection(scope))
-            await (refused(refusal) if refusal else self.app)(scope, receive, with_headers)
+            request, answer = HTTPConnection(scope), self.app
+            if refusal := self._refusal(request):
+                is_opened = refusal.code == "token" and "text/html" in request.headers.get("accept", "")
+                answer = (
+                    Response(_OLD_ADDRESS, 403, media_type="text/html") if is_opened else refused(refusal)
+                )
+            await answer(scope, receive, with_headers)
 
     def _refusal(self, request: HTTPConnection) -> Refusal | None:
         headers, path = request.headers, request.scope["path"]
@@ -69,10 +87,11 @@ class Guard:
             return Refusal(403, "forbidden", "This server answers only its own page.")
         token = request.query_params.get("token", "") if path == "/" else path[1:].partition("/")[0]
         if not secrets.compare_digest(token.encode(errors="replace"), self.token.encode()):
-            return Refusal(
-                403, "token", "Open the whole address that voxprep review printed, with its token."
-            )
+            return Refusal(403, "token", "Open the whole address that voxprep printed, with its token.")
         length = headers.get("content-length", "0")
-        if "transfer-encoding" in headers or not length.isdecimal() or int(length) > _LARGEST_BODY:
-            return Refusal(413, "bad-request", "The request must give its length, of at most 1 MB.")
+        most = next((most for route, most in _LARGER_BODIES.items() if route.search(path)), _LARGEST_BODY)
+        if "transfer-encoding" in headers or not length.isdecimal() or int(length) > most:
+            return Refusal(
+                413, "bad-request", f"The request must give its length, of at most {most >> 20} MB."
+            )
         return None

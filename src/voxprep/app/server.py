@@ -1,119 +1,73 @@
-"""Serves the review page on this machine alone."""
+"""Serves the app, or the review page of one set, on this machine alone."""
 
 from __future__ import annotations
 
+import json
 import os
 import secrets
 import socket
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
 
 import uvicorn
-from fastapi import APIRouter, Body, FastAPI, Request, Response
-from fastapi import Path as Segment
+from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from pydantic import StringConstraints
 
 from voxprep.app.guard import Guard, Refusal, as_json, refused
+from voxprep.app.making_routes import making_routes
 from voxprep.app.review import Review
-from voxprep.app.sound import LONGEST_SECONDS, cleaned_wav_of, wav_of
-from voxprep.app.table import Query
-from voxprep.errors import UsageError, VoxprepError
-from voxprep.languages import LANGUAGES
-from voxprep.stages.measure.scales import MEASURES
+from voxprep.app.review_routes import review_routes
+from voxprep.app.sets import Sets
+from voxprep.errors import UsageError, VoxprepError, as_option, worded_by
+from voxprep.reports.wording import load_words
 
 STATIC = Path(__file__).with_name("static")
 # Not from `mimetypes`, which on Windows believes the registry.
-_TYPES = {".js": "text/javascript", ".css": "text/css", ".json": "application/json", ".svg": "image/svg+xml"}
-_ID = "^[0-9a-f]{16}$"
-_MOST_ROWS = 500
-
-Id = Annotated[str, Segment(pattern=_ID)]
-Ids = Annotated[list[Annotated[str, StringConstraints(pattern=_ID)]], Body(max_length=_MOST_ROWS)]
+_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+_HOST = "127.0.0.1"
 
 
-def make_app(review: Review, token: str, port: int) -> Guard:
+def make_app(served: Review | Sets, token: str, port: int) -> Guard:
+    """With one set's `Review`, nothing else on the machine can be reached."""
     app = FastAPI(openapi_url=None, redirect_slashes=False)
     for kind in (Refusal, VoxprepError, RequestValidationError):
         app.add_exception_handler(kind, _explain)
-    page = (STATIC / "index.html").read_text("utf-8").replace("{token}", token)
-    files = {path.name: path for path in STATIC.iterdir() if path.suffix in _TYPES}
+    files = {path.relative_to(STATIC).as_posix(): path for path in STATIC.rglob("*") if path.suffix in _TYPES}
 
-    @app.get("/")
-    def index() -> Response:
-        return Response(page, media_type="text/html")
+    def page(name: str, api: str, home: str = "") -> Response:
+        text = (STATIC / name / "index.html").read_text("utf-8")
+        text = text.replace("{api}", f"/{token}/{api}/").replace("{home}", home).replace("{token}", token)
+        return Response(text, media_type="text/html")
 
-    @app.get(f"/{token}/static/{{name}}")
+    @app.get(f"/{token}/static/words.json")
+    def words() -> Response:
+        own = (json.loads((STATIC / name).read_bytes()) for name in ("review/words.json", "home/words.json"))
+        return as_json({key: texts for part in (load_words("clips"), *own) for key, texts in part.items()})
+
+    @app.get(f"/{token}/static/{{name:path}}")
     def static(name: str) -> Response:
         if name not in files:
             raise Refusal(404, "bad-request", "There is no such file.")
         return Response(files[name].read_bytes(), media_type=_TYPES[files[name].suffix])
 
-    app.include_router(_routes(review), prefix=f"/{token}/api")
+    if isinstance(served, Review):
+        app.get("/")(lambda: page("review", "api"))
+        app.include_router(review_routes(lambda: served), prefix=f"/{token}/api")
+        return Guard(app, token, port)
+
+    def find(set_id: str) -> Review:
+        return served.review(set_id)
+
+    @app.get(f"/{token}/sets/{{set_id}}/")
+    def review_page(set_id: str) -> Response:
+        served.job(set_id)
+        return page("review", f"sets/{set_id}/api", f"/?token={token}#set={set_id}")
+
+    app.get("/")(lambda: page("home", "api"))
+    app.include_router(making_routes(served), prefix=f"/{token}/api")
+    app.include_router(review_routes(find), prefix=f"/{token}/sets/{{set_id}}/api")
     return Guard(app, token, port)
-
-
-def _routes(review: Review) -> APIRouter:
-    routes = APIRouter()
-
-    @routes.get("/terms")
-    def terms() -> Response:
-        measures = {name: asdict(scale) for name, scale in MEASURES.items()}
-        return as_json({"measures": measures, "languages": [*LANGUAGES], "longest": LONGEST_SECONDS})
-
-    @routes.get("/state")
-    def state() -> Response:
-        return as_json(review.state())
-
-    @routes.post("/order")
-    def order(query: Query) -> Response:
-        """Eight bytes a row. The page keeps them, so that no edit moves a row while it is worked on."""
-        return Response(review.order(query).astype("<u8").tobytes(), media_type="application/octet-stream")
-
-    @routes.post("/rows")
-    def rows(ids: Ids) -> Response:
-        return as_json(review.rows(ids))
-
-    @routes.get("/rows/{id}/audio")
-    def audio(id: Id) -> Response:
-        wav, goes_on = wav_of(review.row(id))
-        return Response(wav, media_type="audio/wav", headers={"X-Goes-On": str(int(goes_on))})
-
-    @routes.get("/rows/{id}/cleaned")
-    def cleaned(id: Id) -> Response:
-        return Response(cleaned_wav_of(review.row(id), review.out), media_type="audio/wav")
-
-    @routes.get("/rows/{id}/original")
-    def original(id: Id) -> Response:
-        return as_json({"id": review.original(id)})
-
-    @routes.post("/rows/{id}/edit")
-    def edit(id: Id, changes: Annotated[dict[str, Any], Body()]) -> Response:
-        review.edit(id, changes)
-        return as_json(review.rows([id]))
-
-    @routes.post("/undo")
-    def undo() -> Response:
-        return as_json(review.undo())
-
-    @routes.post("/redo")
-    def redo() -> Response:
-        return as_json(review.redo())
-
-    @routes.post("/apply")
-    def apply() -> Response:
-        review.start_apply()
-        return as_json(review.apply.state)
-
-    @routes.post("/apply/stop")
-    def stop() -> Response:
-        review.apply.stop()
-        return as_json(review.apply.state)
-
-    return routes
 
 
 def _explain(_: Request, error: Exception) -> Response:
@@ -122,20 +76,21 @@ def _explain(_: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
         return refused(Refusal(400, "bad-request", f"{'.'.join(map(str, first['loc']))}: {first['msg']}."))
-    if isinstance(error, UsageError):
-        return refused(Refusal(422, "bad-edit", str(error)))
-    return refused(Refusal(409, "folder", str(error)))
+    with worded_by(as_option):
+        is_usage = isinstance(error, UsageError)
+        return refused(
+            Refusal(422, "bad-value", str(error)) if is_usage else Refusal(409, "folder", str(error))
+        )
 
 
-_HOST = "127.0.0.1"
-
-
-def serve(out: Path, port: int, announce: Callable[[str], None]) -> None:
-    """Until Ctrl-C. `announce` is given the page's address once it can be opened. Port 0 is any free one."""
-    with _listening(port) as listener:
-        review, token, port = Review(out), secrets.token_urlsafe(24), listener.getsockname()[1]
+def serve(
+    served: Review | Sets, port: int, announce: Callable[[str], None], *, or_any_port: bool = False
+) -> None:
+    """Serve until Ctrl-C. `announce` is given the page's address once it can be opened. Port 0 is any."""
+    with _listening(port, or_any_port) as listener:
+        token, port = secrets.token_urlsafe(24), listener.getsockname()[1]
         config = uvicorn.Config(
-            make_app(review, token, port),
+            make_app(served, token, port),
             log_level="warning",
             access_log=False,
             lifespan="off",
@@ -149,13 +104,15 @@ def serve(out: Path, port: int, announce: Callable[[str], None]) -> None:
                 announce(f"http://{_HOST}:{port}/?token={token}")
                 uvicorn.Server(config).run([listener])
         finally:
-            review.apply.stop()
+            (served.job if isinstance(served, Review) else served).stop()
 
 
-def _listening(port: int) -> socket.socket:
+def _listening(port: int, or_any: bool) -> socket.socket:
     try:
         listener = socket.create_server((_HOST, port))
     except OSError as error:
+        if or_any:
+            return _listening(0, or_any=False)
         raise VoxprepError(
             f"Port {port} cannot be used: {os.strerror(error.errno or 0)}. "
             "Give another with --port, or leave it out for a free one."

@@ -1,57 +1,46 @@
-"""Holds the catalog's rows, and chooses which of them the page lists."""
+"""Holds the catalog's rows, in columns that follow the edits."""
 
 from __future__ import annotations
 
-import hashlib
-import marshal
-import math
-import re
+import json
 import tempfile
 import unicodedata
 import weakref
+import zlib
 from array import array
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal, cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict
 
-from voxprep.app.guard import Refusal
-from voxprep.app.rows import STATUSES, status_of, written
-from voxprep.errors import InputError
-from voxprep.reports.catalog import CATALOG, Header, Row, anchor_of, open_catalog
+from voxprep.app.rows import flags_of, status_of, written
+from voxprep.errors import InputError, OutputError
+from voxprep.reports.catalog import CATALOG, Row, anchor_of, encode_row, open_lines
+from voxprep.reports.index import Index
 from voxprep.stages.edit.log import Anchor, Changes
 from voxprep.stages.measure.scales import MEASURES
 
-_UNMEASURED = [math.nan] * len(MEASURES)
-
 
 def folded(text: str) -> str:
-    """For searching: without case, and with full-width letters as plain ones."""
+    """Fold a text for searching: without case, and with full-width letters as plain ones."""
     return unicodedata.normalize("NFKC", text).casefold()
-
-
-def _hash(*parts: object) -> int:
-    return int.from_bytes(hashlib.blake2b(ascii(parts).encode(), digest_size=8).digest())
-
-
-def _anchor_hash(anchor: Anchor) -> int:
-    source, audio, start, end, *sound = anchor
-    return _hash(source, audio, *sound, *(None if time is None else float(time) for time in (start, end)))
 
 
 class Labels:
     """A column of few distinct values, each held once."""
 
-    def __init__(self) -> None:
-        self.codes = array("I")
+    def __init__(self, values: Iterable[str | None]) -> None:
         self.known: dict[str, int] = {}
+        self.codes = array("I", [self.known.setdefault(value or "", len(self.known)) for value in values])
 
     def put(self, index: int, value: str | None) -> None:
-        self.codes[index : index + 1] = array("I", [self.known.setdefault(value or "", len(self.known))])
+        if index == len(self.codes):
+            self.codes.append(0)
+        self.codes[index] = self.known.setdefault(value or "", len(self.known))
 
     def among(self, values: Iterable[str]) -> NDArray[np.bool_]:
         return np.isin(self.codes, [self.known[value] for value in values if value in self.known])
@@ -67,161 +56,137 @@ class Labels:
 
 
 class ClipTable:
-    """A row's id hashes its recording's path, content and span, so no later run gives it to another clip."""
+    """The catalog's rows, followed by those of the clips that edits have made since."""
 
     def __init__(self, out: Path) -> None:
         # A copy, since a run replaces the catalog, which on Windows it cannot do to an open file.
-        self._spool = tempfile.TemporaryFile()  # noqa: SIM115
+        self._spool, checksum = tempfile.TemporaryFile(), 0  # noqa: SIM115
         weakref.finalize(self, self._spool.close)
-        self._offsets = array("Q", [0])
-        self._anchors, self._wholes = array("Q"), array("Q")
-        self.names: list[str] = []
-        self.searched: list[str] = []
-        """Each row's text, name, speaker and recording, folded."""
-        self.labels = {
-            name: Labels() for name in ("status", "reason", "causes", "speaker", "language", "edit")
-        }
-        self.severity, self._measures = array("f"), array("f")
-        with open_catalog(out) as (header, rows):
-            try:
-                self._fill(header, rows)
-            except (KeyError, TypeError, AttributeError):
-                raise InputError(f"{out / CATALOG} is damaged. Run voxprep prepare again.") from None
-        self.ids = self._distinct_ids()
+        with open_lines(out) as (self.header, file):
+            while block := file.read(1 << 20):
+                self._spool.write(block)
+                checksum = zlib.crc32(block, checksum)
+        self.index = Index.load(out, checksum) or self._scanned(out)
+        self.columns = columns = self.index.columns
+        self.ids = _distinct(self.index.ids)
+        self._at: defaultdict[tuple[Any, ...], list[int]] = defaultdict(list)
+        for index, anchor in enumerate(zip(*(columns[name] for name in _ANCHOR), strict=True)):
+            self._at[anchor].append(index)
+            if (whole := columns["whole"][index]) and tuple(whole) != anchor[2:4]:
+                self._at[*anchor[:2], *whole, *anchor[4:]].append(index)
+        self.places = list(range(len(self.ids)))
+        """Each row's place in the input's order."""
+        self.texts: list[str | None] = list(columns["text"])
+        parts = zip(self.texts, columns["name"], columns["speaker"], columns["key"], strict=True)
+        self.searched = [_searched(*own) for own in parts]
+        found = zip(columns["reason"], columns["causes"], strict=True)
+        self.labels = {name: Labels(columns[name]) for name in ("reason", "causes", "speaker", "language")}
+        self.labels["status"] = Labels("skipped" if r else "flagged" if c else "fine" for r, c in found)
+        self.labels["edit"] = Labels([None] * len(self.ids))
+        self._sorted_ids()
+
+    def _scanned(self, out: Path) -> Index:
+        index = Index()
+        self._spool.seek(0)
+        try:
+            for line in self._spool:
+                index.add(json.loads(line), line)
+        except (KeyError, TypeError, AttributeError, ValueError):
+            raise InputError(f"{out / CATALOG} is damaged. Run voxprep prepare again.") from None
+        with suppress(OutputError):
+            index.save(out)
+        return index
+
+    def _sorted_ids(self) -> None:
         self._by_id = np.argsort(self.ids)
+        self._ranked = self.ids[self._by_id]
 
-    def _fill(self, header: Header, rows: Iterable[Row]) -> None:
-        self.header = header
-        for index, row in enumerate(rows):
-            self._offsets.append(self._offsets[-1] + self._spool.write(marshal.dumps(cast("Any", row))))
-            if row["audio"]:
-                anchor = _anchor_hash(anchor_of(row, ""))
-            else:
-                anchor = _hash(row["key"], row["listed_in"], row["line"], row["text"], row["message"])
-            self._anchors.append(anchor)
-            self._wholes.append(_anchor_hash(anchor_of(row, "speaker")) if row["whole"] else anchor)
-            self.names.append(row["name"])
-            self.labels["causes"].put(index, " ".join(sorted({flag["cause"] for flag in row["flags"]})))
-            self.severity.append(sum(flag["severity"] / 10**n for n, flag in enumerate(row["flags"])))
-            values = map(row["measures"].get, MEASURES, _UNMEASURED)
-            self._measures.extend([math.nan if value is None else value for value in values])
-            self.set_edit(index, row, row["edit"])
+    def append(self, row: Row, beside: int) -> None:
+        """Add a row, at another's place in the input's order. `set_edit` must follow."""
+        self._spool.seek(self.index.ends[-1])
+        self._spool.write(line := encode_row(row))
+        self.index.add(row, line)
+        self._at[anchor_of(row, "")].append(len(self.ids))
+        self.ids = np.append(self.ids, np.uint64(self.index.ids[-1]))
+        self._sorted_ids()
+        self.places.append(self.places[beside])
+        self.texts.append(None)
+        self.searched.append("")
+        for labels in self.labels.values():
+            labels.put(len(self.ids) - 1, None)
 
-    def _distinct_ids(self) -> NDArray[np.uint64]:
-        """A clip that is listed twice has two rows."""
-        ids = np.array(self._anchors, np.uint64)
-        order = np.argsort(ids, kind="stable")
-        ranked = ids[order]
-        ids[order] += (np.arange(len(ids)) - np.searchsorted(ranked, ranked)).astype(np.uint64)
-        return ids
-
-    def set_edit(self, index: int, row: Row, edit: Changes) -> None:
-        """Let searches and filters see the row with this edit."""
+    def set_edit(self, index: int, row: Row, edit: Changes) -> bool:
+        """Let searches and filters see a row with this edit. Tell whether the row has come or gone."""
+        if row["flags"] and edit.get("text") != row["edit"].get("text"):
+            row = self.row(index)
         now, status, labels = written(row, edit), status_of(row, edit), self.labels
+        was_listed = labels["status"].codes[index] != labels["status"].known.get("")
         labels["status"].put(index, status)
         labels["reason"].put(index, row["reason"] if status == "skipped" else None)
-        labels["speaker"].put(index, now["speaker"])
-        labels["language"].put(index, now["language"])
-        labels["edit"].put(index, "pending" if edit != row["edit"] else "applied" if edit else None)
-        parts = (now["text"] or "", row["name"], now["speaker"] or "", row["key"])
-        self.searched[index : index + 1] = [folded("\n".join(parts))]
+        labels["causes"].put(index, status and " ".join(flag["cause"] for flag in flags_of(row, edit)))
+        labels["speaker"].put(index, status and now["speaker"])
+        labels["language"].put(index, status and now["language"])
+        labels["edit"].put(
+            index, status and ("pending" if edit != row["edit"] else "applied" if edit else "")
+        )
+        self.texts[index] = now["text"]
+        self.searched[index] = _searched(now["text"], row["name"], now["speaker"], row["key"])
+        return was_listed != bool(status)
 
     def row(self, index: int) -> Row:
-        start, end = self._offsets[index : index + 2]
+        start, end = self.index.ends[index : index + 2]
         self._spool.seek(start)
-        row: Row = marshal.loads(self._spool.read(end - start))
+        row: Row = json.loads(self._spool.read(end - start))
         return row
+
+    def brief(self, index: int) -> Row:
+        """Give the part of a row that edits need, several times as fast as `row` gives all of it."""
+        row = {name: column[index] for name, column in self.columns.items()}
+        row["edit"], row["unedited"] = row["edit"] or {}, row["unedited"] or {}
+        row["selection"] = (row["track"] - 1,)
+        row["flags"] = [{"cause": cause} for cause in row["causes"].split()]
+        return cast("Row", row)
 
     def id_at(self, index: int) -> str:
         return f"{self.ids[index]:016x}"
 
+    def indices_of(self, ids: NDArray[np.uint64]) -> list[int]:
+        """Give the rows that have these ids, leaving out those that are gone or not listed."""
+        if not len(self.ids):
+            return []
+        found = self._by_id[np.searchsorted(self._ranked, ids).clip(max=len(self.ids) - 1)]
+        is_there = (self.ids[found] == ids) & ~self.labels["status"].among([""])[found]
+        return list(found[is_there].tolist())
+
     def index_of(self, id: str) -> int | None:
-        wanted = np.uint64(int(id, 16))
-        found = self._by_id[np.searchsorted(self.ids, wanted, sorter=self._by_id) :][:1]
-        return int(found[0]) if len(found) and self.ids[found[0]] == wanted else None
+        wanted, status = np.uint64(int(id, 16)), self.labels["status"]
+        found = self._by_id[np.searchsorted(self._ranked, wanted) :][:1].tolist()
+        is_there = found and self.ids[found[0]] == wanted and status.codes[found[0]] != status.known.get("")
+        return found[0] if is_there else None
 
-    def rows_at(self, anchors: Iterable[Anchor]) -> list[int]:
-        """The rows that edits with these anchors concern."""
-        hashes = np.array([_anchor_hash(anchor) for anchor in anchors], np.uint64)
-        return np.flatnonzero(np.isin(self._anchors, hashes) | np.isin(self._wholes, hashes)).tolist()
+    def rows_at(self, anchor: Anchor) -> list[int]:
+        """Give the rows that an edit with this anchor concerns."""
+        return self._at.get(anchor, [])
 
-    def rows_of(self, source: str) -> list[int]:
-        """The rows that play this recording."""
-        name = folded(Path(source).name)
-        likely = (index for index, searched in enumerate(self.searched) if name in searched)
-        rows = ((index, self.row(index)) for index in likely)
-        return [index for index, row in rows if row["audio"] and row["source"] == source]
+    def rows_of(self, key: str) -> list[int]:
+        """Give the rows of the recording with this path from the input's folder."""
+        return [index for index, own in enumerate(self.columns["key"]) if own == key]
 
     def measure(self, name: str) -> NDArray[np.float32]:
-        return np.asarray(self._measures, np.float32)[list(MEASURES).index(name) :: len(MEASURES)]
-
-    def status_ranks(self) -> NDArray[np.intp]:
-        return self.labels["status"].ranks(STATUSES)
+        return np.asarray(self.index.measures, np.float32)[list(MEASURES).index(name) :: len(MEASURES)]
 
 
-_DIGITS = re.compile(r"\d+")
+_ANCHOR = ("key", "audio", "start", "end", "channel", "track")
 
 
-class Query(BaseModel):
-    """An empty filter lets every row through."""
-
-    model_config = ConfigDict(extra="forbid")
-
-    search: str = ""
-    status: Literal["", "kept", "flagged", "fine", "skipped", "excluded"] = ""
-    cause: str = ""
-    reason: str = ""
-    speaker: str = ""
-    language: str = ""
-    edit: Literal["", "any", "pending"] = ""
-    sort: str = "worst"
-    reverse: bool = False
+def _searched(text: str | None, name: str, speaker: str | None, key: str) -> str:
+    return folded(f"{text or ''}\n{name}\n{speaker or ''}\n{key}")
 
 
-def listed(table: ClipTable, query: Query) -> NDArray[np.uint64]:
-    """The ids of the rows that match. Rows that tie stay in the input's order."""
-    labels = table.labels
-    wanted = {
-        "status": ["flagged", "fine"] if query.status == "kept" else [query.status],
-        "causes": [causes for causes in labels["causes"].known if query.cause in causes.split()],
-        "edit": ["pending", "applied"] if query.edit == "any" else [query.edit],
-    }
-    matches = np.ones(len(table.ids), np.bool_)
-    for name, column in labels.items():
-        if value := getattr(query, "cause" if name == "causes" else name):
-            matches &= column.among(wanted.get(name, [value]))
-    found = np.flatnonzero(matches).tolist()
-    for word in set(folded(query.search).split()):
-        found = [index for index in found if word in table.searched[index]]
-    rows = np.array(found, np.intp)
-    keys = _keys(table, rows, query.sort)
-    return table.ids[rows[np.argsort(-keys if query.reverse else keys, kind="stable")]]
-
-
-def _keys(table: ClipTable, rows: NDArray[np.intp], sort: str) -> NDArray[Any]:
-    if sort == "input":
-        return rows
-    if sort == "worst":
-        return (100 * table.status_ranks() - np.asarray(table.severity, np.float64))[rows]
-    if sort in MEASURES:
-        return table.measure(sort)[rows]
-    if sort in ("speaker", "language"):
-        return table.labels[sort].ranks(sorted(table.labels[sort].known, key=_natural))[rows]
-    if sort in ("name", "text"):
-        texts = [_natural(table.names[i]) if sort == "name" else table.searched[i] for i in rows.tolist()]
-        return np.argsort(sorted(range(len(texts)), key=texts.__getitem__))
-    raise Refusal(400, "bad-request", f"The clips cannot be sorted by {sort!r}.")
-
-
-def _natural(name: str) -> str:
-    """Puts take2 before take10."""
-    return _DIGITS.sub(lambda digits: digits[0].zfill(12), name.casefold())
-
-
-def counts(table: ClipTable) -> dict[str, dict[str, int]]:
-    """How many rows each value of each filter has."""
-    found = {name: column.counts() for name, column in table.labels.items()}
-    causes: Counter[str] = Counter()
-    for together, number in found.pop("causes").items():
-        causes.update(dict.fromkeys(together.split(), number))
-    return found | {"cause": dict(causes.most_common())}
+def _distinct(hashes: Iterable[int]) -> NDArray[np.uint64]:
+    """Make ids from hashes. A clip that is listed twice has two rows with one hash."""
+    ids = np.array(hashes, np.uint64)
+    order = np.argsort(ids, kind="stable")
+    ranked = ids[order]
+    ids[order] += (np.arange(len(ids)) - np.searchsorted(ranked, ranked)).astype(np.uint64)
+    return ids

@@ -12,10 +12,9 @@ from typing import Annotated
 
 import typer
 
-from voxprep.cli import check, clips, compat, demo, phonemes, prepare
+from voxprep.cli import browser, check, clips, compat, demo, phonemes, prepare
 from voxprep.cli.doctor import doctor
 from voxprep.cli.options import PlainCommand, PlainGroup, add_command
-from voxprep.cli.review import review
 from voxprep.engine.interrupts import stopping_on_signals
 from voxprep.errors import as_option, worded_by
 
@@ -26,6 +25,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command(cls=PlainCommand)(browser.app)
 add_command(app, demo.demo, demo.options)
 add_command(app, prepare.prepare, prepare.prepare_options)
 add_command(app, prepare.update, prepare.update_options)
@@ -33,7 +33,7 @@ add_command(app, prepare.align, prepare.align_options)
 add_command(app, check.check, check.options)
 add_command(app, clips.clips, clips.options)
 add_command(app, phonemes.phonemes, phonemes.options)
-app.command(cls=PlainCommand)(review)
+app.command(cls=PlainCommand)(browser.review)
 app.command(cls=PlainCommand)(doctor)
 app.command(cls=PlainCommand, context_settings=compat.SETTINGS)(compat.compat)
 

@@ -54,6 +54,8 @@ class Row(TypedDict):
     speaker: str | None
     edit: Changes
     """The edits that were applied."""
+    is_made: NotRequired[bool]
+    """Whether the user made the clip, by splitting or merging others."""
     unedited: dict[str, str | None]
     """What the input gives for the text, language and speaker, where `edit` changes them."""
     reason: str | None
@@ -62,6 +64,8 @@ class Row(TypedDict):
     measures: dict[str, float]
     flags: list[dict[str, Any]]
     """The fields of each `Flag`, the worst first."""
+    doubts: NotRequired[list[dict[str, Any]]]
+    """The doubtful words: `start` and `end` in the text, `word`, what was `heard`, and `at` what second."""
     phones: str | None
     """Joined by spaces."""
     words: list[tuple[str, float, float, float]] | None
@@ -81,7 +85,13 @@ class Header(TypedDict):
     """The fields of an edit that mean something to this target."""
     stale_edits: list[dict[str, Any]]
     """The fields of a `StaleEdit` for each edit that fits no clip."""
+    loose_edits: NotRequired[list[tuple[Anchor, Changes]]]
+    """The edits that have no row of their own: those, and any that hold for other clips in their time."""
+    is_written: NotRequired[bool]
+    """False if no clip was kept. The trainer's files are then those of an earlier run, or there are none."""
     unchecked: NotRequired[list[str]]
+    summary: NotRequired[dict[str, Any]]
+    """The report's `seconds`, `voices`, `notes` and `next`, and what it says of the amount of speech."""
 
 
 def edit_of(row: Row, changes: Changes) -> Edit:
@@ -107,12 +117,19 @@ def write_catalog(out: Path, header: Header, rows: Iterable[bytes]) -> Stamp:
 @contextmanager
 def open_catalog(out: Path) -> Iterator[tuple[Header, Iterator[Row]]]:
     """Raises `InputError` if there is none, or if it is damaged."""
+    with open_lines(out) as (header, file):
+        yield header, map(json.loads, file)
+
+
+@contextmanager
+def open_lines(out: Path) -> Iterator[tuple[Header, BinaryIO]]:
+    """Give the header, and the file from its first row on."""
     remedy = "Run voxprep prepare into this folder first."
     if (out / UNFINISHED).exists():
         remedy = "The set is unfinished: run voxprep update on it, or wait for the run that is working in it."
     try:
         with (out / CATALOG).open("rb") as file:
-            yield _header(file), map(json.loads, file)
+            yield _header(file), file
     except (FileNotFoundError, NotADirectoryError):
         raise InputError(f"{out} holds no set to review. {remedy}") from None
     except OSError as error:

@@ -1,4 +1,4 @@
-"""Renders `report.html`, which is one file with no script and loads nothing."""
+"""Renders `report.html`, which is one file in three languages, with no script, and loads nothing."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ import numpy as np
 
 from voxprep.reports.catalog import Row
 from voxprep.reports.tally import Tally
+from voxprep.reports.wording import LANGUAGES, Wording, breaks_training
 from voxprep.stages.measure.scales import MEASURES, Scale
 
 RARE = 5
@@ -77,31 +78,29 @@ def render_page(tally: Tally, sounds: Callable[[str], Mapping[str, str]], about:
             languages[language] = languages.get(language, 0) + share.seconds
     page = _template().render(
         about,
+        wordings=list(map(Wording, LANGUAGES)),
+        warnings=list(filter(breaks_training, about["notes"])),
+        notes=[note for note in about["notes"] if not breaks_training(note)],
         tally=tally,
         kept=sum(share.clips for _, share in shares),
         flagged=sum(share.flagged for _, share in shares),
         shares=shares[:_SHARES_SHOWN],
         more_shares=len(shares[_SHARES_SHOWN:]),
         languages=languages,
-        histograms=[histogram(tally.measures[n], s) for n, s in MEASURES.items() if n in tally.measures],
+        histograms={n: histogram(tally.measures[n], s) for n, s in MEASURES.items() if n in tally.measures},
         coverages={code: coverage(phones, sounds(code)) for code, phones in sorted(tally.phones.items())},
         rare=RARE,
     )
     return page.encode(errors="backslashreplace")
 
 
-def _length_of_time(seconds: float) -> str:
-    if seconds < 60:
-        return f"{seconds:.1f} s"
-    return f"{seconds / 60:.1f} min" if seconds < 3600 else f"{seconds / 3600:,.1f} h"
-
-
-def _place(row: Row) -> str:
-    line = (
-        f"{PurePath(row['listed_in']).name}, line {row['line']}" if row["listed_in"] and row["line"] else ""
-    )
-    span = f"{row['start']:.2f} to {row['end']:.2f} s" if None not in (row["start"], row["end"]) else ""
-    return "; ".join(filter(None, [line, span]))
+def _place(row: Row, t: Wording) -> str:
+    parts = []
+    if row["listed_in"] and row["line"]:
+        parts.append(t("line", list=PurePath(row["listed_in"]).name, line=str(row["line"])))
+    if None not in (row["start"], row["end"]):
+        parts.append(t("span", start=f"{row['start']:.2f}", end=f"{row['end']:.2f}"))
+    return "; ".join(parts)
 
 
 def _shown(value: Any) -> str:
@@ -117,6 +116,6 @@ def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters |= {"length_of_time": _length_of_time, "place": _place, "shown": _shown}
+    environment.filters |= {"place": _place, "shown": _shown}
     environment.filters["number"] = "{:,}".format
     return environment.from_string(resources.files(__package__).joinpath("page.html").read_text("utf-8"))

@@ -21,6 +21,7 @@ class Shortener:
 
     root: Path
     out: Path
+    trainer: Path | None = None
 
     def text(self, text: str) -> str:
         if "/" not in text and "\\" not in text:
@@ -33,6 +34,16 @@ class Shortener:
         relative = path.removeprefix(f"{self.out}{os.sep}").removeprefix(f"{self.root}{os.sep}")
         is_absolute = relative.startswith(("/", "\\")) or relative[1:3] in (":/", ":\\")
         return PureWindowsPath(relative).name if is_absolute else relative.replace(os.sep, "/")
+
+    def command(self, line: str) -> str:
+        """Write OUT for the set's folder and TRAINER for the trainer's. Other paths lose their folders."""
+        named = sorted(
+            {self.out: "OUT", self.trainer: "TRAINER"}.items(), key=lambda entry: -len(str(entry[0]))
+        )
+        for folder, name in named:
+            for form in (str(folder), folder.as_posix()) if folder else ():
+                line = re.sub(rf"{re.escape(form)}(?![\w.-])", name, line)
+        return re.sub(r"(?<![\w.:/\\])(?:[A-Za-z]:)?[\\/](?:[^\s'\"\\/]+[\\/])+", "…/", line)
 
     def within(self, value: Any) -> Any:
         """Shorten the strings in settings, any of which may be a path."""

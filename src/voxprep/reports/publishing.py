@@ -14,21 +14,23 @@ from voxprep.engine.ledger import Result
 from voxprep.engine.lists import replace_lists
 from voxprep.engine.ownership import are_intact
 from voxprep.engine.plan import WHOLE_SET
-from voxprep.engine.report import CHECKS, Flagged, Report
+from voxprep.engine.report import Flagged, Report
 from voxprep.engine.run import Run
 from voxprep.engine.stages import Stages, flattened
 from voxprep.engine.state import State
 from voxprep.errors import OutputError, as_option, word, worded_by
 from voxprep.reports import catalog
 from voxprep.reports.catalog import Header
+from voxprep.reports.index import Index
 from voxprep.reports.paths import Shortener
 from voxprep.reports.rows import Outcome
 from voxprep.reports.tally import Doubt, Tally
+from voxprep.stages.edit.log import MADE, REPLACED, Anchor, Changes, merged
 
 PAGE, SHEET = "report.html", "clips.csv"
 FILES = (catalog.CATALOG, PAGE, SHEET)
 STEP = "reports"
-_REVISION = 2
+_REVISION = 4
 """Raised whenever the same clips would give other rows, flags or reports."""
 _UNREPORTED = ("target", "version")
 
@@ -78,6 +80,7 @@ def publish(about: About, outcome: Outcome, run: Run, state: State) -> None:
         about.notes,
         about.stale_edits,
         _listened(run.report),
+        _conclusion(run.report),
     ]
     digest = fingerprints.digest([release, _REVISION, str(run.out), facts, outcome.digest()])
     stored = run.ledger.results[STEP].get(WHOLE_SET)
@@ -95,8 +98,12 @@ def _listened(report: Report) -> dict[str, Any]:
     return {
         "voices": [(voice.number, voice.name, voice.seconds, voice.kept) for voice in report.voices],
         "cleaned": report.cleaned,
-        "unchecked": [CHECKS[name] for name in report.unchecked],
+        "unchecked": report.unchecked,
     }
+
+
+def _conclusion(report: Report) -> dict[str, Any]:
+    return {name: getattr(report, name) for name in ("advised_minutes", "enough", "missing_sounds", "next")}
 
 
 def _write(
@@ -107,14 +114,23 @@ def _write(
     from voxprep.reports.sheet import Sheet
 
     measured, flags = outcome.judge()
-    sheet, tally, short = Sheet(), Tally(), Shortener(about.root, run.out)
+    sheet, tally, index, trainer = Sheet(), Tally(), Index(), about.arguments.get("trainer")
+    short = Shortener(about.root, run.out, trainer and Path(trainer))
+    notes = list(map(word, about.notes))
 
     def lines() -> Iterator[bytes]:
         for row in outcome.rows(measured, flags):
+            if (cut := row["edit"].get("cut")) == MADE:
+                row["is_made"] = True
+            if not outcome.kept:
+                row["edit"] = {}
+            index.add(row, line := catalog.encode_row(row))
+            yield line
+            if cut == REPLACED:
+                continue
             sheet.add(shared := short.row(row))
             # Flags name their recordings in full, for the run's own report.
             tally.add(shared if row["reason"] else row)
-            yield catalog.encode_row(row)
 
     header = Header(
         format=catalog.FORMAT,
@@ -122,12 +138,20 @@ def _write(
         arguments=about.arguments,
         out=str(run.out),
         target=about.target,
-        editable=about.editable,
+        editable=[field for field in about.editable if field != "cut" or not outcome.in_pieces],
         stale_edits=about.stale_edits,
+        loose_edits=_loose_edits(outcome),
+        is_written=bool(outcome.kept),
         unchecked=run.report.unchecked,
+        summary={
+            **{"kept": len(outcome.kept), "seconds": about.seconds, "notes": notes},
+            **_listened(run.report),
+            **_conclusion(run.report),
+        },
     )
     stamps = {catalog.CATALOG: catalog.write_catalog(run.out, header, lines())}
     measured.clear()
+    index.save(run.out)
     facts = {
         "target": about.target,
         "version": about.version,
@@ -135,12 +159,25 @@ def _write(
         **_listened(run.report),
         "seconds": about.seconds,
         **short.within({"options": about.options(), "settings": about.settings(), "models": about.models}),
-        "notes": [short.text(word(note)) for note in about.notes],
+        "notes": list(map(short.text, notes)),
+        **_conclusion(run.report) | {"next": [short.command(line) for line in run.report.next]},
         "stale_edits": [edit | {"source": short.path(edit["source"])} for edit in about.stale_edits],
     }
     reports = {PAGE: render_page(tally, about.sounds, facts), SHEET: sheet.encoded()}
     stamps |= {name: stamp for name, data in reports.items() if (stamp := _replace(name, data, run, state))}
     return tally.flagged(), stamps
+
+
+def _loose_edits(outcome: Outcome) -> list[tuple[Anchor, Changes]]:
+    corrections = outcome.corrections
+    standing = merged(corrections.edits)
+    for item in (*outcome.kept, *(item for item, _ in outcome.left_out)) if standing else ():
+        whole = item.whole if outcome.in_pieces else None
+        (start, end, channel), *_ = corrections.history(item.clip, whole)
+        key, track = corrections.matches.key(item.clip.source), item.clip.selection.track + 1
+        for span in ((start, end), *([(whole.start, whole.end)] if whole else [])):
+            standing.pop(Anchor(key, item.recording, *span, channel, track), None)
+    return list(standing.items())
 
 
 def _replace(name: str, content: bytes, run: Run, state: State) -> Stamp | None:

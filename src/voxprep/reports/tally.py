@@ -7,6 +7,7 @@ from array import array
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
+from voxprep.engine.report import EXCLUDED
 from voxprep.reports.catalog import Row
 
 WORST_SHOWN = 50
@@ -36,12 +37,15 @@ class Tally:
         self.flags: Counter[str] = Counter()
         self.measures: defaultdict[str, array[float]] = defaultdict(lambda: array("d"))
         self.phones: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        self.edited = 0
+        self.edited = self.excluded = 0
         self._worst: list[tuple[float, int, Row]] = []
         self._flagged: list[tuple[float, list[Doubt]]] = []
 
     def add(self, row: Row) -> None:
         self.edited += bool(row["edit"])
+        if row["reason"] == EXCLUDED:
+            self.excluded += 1
+            return
         if reason := row["reason"]:
             self.skips[reason] += 1
             if self.skips[reason] <= SKIPS_SHOWN:

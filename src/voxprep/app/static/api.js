@@ -1,14 +1,16 @@
-// Requests to the server. The token is the first segment of this file's own address.
+// Requests to the server. The page's body says where its own requests go.
 
-const ROOT = new URL("../api/", import.meta.url);
+const ROOT = new URL(document.body.dataset.api, location.href);
 
-/** `code` names the cause, for translation. */
+/** `code` names the cause, and `words` has the message in each language. */
 export class Refusal extends Error {
-  constructor(code, message) {
+  constructor(code, message, words) {
     super(message);
-    this.code = code;
+    Object.assign(this, { code, words });
   }
 }
+
+export const address = (path) => new URL(path, ROOT).href;
 
 /** A POST if there is a body. */
 export async function request(path, body, options = {}) {
@@ -19,13 +21,13 @@ export async function request(path, body, options = {}) {
   };
   let response;
   try {
-    response = await fetch(new URL(path, ROOT), { ...(body === undefined ? {} : post), ...options });
+    response = await fetch(address(path), { ...(body === undefined ? {} : post), ...options });
   } catch (error) {
     throw error.name === "AbortError" ? error : new Refusal("offline", error.message);
   }
   if (response.ok) return response;
-  const { code, error } = await response.json().catch(() => ({ code: "server", error: response.statusText }));
-  throw new Refusal(code, error);
+  const { code, error, words } = await response.json().catch(() => ({ code: "server" }));
+  throw new Refusal(code, error ?? response.statusText, words);
 }
 
 export async function ask(path, body, options) {

@@ -10,6 +10,18 @@ export function element(tag, properties = {}, ...children) {
 
 export const div = (className, ...children) => element("div", { className }, ...children);
 
+export const text = (tag, className, ...children) => element(tag, { className }, ...children);
+
+export function button(label, onclick, className = "") {
+  return element("button", { type: "button", className, onclick: once(onclick) }, label);
+}
+
+/** The second click of a double click is no command: it would undo the first, or hit what took its place. */
+export const once = (act) => (event) => event.detail > 1 || act(event);
+
+export const labelled = (label, control, ...more) =>
+  element("label", { className: "field" }, element("span", {}, label), control, ...more);
+
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
 /** Whether a key belongs to an input method. Safari ends the composition before it sends the key. */
@@ -29,6 +41,8 @@ export function setOptions(select, options, value) {
 let toastTimer;
 
 export function toast(message, className = "") {
+  // A dialog lies above all else, and makes the rest of the page inert.
+  ($("dialog").open ? $("dialog") : document.body).append($("toast"));
   Object.assign($("toast"), { textContent: message, className, hidden: false });
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => ($("toast").hidden = true), className ? 8000 : 2500);

@@ -18,8 +18,9 @@ from voxprep.errors import ClipError
 from voxprep.languages import ACCEPTED
 from voxprep.readers import transcript
 from voxprep.readers.names import path_key
-from voxprep.stages.edit.log import Anchor, Changes, Edit
+from voxprep.stages.edit.log import MADE, REPLACED, Anchor, Changes, Edit, extends
 from voxprep.stages.edit.matching import Matches, Place, Span, follow_renames, place_of
+from voxprep.stages.edit.recutting import recut
 from voxprep.stages.edit.spans import (
     SAME_WORDS,
     SLACK,
@@ -44,7 +45,8 @@ class Corrections:
     """The edits of one run. `editable` are the fields that mean something to the target."""
 
     def __init__(self, edits: Sequence[Edit], editable: Collection[str], *, in_pieces: bool) -> None:
-        self.edits, self._editable, self._in_pieces = edits, editable, in_pieces
+        self.edits, self._in_pieces = edits, in_pieces
+        self._editable = [field for field in editable if field != "cut" or not in_pieces]
         self.matches = Matches((), {}, Path(), {}, {})
         self._digests: dict[Path, str] = {}
         self._unedited: dict[Place, Clip] = {}
@@ -65,9 +67,8 @@ class Corrections:
 
     def edited_spans(self, clip: Clip) -> list[Interval]:
         """Give the spans within a clip that must stay as they are when it is cut, the latest edit's first."""
-        spans = (
-            Interval.of(anchor) for anchor, _ in self.matches.of(clip.source) if anchor.is_for(clip.channel)
-        )
+        anchors = (anchor for anchor, changes in self.matches.of(clip.source) if changes.get("cut") != MADE)
+        spans = (Interval.of(anchor) for anchor in anchors if anchor.is_for(clip.channel))
         return [span for span in spans if not span.without([Interval.of(clip)])]
 
     def correct(self, read: Corpus, corpus: Corpus, run: Run) -> Corpus:
@@ -92,7 +93,11 @@ class Corrections:
         edits = self.matches.of(source)
         for clip, _ in cut if edits else ():
             self.matches.find(clip)
+        if "cut" in self._editable and any("cut" in changes for _, changes in edits):
+            cut = recut(cut, edits, self.matches)
         for anchor, changes in edits:
+            if changes.get("cut") == REPLACED:
+                continue
             if anchor not in self.matches.used:
                 cut = self._fitted_to(anchor, changes, cut)
             # What is trimmed off a clip that is still there may well be the words of the next.
@@ -135,6 +140,8 @@ class Corrections:
         if labels := {label: changes[label] for label in LABELS if label in changes}:
             self._unedited[place_of(clip)] = clip
             clip = replace(clip, **labels)
+        if changes.get("cut") == REPLACED:
+            return clip, ClipError(EXCLUDED, "You split or merged it, and other clips have taken its place.")
         if reworded := bool(labels.keys() - {"speaker"}):
             clip = replace(clip, given=None, script=False)
         is_foreign = error and error.reason == OTHER_VOICE
@@ -158,7 +165,8 @@ class Corrections:
         trimmed = replace(clip, start=start, end=end)
         if own and "trim" in changes and not Interval.of(own).is_near(Interval.of(clip)):
             trimmed = clear_of(clip, removed_time(own, {"trim": (start, end)}), has_words=False)
-        if "keep" not in changes and (removed := self._removed.get(clip.source)):
+        is_meant = "keep" in changes or "cut" in changes or (own and extends(own, changes))
+        if not is_meant and (removed := self._removed.get(clip.source)):
             held = Interval.of(trimmed)
             removed = [(time, edit) for time, edit in removed if held.overlap(time) > SLACK]
             removed = [(time, edit) for time, edit in removed if edit != own and edit.is_for(clip.channel)]

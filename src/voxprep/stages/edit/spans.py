@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 from voxprep.clip import Clip
 from voxprep.engine.report import OTHER_VOICE, OVERLAPS_EDIT
 from voxprep.errors import ClipError
-from voxprep.languages import LANGUAGES
+from voxprep.languages import describe
 from voxprep.stages.edit.log import SHORTEST_TRIM, Anchor, Changes
 
 Outcome = tuple[Clip, ClipError | None]
@@ -82,11 +82,11 @@ def clear_of(clip: Clip, removed: Sequence[Interval], *, has_words: bool) -> Cli
     part = max(parts, key=lambda part: part.length, default=None)
     if part is None or part.length < SHORTEST_TRIM or (has_words and not part.is_near(span, PADDING)):
         first = next(interval for interval in removed if span.overlap(interval) > SLACK)
-        raise _overlapping(first, "you excluded or trimmed away")
+        raise overlapping_error(first, "you excluded or trimmed away")
     return replace(clip, start=part.start, end=None if part.end == math.inf else part.end)
 
 
-def _overlapping(span: Interval, what: str) -> ClipError:
+def overlapping_error(span: Interval, what: str) -> ClipError:
     end = "the end" if span.end == math.inf else f"{span.end:.2f} s"
     return ClipError(
         OVERLAPS_EDIT,
@@ -107,11 +107,16 @@ def successor(overlapping: Sequence[Outcome], anchor: Anchor) -> Clip | None:
     return clips[0] if len(clips) == 1 and _lies_in(clips[0], edited) else None
 
 
+def space_in(language: str | None) -> str:
+    """Give what goes between two texts that are joined."""
+    return "" if language and describe(language).has_wide_marks else " "
+
+
 def in_place_of(overlapping: Sequence[Outcome], anchor: Anchor, changes: Changes) -> Iterator[Outcome]:
     """Give the clip that was corrected or excluded, and what becomes of those that are cut across it now."""
     edited = Interval.of(anchor)
     nearest, fault = max(overlapping, key=lambda outcome: Interval.of(outcome[0]).overlap(edited))
-    space = " " if nearest.language not in LANGUAGES or LANGUAGES[nearest.language].is_spaced else ""
+    space = space_in(nearest.language)
     text = space.join(c.text for c, _ in overlapping if c.text and Interval.of(c).is_mostly_in(edited))
     fault = fault if fault and fault.reason == OTHER_VOICE and "speaker" not in changes else None
     yield replace(nearest, start=anchor.start, end=anchor.end, text=text, given=None, script=False), fault
@@ -119,5 +124,5 @@ def in_place_of(overlapping: Sequence[Outcome], anchor: Anchor, changes: Changes
         if _lies_in(clip, edited):
             continue
         if "text" in changes and not error and edited.overlap(Interval.of(clip)) > SAME_WORDS:
-            error = _overlapping(edited, "has your corrected text")
+            error = overlapping_error(edited, "has your corrected text")
         yield clip, error
