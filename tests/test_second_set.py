@@ -111,6 +111,24 @@ def test_changed_audio_comes_along_and_follows_a_trim(first, tmp_path):
     assert second(first.out, out, clean="off").cleaned == 0
 
 
+def test_what_the_first_sets_models_held_against_a_clip_still_counts(first, tmp_path):
+    first.prepare()
+    header, rows = catalog(first.out)
+    flag = {"severity": 2, "message": "Listen to it.", "measure": "heard"}
+    for name, cause in [("a.wav", "reverberation"), ("b.wav", "transcript")]:
+        rows[name]["flags"].append(flag | {"cause": cause})
+    write_list(first.out / ".voxprep/catalog.jsonl", map(json.dumps, [header, *rows.values()]))
+
+    def doubted(**options):
+        report = second(first.out, tmp_path / "two", **options)
+        return {(doubt.name, doubt.reason) for doubt in report.flagged if doubt.message == "Listen to it."}
+
+    assert doubted() == {("a.wav", "reverberation"), ("b.wav", "transcript")}
+    first.edit("b.wav", text="A dog ran down the hill.")
+    assert doubted() == {("a.wav", "reverberation")}
+    assert not doubted(best=4.6 / 60) and set(said(tmp_path / "two")) == {"b.wav", "c.wav"}
+
+
 def test_rvc_takes_a_set_with_text_and_gives_it_back(first, tmp_path, rvc):
     record(first.folder / "c.wav", 9, seed=2)
     first.prepare(steps=[Invert()])

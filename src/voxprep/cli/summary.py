@@ -60,7 +60,10 @@ def show_report(report: Report) -> None:
         say("Its report.html shows the flagged clips, and voxprep review on that folder plays them.")
     _show_amount(report)
     if report.next:
-        say("To start training, run this in the trainer's own environment:", "bold")
+        say(
+            "To start training, run this in the trainer's environment, and in its folder if it has one:",
+            "bold",
+        )
     for command in report.next:
         say(command)
 

@@ -131,7 +131,8 @@ class _FirstListening(Listening):
         return None
 
     def cleaning(self, clips: Sequence[Clip], out: Path, spared: Callable[[Clip], bool]) -> Iterator[Stage]:
-        yield from (self.step, TakeInherited(self.step, out))
+        if any(entry.cleaned or entry.doubts for entry in self.first.entries):
+            yield from (self.step, TakeInherited(self.step, out))
         yield from super().cleaning(clips, out, spared)
 
     def describe(self, kept: Sequence[Task], report: Report) -> None:

@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, get_type_hints
 
+from voxprep.clip import Clip
 from voxprep.engine.build import Exporter
 from voxprep.engine.report import NOT_BEST, Report
 from voxprep.engine.run import Run
@@ -86,6 +87,10 @@ class Target(Exporter, ABC):
     def language_limit(self) -> LanguageLimit | None:
         """Give the trainer's languages, unless it takes any. The pipeline leaves out clips in the others."""
         return None
+
+    def must_keep(self, clip: Clip) -> bool:
+        """Tell whether the settings name this clip, so that a choice of the best minutes must hold it."""
+        return False
 
     def longest_clip(self) -> float:
         """Return the seconds up to which a clip with a transcript file stays whole by default."""
