@@ -271,7 +271,7 @@ class Pipeline(Build):
             # What the target leaves out without computing anything must take none of the minutes.
             yield from takewhile(lambda stage: isinstance(stage, Rewrite) and not stage.needs, export)
             yield BestEffort([SoundStep(self.target.lexicon)])
-            yield Best(minutes, kept)
+            yield Best(minutes, lambda clip: kept(clip) or self.target.must_keep(clip))
 
     def _refuse_taken_names(self, stages: Stages) -> None:
         ours = {stage.name for stage in flattened(stages) if not isinstance(stage, UserStep)}
