@@ -11,10 +11,13 @@ import soundfile
 import voxprep
 from tests import tiny_models
 from tests.sets import cli_json, record, set_files, write_list
+from tests.stages.cut import support as speech
 from tests.stages.support import Voice, catalog, edit
 from voxprep.clip import Sound
 from voxprep.errors import InputError, UsageError
-from voxprep.stages.edit.log import undo_edit
+from voxprep.reports.catalog import edit_of
+from voxprep.stages.edit.log import Edit, add_step
+from voxprep.stages.transcribe.hear import HearStep
 
 
 @dataclass(frozen=True)
@@ -35,8 +38,8 @@ def first(tmp_path):
 
 @pytest.fixture(scope="module")
 def rvc(tmp_path_factory):
-    speech = tiny_models.speech_model(tmp_path_factory.mktemp("models") / "speech")
-    return {"pitch": "none", "index": False, "model": {"speech": speech}, "workers": 1}
+    model = tiny_models.speech_model(tmp_path_factory.mktemp("models") / "speech")
+    return {"pitch": "none", "index": False, "model": {"speech": model}, "workers": 1}
 
 
 def second(source, out, target="list", **options):
@@ -74,11 +77,24 @@ def test_it_has_the_edits_and_the_originals_full_rate(first, tmp_path):
     assert cli_json("update", tmp_path / "two")["computed"] == {}
     assert contents(tmp_path / "two") == pending
 
-    for _ in range(3):
-        undo_edit(first.out)
+    (first.out / "edits.jsonl").unlink()
     voxprep.update(tmp_path / "two")
     first.prepare(tmp_path / "unedited")
     assert contents(tmp_path / "two") == contents(tmp_path / "unedited")
+
+
+def test_a_split_comes_along_once_the_first_set_has_made_it(first, tmp_path):
+    first.prepare()
+    whole = edit_of(catalog(first.out)[1]["c.wav"], {"cut": "replaced"})
+    parts = [(0.0, 1.2, "We all went"), (1.2, 2.5, "home at ten.")]
+    labels = {"cut": "made", "language": "en", "speaker": "ann"}
+    made = [Edit(whole.anchor._replace(start=a, end=b), labels | {"text": text}) for a, b, text in parts]
+    add_step(first.out, [whole, *made])
+    with pytest.raises(InputError, match="split or merged"):
+        second(first.out, tmp_path / "two")
+    first.prepare()
+    assert second(first.out, tmp_path / "two").kept == 4
+    assert said(tmp_path / "two") == said(first.out)
 
 
 def test_each_trainer_applies_its_own_limits(first, tmp_path):
@@ -137,6 +153,7 @@ def test_rvc_takes_a_set_with_text_and_gives_it_back(first, tmp_path, rvc):
 
     report = second(tmp_path / "rvc", tmp_path / "back")
     assert said(tmp_path / "back") == said(first.out) and not report.models
+    assert "proof" in report.unchecked
     joined, original = (
         soundfile.read(path)[0] for path in (tmp_path / "back/wavs/c.wav", first.folder / "c.wav")
     )
@@ -147,6 +164,21 @@ def test_rvc_takes_a_set_with_text_and_gives_it_back(first, tmp_path, rvc):
     second(tmp_path / "rvc", tmp_path / "applio", "rvc", **rvc | {"pitch": "swiftf0", "layout": "applio"})
     spans = [row["span"] for row in catalog(tmp_path / "applio")[1].values() if row["key"] == "c.wav"]
     assert spans and all(end < 3.41 or start > 7.09 for start, end in spans)
+
+
+def test_raw_recordings_are_transcribed_once_and_only_if_the_first_set_has_no_text(
+    tmp_path, rvc, monkeypatch
+):
+    monkeypatch.setattr(HearStep, "load", lambda *_: speech.Scripted())
+    talk = speech.write(tmp_path / "in/talk.flac", speech.joined(range(3))[0])
+    second(talk.parent, tmp_path / "rvc", "rvc", voice="any", clean="off", **rvc)
+    asr = {"asr": speech.tiny_whisper(tmp_path / "whisper")}
+    second(tmp_path / "rvc", tmp_path / "two", language="en", max_seconds=6, model=asr)
+    assert list(said(tmp_path / "two").values()) == list(speech.SENTENCES[:3])
+
+    report = second(tmp_path / "two", tmp_path / "three", "piper")
+    assert (report.models, report.computed.keys()) == ({}, {"measures", "audio"})
+    assert said(tmp_path / "three") == said(tmp_path / "two")
 
 
 def test_a_recording_that_has_changed_or_gone_is_not_given_the_old_text(first, tmp_path):

@@ -8,6 +8,9 @@ import voxprep
 from tests import tiny_models
 from tests.sets import cli, cli_json, set_files, voice, write_list
 from tests.stages.support import catalog, edit
+from voxprep.clip import Clip, Guess
+from voxprep.engine.stages import Task
+from voxprep.stages.best import Best
 
 RATE = 32000
 USUAL = "The cat sat on the mat."
@@ -58,6 +61,15 @@ def test_a_clip_with_new_sounds_wins_over_a_cleaner_one(tmp_path, lines, languag
     assert kept == "267"
     has, lacks = {"en": ("ZH", "TH"), "zh": ("ve", "uang")}[language]
     assert has not in report.missing_sounds[language] and lacks in report.missing_sounds[language]
+
+
+def test_a_clip_with_a_doubted_word_comes_last(tmp_path):
+    def task(snr, *guesses):
+        clip = Clip(tmp_path, text=USUAL, language="en", guesses=guesses)
+        return Task(clip, {"measures": {"duration": 2, "speech": 1.5, "snr": snr, "loudness": -20}})
+
+    more = Best(3 / 60, lambda _: False).choose([task(50, Guess("cat", 0.5, -9)), *[task(30)] * 20])
+    assert more([]) == [1]
 
 
 def test_each_speaker_is_heard(tmp_path, lines):

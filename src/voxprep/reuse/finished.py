@@ -110,6 +110,10 @@ def _entry(row: Row, folder: Path, header: Header, matches: Matches) -> Entry:
         f: of_whole[f] for f in LABELS if f in of_whole
     }
     edit = {field: value for field, value in edit.items() if field in header["editable"]}
+    if edit.get("cut") != row["edit"].get("cut") and not whole:
+        raise InputError(
+            f"Clips of {folder} were split or merged since its last run. Run voxprep update on it first."
+        )
     given = {"text": row["text"], "language": row["language"], "speaker": row["speaker"]} | row["unedited"]
     text, language, speaker = (edit.get(label, given[label]) for label in LABELS)
     clip = replace(clip, text=text, language=language, speaker=speaker)

@@ -26,12 +26,19 @@ from voxprep.stages.edit.log import Edit
 from voxprep.stages.edit.spans import Interval
 from voxprep.stages.inherited import Earlier, EarlierClips, InheritStep, TakeInherited
 from voxprep.stages.listening import Listening
+from voxprep.stages.proofread import doubts
 from voxprep.stages.sound import Sounds
 from voxprep.stages.user import UserStep
 from voxprep.stages.voices.choice import ALL, MAIN
 from voxprep.stages.voices.listen import ClipTurnStep
 from voxprep.targets import ALIGNERS
 from voxprep.targets.target import Target
+
+_CHECKED_BY = {
+    BackgroundStep.name: {"music", "reverberation", "denoise"},
+    ClipTurnStep.name: {"turns", "voice"},
+    doubts.STEP: {"proof"},
+}
 
 
 def finished_input(request: Request, notes: list[str]) -> FinishedSet | None:
@@ -73,7 +80,9 @@ class SecondPipeline(Pipeline):
         step = InheritStep(any(entry.whole for entry in first.entries), earlier)
         self._sounds = _FirstSounds(first, earlier, with_cleaning=settings.clean != "off")
         choices = None, settings.clean or "off", settings.audit
-        self._listening = _FirstListening(*choices, target.locate, settings.model, first=first, step=step)
+        self._listening = _FirstListening(
+            *choices, target.locate, settings.model, target.needs_text, first=first, step=step
+        )
         self._corrections = _FirstCorrections(first, self._corrections.edits, self._editable, target)
 
     def review(self, kept: Sequence[Item], run: Run) -> None:
@@ -137,12 +146,14 @@ class _FirstListening(Listening):
 
     def describe(self, kept: Sequence[Task], report: Report) -> None:
         report.cleaned = sum(bool(task.clip.replacement) for task in kept)
-        made = (
-            {"music", "reverberation", "denoise"} if all(BackgroundStep in task for task in kept) else set()
-        )
-        made |= {"turns", "voice"} if all(ClipTurnStep in task for task in kept) else set()
-        before = self.first.header.get("unchecked", CHECKS)
-        report.unchecked = [name for name in before if name not in made or name in self.absent]
+        unchecked = set(self.first.header.get("unchecked", CHECKS))
+        if "text" not in self.first.header["editable"] and any(t.clip.guesses is None for t in kept):
+            unchecked.add("proof")
+        for step, checks in _CHECKED_BY.items():
+            if all(step in task.stored for task in kept):
+                unchecked -= checks - self.absent.keys()
+        unchecked -= set() if self.reads_text else {"proof"}
+        report.unchecked = [name for name in CHECKS if name in unchecked]
         report.notes += self.absent.values()
 
 
