@@ -17,6 +17,7 @@ from voxprep.engine.report import (
     OTHER_VOICE,
     SEVERAL_SPEAKERS,
     Flagged,
+    HeardReading,
     Report,
     StaleEdit,
     Suspect,
@@ -40,6 +41,7 @@ def show_report(report: Report) -> None:
     _show_listening(report)
     _show_edits(report.edited, report.stale_edits)
     _show_counts("Guessed pronunciations (--lexicon corrects them)", report.guessed)
+    _show_readings(report.readings)
     _show_counts("Characters with no reading", report.unpronounceable)
     show_notes(report.notes)
     tail = f", skipped {len(report.skipped)}" if report.skipped else ""
@@ -150,6 +152,15 @@ def show_unchecked(names: Sequence[str], *, unaudited: bool) -> None:
     if names:
         checks = ", ".join(CHECKS[name] for name in names)
         say(f"Not checked: {checks}." + " --audit listens for these too." * unaudited, "yellow")
+
+
+def _show_readings(readings: Sequence[HeardReading]) -> None:
+    if readings:
+        say(f"Readings that the audio changed: {len(readings)}")
+    for one in readings[:_SHOWN]:
+        say(f"  {one.name}: {one.word} is “{one.heard}”, not “{one.expected}”")
+    if len(readings) > _SHOWN:
+        say(f"  {len(readings) - _SHOWN} more not shown. With --json, all are listed.")
 
 
 def _show_edits(edited: int, stale: Sequence[StaleEdit]) -> None:

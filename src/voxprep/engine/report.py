@@ -67,6 +67,18 @@ class Suspect:
 
 
 @dataclass(frozen=True, slots=True)
+class HeardReading:
+    """A word or number of a kept clip that was `heard` otherwise than the text alone `expected`."""
+
+    name: str
+    source: str
+    line: int | None
+    word: str
+    expected: str
+    heard: str
+
+
+@dataclass(frozen=True, slots=True)
 class Flagged:
     """One doubt about a kept clip."""
 
@@ -111,6 +123,7 @@ class Report:
     removed: int = 0
     models: dict[str, str] = field(default_factory=dict)
     guessed: dict[str, int] = field(default_factory=dict)
+    readings: list[HeardReading] = field(default_factory=list)
     unpronounceable: dict[str, int] = field(default_factory=dict)
     suspects: list[Suspect] = field(default_factory=list)
     flagged: list[Flagged] = field(default_factory=list)
