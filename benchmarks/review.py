@@ -1,17 +1,20 @@
-"""Measure the review page on a large set: start-up, memory, and how long the browser keeps its user waiting.
+"""Measure the review page on a large set: opening it, memory, and how long each action takes.
 
     python benchmarks/review.py [--clips 100000] [--edits 1000] [--tries 15]
 
 The catalog is made up: each row has a sentence, its phones and word timings, and twelve measures; a tenth
 are flagged. All rows play one of the demo's recordings. It needs Playwright, and `chromium` on the PATH.
-A latency runs from the action to the first frame that shows its result.
+A latency runs from the action to the first frame that shows its result. The set is opened from a running
+app, which has not read it before.
 """
 
 from __future__ import annotations
 
 import argparse
 import json
+import os
 import random
+import re
 import shutil
 import statistics
 import subprocess
@@ -27,6 +30,7 @@ from voxprep.cli.demo import SAMPLE
 from voxprep.engine.atomic import digest_of_file
 from voxprep.readers.files import EDITS
 from voxprep.reports import catalog
+from voxprep.reports.index import Index
 from voxprep.stages.edit.log import FIELDS
 from voxprep.stages.measure.scales import MEASURES
 
@@ -44,7 +48,21 @@ ACTIONS = {
         return () => $("#clip-name").textContent !== before && !$("#trim-end").hidden;""",
     "correct a text": """
         const before = $("#apply").textContent;
-        press("j"), press("e"), type("#text", `It is corrected for time ${turn}.`), press("Enter");
+        press("j"), press("Enter"), type("#text", `It is corrected for time ${turn}.`), press("Enter");
+        return () => $("#apply").textContent !== before;""",
+    "undo": """
+        const before = $("#apply").textContent;
+        press("z", { ctrlKey: true });
+        return () => $("#apply").textContent !== before;""",
+    "select all": """
+        press("Escape"), press("a", { ctrlKey: true });
+        return () => $(".row.ticked");""",
+    "exclude 100 selected clips": """
+        const before = $("#apply").textContent;
+        press("Escape"), press("j");
+        for (let n = 1; n < 100; n++) press("ArrowDown", { shiftKey: true });
+        start = performance.now();
+        press("Delete");
         return () => $("#apply").textContent !== before;""",
     "sort by another column": """
         const before = $(".row").id;
@@ -55,13 +73,35 @@ ACTIONS = {
         type("#search", `the clip${turn + 11}`);
         return () => $(".row")?.textContent.includes(`clip${turn + 11}`) && !$(".row:empty");""",
 }
+# These take time by the clip, and are tried once.
+ON_ALL = {
+    "preview a replacement in all clips (0.12 s is a wait)": """
+        $("#show-replace").click();
+        $("dialog input").value = "the";
+        $("dialog form").dispatchEvent(new Event("input"));
+        return () => $(".preview li") && !$("dialog").close();""",
+    "exclude the flagged tenth": """
+        $("#filter-status").value = "flagged";
+        $("#filter-status").dispatchEvent(new Event("change"));
+        const [before, all] = [$("#apply").textContent, $("#matches").textContent];
+        let sent = false;
+        return () => {
+            if (!sent && $("#matches").textContent !== all) {
+                $("#select-all").click();
+                [start, sent] = [performance.now(), true];
+                $("#many-exclude").click();
+            }
+            return $("#apply").textContent !== before;
+        };""",
+}
 TIMED = """async (turn) => {
     const $ = (selector) => document.querySelector(selector);
     const send = (node, event) => node.dispatchEvent(event);
     const bubbling = { bubbles: true, cancelable: true };
-    const press = (key) => send(document.activeElement, new KeyboardEvent("keydown", { key, ...bubbling }));
+    const press = (key, held) =>
+        send(document.activeElement, new KeyboardEvent("keydown", { key, ...held, ...bubbling }));
     const type = (field, value) => (($(field).value = value), send($(field), new Event("input")));
-    const start = performance.now();
+    let start = performance.now();
     const shown = (() => { ACTION })();
     do await new Promise(requestAnimationFrame); while (!shown());
     return performance.now() - start;
@@ -69,7 +109,7 @@ TIMED = """async (turn) => {
 
 
 def make_set(out: Path, clips: int, edits: int) -> None:
-    chance, digest = random.Random(0), digest_of_file(RECORDING)
+    chance, digest, index = random.Random(0), digest_of_file(RECORDING), Index()
     vocabulary = [word for line in SAMPLE.read_text().splitlines() for word in line.split("|")[3].split()]
     noisy = {"cause": "noise", "message": "It is noisy.", "measure": "snr", "value": 9, "limit": 20}
 
@@ -82,16 +122,18 @@ def make_set(out: Path, clips: int, edits: int) -> None:
         fields["flags"] = [noisy | {"severity": chance.uniform(1, 3)}] * (number % 10 == 0)
         fields["phones"] = " ".join(["AH0 B K S"] * len(words))
         fields["words"] = [(word, i / 4, (i + 1) / 4, 0.9) for i, word in enumerate(words)]
-        return catalog.encode_row(fields)
+        index.add(fields, line := catalog.encode_row(fields))
+        return line
 
     header = {"format": catalog.FORMAT, "target": "gpt-sovits", "editable": FIELDS, "stale_edits": []}
     catalog.write_catalog(out, header, map(row, range(clips)))
+    index.save(out)
     lines = ({"source": f"clip{n}.wav", "audio": digest, "keep": False} for n in range(edits))
     (out / EDITS).write_text("".join(f"{json.dumps(line)}\n" for line in lines))
 
 
-def time_actions(page: Page, tries: int) -> None:
-    for name, action in ACTIONS.items():
+def time_actions(page: Page, actions: dict[str, str], tries: int) -> None:
+    for name, action in actions.items():
         times = []
         for turn in range(tries):
             page.wait_for_timeout(200)
@@ -101,8 +143,9 @@ def time_actions(page: Page, tries: int) -> None:
 
 def measure(out: Path, tries: int) -> None:
     start = time.perf_counter()
-    command = [sys.executable, "-m", "voxprep", "review", str(out), "--no-browser"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+    command = [sys.executable, "-m", "voxprep", "app", str(out), "--no-browser"]
+    environment = os.environ | {"XDG_DATA_HOME": str(out)}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as server:
         try:
             address, process = server.stdout.readline().strip(), psutil.Process(server.pid)
             print(
@@ -111,11 +154,20 @@ def measure(out: Path, tries: int) -> None:
             with sync_playwright() as playwright:
                 browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
                 page = browser.new_page(viewport={"width": 1440, "height": 900})
-                start = time.perf_counter()
-                page.goto(address)
+                origin, token, set_id = re.split(r"\?token=|#set=", address)
+                page.goto(address.partition("#")[0])
+                page.wait_for_selector("#recent a")
+                start, used = time.perf_counter(), sum(process.cpu_times()[:2])
+                page.goto(f"{origin}{token}/sets/{set_id}/")
                 page.wait_for_selector("#trim-end")
-                print(f"opening the page: {time.perf_counter() - start:.1f} s")
-                time_actions(page, tries)
+                used = sum(process.cpu_times()[:2]) - used
+                print(f"opening the set: {time.perf_counter() - start:.1f} s ({used:.1f} s of the server's CPU)")
+                time_actions(page, ON_ALL, 1)
+                page.keyboard.press("Control+z")
+                page.select_option("#filter-status", "")
+                page.wait_for_timeout(3000)
+                page.focus("#table")
+                time_actions(page, ACTIONS, tries)
                 heap = page.context.new_cdp_session(page).send("Runtime.getHeapUsage")["usedSize"]
                 held = process.memory_info().rss
                 print(f"memory: server {held / 2**20:.0f} MB, page's script {heap / 2**20:.0f} MB")

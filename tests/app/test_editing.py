@@ -10,9 +10,12 @@ import voxprep
 from tests.app.support import catalog, client, flag, id_of, listed, logged, names, row, run_here
 from tests.sets import record, write_list
 from tests.stages.support import Voice
-from voxprep import TooManySkippedError
+from voxprep import Clip, TooManySkippedError
+from voxprep.errors import ClipError
 from voxprep.reports.index import INDEX
-from voxprep.stages.edit.log import read_edits
+from voxprep.stages.edit.log import Anchor, Edit, read_edits
+from voxprep.stages.edit.matching import Matches
+from voxprep.stages.edit.recutting import recut
 
 RATE = 16000
 SPANS = [(1.0, 3.0, "One two three four."), (3.5, 5.0, "Five six."), (6.0, 8.0, "Seven eight.")]
@@ -270,3 +273,12 @@ def test_an_index_that_is_damaged_or_of_other_rows_is_made_again(tmp_path):
     for content in (b"", (tmp_path / INDEX).read_bytes()[:-40], np.zeros(9).tobytes()):
         (tmp_path / INDEX).write_bytes(content)
         assert names(client(tmp_path)) == ["b", "a"]
+
+
+@pytest.mark.parametrize(("labels", "reason"), [({}, "other-voice"), ({"speaker": "bo"}, None)])
+def test_a_made_clip_leaves_with_its_voice_unless_it_is_given_a_speaker(tmp_path, labels, reason):
+    clip = Clip(tmp_path / "a.wav", start=1.0, end=3.0)
+    edits = [Edit(Anchor("a.wav", "d", 1.0, 2.0), {"cut": "made", "text": "One.", **labels})]
+    matches = Matches(edits, {clip.source: "d"}, tmp_path, {}, {clip.source: 1})
+    *_, (made, error) = recut([(clip, ClipError("other-voice", ""))], matches.of(clip.source), matches)
+    assert (made.end, error and error.reason) == (2.0, reason)

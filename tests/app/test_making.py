@@ -43,8 +43,8 @@ def test_a_set_is_made_stopped_resumed_and_made_again_for_another_trainer(visit,
     expect(page.get_by_text("will be listed here")).to_be_visible()
     assert accessibility_faults(page) == []
     page.get_by_role("button", name="Choose recordings").press("Enter")
-    page.get_by_role("textbox", name="Folder").fill(str(tmp_path))
-    press(page, "Enter")
+    page.get_by_role("textbox", name="Folder").fill(str(tmp_path)[:-1])
+    press(page, str(tmp_path)[-1], "Enter")
     page.get_by_role("button", name="录音").press("Enter")
     expect(page.get_by_role("button", name="a.wav")).to_be_focused()
     assert accessibility_faults(page) == []

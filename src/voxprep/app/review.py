@@ -17,6 +17,7 @@ from voxprep.app.listing import Query, counts, listed
 from voxprep.app.rows import given, shown
 from voxprep.app.table import ClipTable
 from voxprep.engine.lists import UNFINISHED
+from voxprep.engine.report import OTHER_VOICE
 from voxprep.errors import VoxprepError
 from voxprep.readers.files import EDITS
 from voxprep.reports.catalog import CATALOG, Row, anchor_of
@@ -140,7 +141,8 @@ class Review:
             return
         nearest = max(rows, key=lambda index: span.overlap(Interval.of(anchor_of(rows[index], ""))))
         row: Any = self.table.row(nearest)
-        row |= given(row) | dict.fromkeys(("reason", "message", "phones", "words", "cleaned", "doubts"))
+        row |= given(row) | dict.fromkeys(("phones", "words", "cleaned", "doubts"))
+        row |= {} if row["reason"] == OTHER_VOICE else {"reason": None, "message": None}
         row |= {"start": anchor.start, "end": anchor.end, "span": [anchor.start, anchor.end], "text": ""}
         row |= {"name": f"{PurePosixPath(anchor.source).stem}_{round(span.start * 1000):08}.wav"}
         row |= {"edit": {}, "unedited": {}, "flags": [], "is_made": True}

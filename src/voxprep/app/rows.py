@@ -10,6 +10,7 @@ from typing import Any
 from rapidfuzz.distance import Indel
 
 from voxprep.reports.catalog import Row
+from voxprep.reports.wording import translated
 from voxprep.stages.edit.log import REPLACED, Changes
 from voxprep.stages.measure.scales import MEASURES
 
@@ -103,7 +104,8 @@ def shown(row: Row, edit: Changes) -> dict[str, Any]:
         "mended": is_mended(row, edit),
         "doubts": list(doubts_of(row, edit)),
         "measures": {name: _number(value) for name, value in row["measures"].items() if name in MEASURES},
-        "flags": [flag | {"value": _number(flag.get("value"))} for flag in flags_of(row, edit)],
+        "flags": [
+ flag | {"value": _number(flag.get("value")), "words": translated(flag["message"])} for flag in flags_of(row, edit)],
     }
 
 

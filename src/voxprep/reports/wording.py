@@ -93,13 +93,15 @@ class Wording:
         return self(f"time.{unit}", n=f"{seconds / size:,.1f}")
 
     def flag(self, flag: Mapping[str, Any]) -> str:
+        if (own := self.message(flag["message"])) != flag["message"]:
+            return own
         measure, value, limit = (flag.get(name) for name in ("measure", "value", "limit"))
         side = "high" if value is not None and limit is not None and value > limit else "low"
         for key in (f"flag.{measure}.{side}", f"flag.{measure}", f"flag.{flag['cause']}"):
             if self.known(key):
                 value, limit = (self._amount(measure, number) for number in (value, limit))
                 return self(key, value=value, limit=limit, other=flag.get("other"))
-        return self.message(flag["message"])
+        return own
 
     def _amount(self, measure: Any, number: float | None) -> str:
         if number is None or not (scale := MEASURES.get(measure)):

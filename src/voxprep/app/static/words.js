@@ -79,7 +79,8 @@ export function measureValue(name, value) {
   return `${value.toLocaleString(language, form)} ${named("unit", unit)}`.trim();
 }
 
-export function flagMessage({ cause, measure, value, limit, other, message }) {
+export function flagMessage({ cause, measure, value, limit, other, message, words }) {
+  if (said(words) && said(words) !== message) return said(words);
   const keys = [`${measure}.${value > limit ? "high" : "low"}`, measure, cause].map((key) => `flag.${key}`);
   const key = keys.find(known);
   const values = { value: measureValue(measure, value), limit: measureValue(measure, limit), other };

@@ -44,8 +44,11 @@ export function browse({ title, from, files = false, folders = true }, take) {
   const typedIn = async () => void (path.value === shown?.path || (await open(path.value)));
   const choose = button(t("browse.take"), () => typedIn().then(() => shown && done(shown.path)), "primary");
   choose.hidden = !folders;
-  path.onkeydown = (event) =>
-    event.key === "Enter" && !event.isComposing && (event.preventDefault(), open(path.value, true));
+  path.onkeydown = (event) => {
+    if (event.key !== "Enter" || event.isComposing) return;
+    event.preventDefault();
+    open(path.value, true);
+  };
   list.onkeydown = (event) => {
     const step = { ArrowDown: "nextElementSibling", ArrowUp: "previousElementSibling" }[event.key];
     if (!step) return;

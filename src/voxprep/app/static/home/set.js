@@ -53,8 +53,8 @@ function drawRun({ status, run, result }) {
     running && run.remark && notice("", said(run.remark)),
   ]);
   fill(list, running && steps, () => [
-    ...steps.map((one) => step(one, working && one === latest)),
-    !working && step({ name: steps.length ? "next" : "start" }, true),
+    step(working ? latest : { name: steps.length ? "next" : "start" }, true),
+    ...steps.filter((one) => !working || one !== latest).map((one) => step(one, false)),
   ]);
   fill(line, !result && set.command, () => [command(set.command)]);
 }

@@ -36,7 +36,7 @@ export function describeVoices({ id, form, result }, choose) {
     });
     const play = button("▶", () => hear(`sets/${id}/voices/${number}`, play).catch(report));
     Object.assign(play, { ariaLabel: t("voices.hear", { n: number }), ariaPressed: false });
-    const share = element("meter", { max: most, value: seconds, ariaHidden: true });
+    const share = element("progress", { max: most, value: seconds, ariaHidden: true });
     const label = text("label", "line", box, t("voices.voice", { n: number }));
     return {
       number,

@@ -105,7 +105,7 @@ function drawSpectrogram({ pen, width, height }, sound) {
   pen.imageSmoothingQuality = "high";
   pen.drawImage(spectrogramOf(sound, Math.min(width, MOST_COLUMNS)), 0, 0, width, height);
   const top = sound.rate / 2000;
-  const step = top > 12 ? 4 : 2;
+  const step = [2, 4, 8].find((kHz) => (height / devicePixelRatio) * (kHz / top) >= 18) ?? 12;
   Object.assign(pen, { fillStyle: "#fff", shadowColor: "#000", shadowBlur: 3, textBaseline: "middle" });
   for (let kHz = step; kHz < top * 0.95; kHz += step) {
     pen.fillText(`${kHz} kHz`, 8 * devicePixelRatio, height * (1 - kHz / top));
