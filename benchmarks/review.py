@@ -161,7 +161,9 @@ def measure(out: Path, tries: int) -> None:
                 page.goto(f"{origin}{token}/sets/{set_id}/")
                 page.wait_for_selector("#trim-end")
                 used = sum(process.cpu_times()[:2]) - used
-                print(f"opening the set: {time.perf_counter() - start:.1f} s ({used:.1f} s of the server's CPU)")
+                print(
+                    f"opening the set: {time.perf_counter() - start:.1f} s ({used:.1f} s of the server's CPU)"
+                )
                 time_actions(page, ON_ALL, 1)
                 page.keyboard.press("Control+z")
                 page.select_option("#filter-status", "")

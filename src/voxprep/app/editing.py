@@ -92,34 +92,35 @@ class Search(BaseModel):
         return re.compile(f"({found})", 0 if self.match_case else re.IGNORECASE)
 
 
-class Replacement(NamedTuple):
-    """`parts` is the text, with what was found at the odd places."""
-
-    row: int
-    parts: list[str]
-
-    def text(self, search: Search) -> str:
-        return tidy(search.replace.join(self.parts[::2]))
-
-
-def replacements(review: Review, indices: Sequence[int], search: Search) -> list[Replacement]:
+def rows_with(review: Review, indices: Sequence[int], search: Search) -> list[int]:
+    """Give the rows whose text the replacement would change."""
     require_editable(review, None, ["text"])
     texts, audio, pattern = review.table.texts, review.table.columns["audio"], search.pattern()
-    found = ((index, pattern.split(texts[index] or "")) for index in indices if audio[index])
-    return [Replacement(i, parts) for i, parts in found if any(one != search.replace for one in parts[1::2])]
+    found = ((index, pattern.search(texts[index] or "")) for index in indices if audio[index])
+    same = {search.replace}
+    return [i for i, one in found if one and (one[0] not in same or {*pattern.findall(one.string)} != same)]
 
 
-def is_usable(review: Review, replacement: Replacement, search: Search) -> bool:
-    row = review.table.brief(replacement.row)
-    return not fault_of(replacement.text(search), written(row, review.edit_for(row))["language"])
+class Replacement(NamedTuple):
+    """`parts` is the old text, with what was found at the odd places."""
+
+    row: Row
+    parts: list[str]
+    text: str
+    is_usable: bool
 
 
-def replace_texts(review: Review, found: Iterable[Replacement], search: Search) -> list[Edit]:
+def replacement(review: Review, index: int, search: Search) -> Replacement:
+    row = review.table.brief(index)
+    parts = search.pattern().split(review.table.texts[index] or "")
+    text = tidy(search.replace.join(parts[::2]))
+    return Replacement(row, parts, text, not fault_of(text, written(row, review.edit_for(row))["language"]))
+
+
+def replace_texts(review: Review, indices: Sequence[int], search: Search) -> list[Edit]:
     """Make the replacements, except those that would leave a text that cannot be used."""
-    usable = (one for one in found if is_usable(review, one, search))
-    return [
-        e for one in usable for e in _edits(review, review.table.brief(one.row), {"text": one.text(search)})
-    ]
+    found = (replacement(review, index, search) for index in rows_with(review, indices, search))
+    return [edit for one in found if one.is_usable for edit in _edits(review, one.row, {"text": one.text})]
 
 
 def revert(review: Review, row: Row) -> list[Edit]:

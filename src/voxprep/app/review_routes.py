@@ -113,12 +113,9 @@ def review_routes(find: Callable[..., Review]) -> APIRouter:
     @routes.post("/many/find")
     def find_texts(review: Set, ids: Many, search: editing.Search) -> Response:
         with review.editing():
-            found = editing.replacements(review, indices(review, ids), search)
-            names = review.table.columns["name"]
-            first = [
-                {"name": names[one.row], "parts": one.parts, "usable": editing.is_usable(review, one, search)}
-                for one in found[:_MOST_PREVIEWED]
-            ]
+            found = editing.rows_with(review, indices(review, ids), search)
+            shown = (editing.replacement(review, index, search) for index in found[:_MOST_PREVIEWED])
+            first = [{"name": one.row["name"], "parts": one.parts, "usable": one.is_usable} for one in shown]
             return as_json({"count": len(found), "first": first, "revision": review.revision})
 
     @routes.post("/many/replace")
@@ -128,8 +125,7 @@ def review_routes(find: Callable[..., Review]) -> APIRouter:
         with review.editing():
             if revision != review.revision:
                 raise Refusal(409, "old-preview", "The set has changed since the preview. Look at it again.")
-            found = editing.replacements(review, indices(review, ids), search)
-            return saved(review, lambda: editing.replace_texts(review, found, search))
+            return saved(review, lambda: editing.replace_texts(review, indices(review, ids), search))
 
     @routes.get("/stale")
     def stale(review: Set) -> Response:

@@ -105,7 +105,9 @@ def shown(row: Row, edit: Changes) -> dict[str, Any]:
         "doubts": list(doubts_of(row, edit)),
         "measures": {name: _number(value) for name, value in row["measures"].items() if name in MEASURES},
         "flags": [
- flag | {"value": _number(flag.get("value")), "words": translated(flag["message"])} for flag in flags_of(row, edit)],
+            flag | {"value": _number(flag.get("value")), "words": translated(flag["message"])}
+            for flag in flags_of(row, edit)
+        ],
     }
 
 

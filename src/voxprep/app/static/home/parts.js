@@ -16,7 +16,9 @@ export function fill(node, facts, make) {
 
 export function command(line) {
   const copy = () => navigator.clipboard.writeText(line).then(() => toast(t("copied")));
-  return div("command", element("code", { tabIndex: 0, lang: "en" }, line), button(t("copy"), copy));
+  // An option must not be broken at its dashes.
+  const words = line.split(/( )/).map((word) => (word.startsWith("-") ? element("span", {}, word) : word));
+  return div("command", element("code", { tabIndex: 0, lang: "en" }, ...words), button(t("copy"), copy));
 }
 
 export const notice = (kind, ...content) => text("p", `notice ${kind}`, ...content);
