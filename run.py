@@ -1,5 +1,6 @@
-"""Set voxprep up in a virtual environment of its own, then run its demo or its tests.
+"""Set voxprep up in a virtual environment of its own, then run its app, its demo or its tests.
 
+    python run.py app [OUT]
     python run.py demo [OUT]
     python run.py test [PYTEST OPTIONS]
 
@@ -12,6 +13,8 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
+# The app's users add no extras by hand, so it gets those that languages need.
+EXTRAS = {"app": "[ja,espeak]", "demo": "", "test": "[dev]"}
 
 
 def run(*command: object, folder: Path = ROOT) -> None:
@@ -21,7 +24,7 @@ def run(*command: object, folder: Path = ROOT) -> None:
 
 def main() -> None:
     task, *arguments = sys.argv[1:] or [""]
-    if task not in ("demo", "test"):
+    if task not in EXTRAS:
         sys.exit(__doc__)
     if sys.version_info < (3, 11):  # noqa: UP036 (this file runs before pip has checked the version)
         sys.exit(f"voxprep needs Python 3.11 or later, and this is {sys.version.split()[0]}.")
@@ -30,14 +33,21 @@ def main() -> None:
     python = programs / "python"
     if not any(programs.glob("pip*")):
         run(sys.executable, "-m", "venv", environment)
-    print(f"Installing voxprep into {environment}", flush=True)
-    run(python, "-m", "pip", "install", "--prefer-binary", "--editable", ".[dev]" if task == "test" else ".")
+    # With nothing new to install, it starts at once and without the network.
+    wanted = f"{ROOT} {EXTRAS[task]}\n".encode() + (ROOT / "pyproject.toml").read_bytes()
+    if not (installed := environment / "voxprep-installed").exists() or installed.read_bytes() != wanted:
+        print(f"Installing voxprep into {environment}", flush=True)
+        run(python, "-m", "pip", "install", "--prefer-binary", "--editable", f".{EXTRAS[task]}")
+        installed.write_bytes(wanted)
     if task == "test":
         run(python, "-m", "pytest", "-n", "2", "--dist", "loadgroup", *arguments)
     else:
-        run(python, "-m", "voxprep", "demo", *arguments, folder=Path.cwd())
+        run(python, "-m", "voxprep", task, *arguments, folder=Path.cwd())
         print(f"\nThe voxprep command is {programs / 'voxprep'}")
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except KeyboardInterrupt:
+        sys.exit(1)

@@ -104,12 +104,10 @@ class Form(BaseModel):
             return home / self.out if re.fullmatch(r"\w[^\\/:\0]*", self.out) else typed_path(self.out)
         settings, source = self.settings(), typed_path(self.input)
         name = re.sub(r"[\s,'&%()]+", "-", portable(settings.speaker or source.stem or "voice"))
-        inside = re.search(r" (\S+)/(\S+)/[^/ ]+ .*--trainer \1\b", settings.example)
-        first = (
-            settings.trainer / inside[2] / name
-            if inside and settings.trainer
-            else home / f"{name}-{self.target}"
-        )
+        first = home / f"{name}-{self.target}"
+        # Such a target's example has an OUT like RVC/logs/alice.
+        if settings.trainer and (inside := re.search(r" [\w-]+/(\w+)/[\w-]+( |$)", settings.example)):
+            first = settings.trainer / inside[1] / name
         return next(out for n in count(1) if not is_taken(out := Path(f"{first}-{n}") if n > 1 else first))
 
     def call(self, out: Path) -> dict[str, Any]:

@@ -156,7 +156,11 @@ def _described(sets: Sets, id: str) -> dict[str, Any]:
     }
     for key in ("command", "target", "reset"):
         options.pop(key, None)
-    described = outline | {"run": worded(run), "form": form, "command": command_line(call, job.out) if call else None}
+    described = outline | {
+        "run": worded(run),
+        "form": form,
+        "command": command_line(call, job.out) if call else None,
+    }
     if header and outline["status"] != "running":
         summary, state = header.get("summary", {}), sets.review(id).state()
         notes = summary.get("notes", [])
