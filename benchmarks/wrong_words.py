@@ -5,7 +5,8 @@
 Each list goes through `prepare list --audit` as it is, and then with one fault in a random half of its
 clips, twice for each round so that every clip has each kind. The fault lies at any word, the first and the
 last too, and a new word is any of the list's own. A character of Chinese counts as a word. Only the flag for
-a wrong word is counted. `--audit` takes the aligner's fit into account, which subtitles go without.
+a wrong word is counted. `--audit` takes the aligner's fit into account. Subtitles and scripts go
+without it, and `--no-aligner` measures that.
 """
 
 from __future__ import annotations
@@ -16,6 +17,7 @@ import tempfile
 from pathlib import Path
 
 import voxprep
+from voxprep import pipeline
 from voxprep.languages import describe, language_named
 from voxprep.reports.catalog import open_catalog
 from voxprep.writing import WORD
@@ -43,10 +45,10 @@ def flagged(folder, rows, models):
         }
 
 
-def measure(listed, models, rounds, folder):
+def measure(listed, models, rounds, folder, seed):
     rows = [line.split("|") for line in listed.read_text("utf-8").splitlines()]
     rows = [[str(listed.parent.absolute() / path), *rest] for path, *rest in rows]
-    vocabulary, chance = [word for row in rows for word in WORD.findall(row[3])], random.Random(0)
+    vocabulary, chance = [word for row in rows for word in WORD.findall(row[3])], random.Random(seed)
     space = " " * describe(language_named(rows[0][2])).is_spaced
     print(
         f"{listed.parent.name}: {len(flagged(folder, rows, models))} of {len(rows)} true transcripts flagged"
@@ -74,10 +76,14 @@ def main():
     parser.add_argument("lists", type=Path, nargs="+")
     parser.add_argument("--model", action="append", default=[])
     parser.add_argument("--rounds", type=int, default=1)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--no-aligner", action="store_true")
     arguments = parser.parse_args()
+    if arguments.no_aligner:
+        pipeline.alignment_stages = lambda *_: []
     for listed in arguments.lists:
         with tempfile.TemporaryDirectory() as scratch:
-            measure(listed, arguments.model, arguments.rounds, Path(scratch))
+            measure(listed, arguments.model, arguments.rounds, Path(scratch), arguments.seed)
 
 
 if __name__ == "__main__":

@@ -17,8 +17,7 @@ if TYPE_CHECKING:
     from voxprep.models.whisper.scoring import Scored
 
 Span = tuple[int, int]
-# The decoder can pass over a word or two with little surprise, so a word that the text lacks counts for more.
-_LACKING_WEIGHT, _MOST_LACKING = 2.0, 3
+_LACKING_NATS, _PASSED_OVER_NATS, _FEW_WORDS = 3.5, 3.0, 3
 _NUMERALS = [*range(32), *range(40, 100, 10), *range(100, 1000, 100), 1000, 2000, 10**4, 10**6, 10**8, 10**9]
 _ENGLISH_NUMERALS = (
     "$2 £2 1905 " + " ".join(f"{n}th" for n in (*range(4, 21), 30)) + " 1st 2nd 3rd st nd rd th s"
@@ -64,10 +63,8 @@ def differences(
     ours, theirs = _Side(given, given_tokens, language), _Side(heard, heard_tokens, language)
     for own, other in _unequal(ours.keys, theirs.keys, language):
         written, said = ours.keys[slice(*own)], theirs.keys[slice(*other)]
-        lacking = _LACKING_WEIGHT if not written and len(said) <= _MOST_LACKING else 0
-        score = (ours.surprise(*own) - theirs.surprise(*other) + lacking) * _unlikeness(
-            written, said, language
-        )
+        surprise = ours.surprise(*own) - theirs.surprise(*other) + _allowance(written, said)
+        score = surprise * _unlikeness(written, said, language)
         if score > 0:
             yield Difference(ours.span(*own), theirs.span(*other), round(score, 2))
 
@@ -85,6 +82,14 @@ def _unequal(ours: list[str], theirs: list[str], language: str) -> list[tuple[Sp
                 runs.pop()
         runs.append(((first, op.src_end), (their_first, op.dest_end)))
     return runs
+
+
+def _allowance(written: Sequence[str], said: Sequence[str]) -> float:
+    """Allow for the decoder, which passes over words with little surprise, in a given text and in its own."""
+    more = len(said) - len(written)
+    if 0 < more <= _FEW_WORDS and (not written or len("".join(said)) > len("".join(written)) + 1):
+        return _LACKING_NATS
+    return -_PASSED_OVER_NATS if -more > 2 * _FEW_WORDS else 0
 
 
 def _unlikeness(written: Sequence[str], said: Sequence[str], language: str) -> float:

@@ -16,9 +16,9 @@ STEP = "wrong-words"
 _LEAST_LIMIT, _PEER_FACTOR, _FEWEST_PEERS = 3.3, 1.5, 8
 # Of a recogniser's own words, one is flagged at a probability under a fifth, in the worst tenth of the clips.
 _GUESS_LIMIT = 1.6
-# A word whose fit is above this matches its sound, by the aligner, and its score is cut to this share.
-_GOOD_FIT, _FITTING_SHARE = -0.3, 0.5
-_REACH = 0.15
+# The aligner's fit that leaves a score as it is, and how far a better or a worse one may change it.
+_NEUTRAL_FIT, _LEAST_WEIGHT, _MOST_WEIGHT = -2.5, 0.6, 1.5
+_REACH, _TRUSTED_SECONDS = 0.15, 120
 # The function words of written Mandarin. Cantonese has them only within a few compounds.
 _MANDARIN = re.compile(
     "(?<![目中眾众])的(?![士確确])|(?<![於于但凡若])是(?![非但])|(?<![實实現现存自所好内內])在(?![乎意於于])|[這这們们沒没嗎吗]"
@@ -48,8 +48,9 @@ def word_measures(task: Task, timings: Timings | None) -> dict[str, Any]:
     if STEP not in task.stored:
         return {}
     doubts = [moved for row in task.stored[STEP] if (moved := _in_text(Doubt(*row), text))]
-    weighed = [_weighed(doubt, timings) for doubt in doubts] if timings else doubts
-    return {"doubts": sorted(weighed, key=lambda doubt: -doubt.score)}
+    if timings and timings.trained_seconds >= _TRUSTED_SECONDS:
+        doubts = [_weighed(doubt, timings) for doubt in doubts]
+    return {"doubts": sorted(doubts, key=lambda doubt: -doubt.score)}
 
 
 def _guesses(task: Task) -> Iterator[Doubt]:
@@ -75,13 +76,13 @@ def _weighed(doubt: Doubt, timings: Timings) -> Doubt:
     near = [
         w.fit for w in timings.words if w.label != PAUSE and w.start - _REACH <= at + _REACH <= w.end + _REACH
     ]
-    is_fitting = doubt.word and near and min(near) > _GOOD_FIT
-    return doubt._replace(score=round(doubt.score * _FITTING_SHARE, 2)) if is_fitting else doubt
+    weight = min(max(min(near, default=_NEUTRAL_FIT) / _NEUTRAL_FIT, _LEAST_WEIGHT), _MOST_WEIGHT)
+    return doubt._replace(score=round(doubt.score * weight, 2))
 
 
 def shown(doubts: Sequence[Doubt]) -> list[Doubt]:
     """Give the doubts that are worth a mark in the text, in its order."""
-    return sorted(d for d in doubts if d.heard is None or d.score > _LEAST_LIMIT * _FITTING_SHARE)
+    return sorted(d for d in doubts if d.heard is None or d.score > _LEAST_LIMIT / 2)
 
 
 def limits(clips: Sequence[tuple[str | None, Sequence[Doubt]]]) -> dict[str | None, float]:
