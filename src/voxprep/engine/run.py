@@ -144,7 +144,8 @@ class Run:
         parts = list(stage.split([item.task(needs) for item in known.values()]))
         units = [self._unit(step, part, known) for part in parts]
         before = len(self.left_out)
-        self._step(step, units)
+        if units:
+            self._step(step, units)
         errors = {unit.clip.name: error for unit, error in self.left_out[before:]}
         del self.left_out[before:]
         shares: defaultdict[str, list[tuple[Item, int]]] = defaultdict(list)
