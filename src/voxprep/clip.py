@@ -125,6 +125,8 @@ class Clip:
     """The doubtful words, if a recogniser wrote the text."""
     vocals: Audio | None = None
     """The recording's separated vocals, which are read in its place and at the same times."""
+    readings: tuple[tuple[str, str], ...] = ()
+    """The places of the text that the user or the audio gave another reading, each with that reading."""
     replacement: Audio | None = None
     """The audio that a stage made in place of the recording's."""
 
