@@ -1,5 +1,6 @@
 import pytest
 
+from tests.stages.cut.test_cues import RUNS, told
 from voxprep.errors import ClipError
 from voxprep.stages.measure.speaking import syllables
 from voxprep.stages.transcripts import polish, refuse_doubtful, stray_characters, words_of
@@ -45,3 +46,18 @@ def test_words_differ_by_vowel_signs_that_are_spelling_and_not_by_optional_ones(
 
 def test_a_bar_stands_for_a_danda():
     assert polish("वह आया | हम गए |", "hi") == "वह आया। हम गए।"
+
+
+@pytest.mark.parametrize(
+    ("language", "texts"),
+    [
+        ("de", ["Wir kamen am 3.", "Mai dort an.", "Es war kalt."]),
+        ("hi", ["हम सुबह घर से", "निकल गए।", "बहुत ठंड थी।"]),
+        ("ur", ["ہم صبح گھر سے", "نکل گئے۔", "بہت سردی تھی۔"]),
+        ("ar", ["عندما وصلنا،", "أين كنت؟", "كان الجو باردا."]),
+        ("el", ["Πού ήσουν", "χθες το βράδυ;", "Ήμουν σπίτι."]),
+    ],
+)
+def test_cues_are_joined_up_to_the_sentence_end_of_their_script(language, texts):
+    cues = [(*run, text) for run, text in zip(RUNS, texts, strict=True)]
+    assert told(RUNS, cues, language=language) == [" ".join(texts[:2]), texts[2]]

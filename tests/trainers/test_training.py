@@ -43,14 +43,14 @@ class Install:
         shutil.copytree(checkout, self.path, ignore=shutil.ignore_patterns(".git", ".venv"))
         python = Path(os.environ.get("VOXPREP_TRAINERS_PYTHON", sys.executable))
         programs = [checkout / ".venv/bin", checkout / ".venv/Scripts", python.parent, os.environ["PATH"]]
-        self._variables = os.environ | {"PATH": os.pathsep.join(map(str, programs)), "PYTHONPATH": ""}
+        self.variables = os.environ | {"PATH": os.pathsep.join(map(str, programs)), "PYTHONPATH": ""}
 
     def run(self, *lines):
         """Run each line in a new shell that starts elsewhere, and return all that they printed."""
         printed = ""
         for line in lines:
             run = subprocess.run(
-                line, shell=True, cwd=self.path.parent, env=self._variables, capture_output=True, text=True
+                line, shell=True, cwd=self.path.parent, env=self.variables, capture_output=True, text=True
             )
             printed += run.stdout + run.stderr
             assert run.returncode == 0 and "Traceback" not in printed, printed[-4000:]

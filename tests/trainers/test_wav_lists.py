@@ -65,7 +65,7 @@ def own_package(install, name):
     find = f"import importlib.util as u; print(u.find_spec('{name}').submodule_search_locations[0])"
     source = install.run(f'python -c "{find}"').strip()
     shutil.copytree(source, install.path / "src" / name, dirs_exist_ok=True)
-    install._variables["PYTHONPATH"] = str(install.path / "src")
+    install.variables["PYTHONPATH"] = str(install.path / "src")
 
 
 def test_f5_tts_draws_every_kept_clip_with_the_tokens_that_it_speaks_from(tmp_path):
@@ -204,7 +204,7 @@ def test_xtts_trains(tmp_path):
     own_package(install, "TTS")
     small = "GPTArgs(gpt_layers=1, gpt_n_model_channels=32, gpt_n_heads=2, decoder_input_dim=32,"
     install.shrink("src/TTS/demos/xtts_ft_demo/utils/gpt_train.py", r"GPTArgs\(", small)
-    install._variables["TRAINER_TELEMETRY"] = "0"
+    install.variables["TRAINER_TELEMETRY"] = "0"
     report, out = prepare(
         "xtts", install, FEW, "Al's 声音", model={"vocabulary": install.path / XTTS_VOCABULARY}
     )
@@ -237,7 +237,7 @@ def test_qwen3_tts_trains(tmp_path):
 
 def test_voxcpm_draws_every_kept_clip_and_trains(tmp_path):
     install = Install("VoxCPM", tmp_path)
-    install._variables["HF_HOME"] = str(tmp_path / "hf")
+    install.variables["HF_HOME"] = str(tmp_path / "hf")
     script(install, "tiny_bases.py", "voxcpm", base := tmp_path / "base")
     report, out = prepare("voxcpm", install, trainer=install.path, model={"base": base})
     assert skipped(report) == SKIPPED["voxcpm"]
@@ -262,7 +262,7 @@ def test_omnivoice_draws_every_kept_clip_and_trains(tmp_path):
 def test_style_bert_vits2_preprocesses_and_draws_every_kept_clip(tmp_path, in_place):
     """Zeros take the place of its two models' features. Its training needs CUDA."""
     install = Install("Style-Bert-VITS2", tmp_path)
-    install._variables["GRADIO_ANALYTICS_ENABLED"] = "False"
+    install.variables["GRADIO_ANALYTICS_ENABLED"] = "False"
     lengths = {"shortest": 16874, "a.wav.b": 66150, "longest": 512489, "under": 16873, "over": 512490}
     seeds = {name: Seed(n / 44100, "今日は,晴れです.", 44100, language="ja") for name, n in lengths.items()}
     seeds |= {
@@ -288,7 +288,7 @@ def test_style_bert_vits2_preprocesses_and_draws_every_kept_clip(tmp_path, in_pl
 @pytest.mark.parametrize("checkout", ["datasets", "VoxCPM"], ids=["current", "version-3"])
 def test_the_datasets_library_decodes_every_kept_clip_and_sees_a_change(tmp_path, checkout):
     install = Install(checkout, tmp_path)
-    install._variables["HF_HOME"] = str(tmp_path / "hf")
+    install.variables["HF_HOME"] = str(tmp_path / "hf")
     for text in ("Hello there.", "Hello again."):
         seeds = SEEDS | {"plain": SEEDS["plain"]._replace(text=text)}
         report, out = prepare("huggingface", install, seeds, "Al's 声音", shard_megabytes=1)

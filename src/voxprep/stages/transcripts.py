@@ -14,9 +14,7 @@ from voxprep.readers.scripts import is_other_script, likely_language
 from voxprep.readers.transcript import tidy
 from voxprep.stages.measure import speaking
 from voxprep.text.chinese.script import HAN, simplify
-from voxprep.writing import SYLLABIC as SYLLABIC
-from voxprep.writing import WORD as WORD
-from voxprep.writing import characters_of, full_stop
+from voxprep.writing import SYLLABIC, WORD, characters_of, full_stop
 
 # Vowel signs from Devanagari to Khmer are part of the spelling. Arabic's and Hebrew's are optional.
 _UNSPELLED = re.compile(r"[^\w\u0900-\u17d3]|[_\u0640]")
@@ -156,9 +154,11 @@ def refuse_doubtful(transcript: Transcript, speech_seconds: float) -> None:
     if transcript["confidence"] < _MIN_CONFIDENCE:
         raise error("unsure-transcript", "and was mostly guessing")
     written = likely_language(text)
-    alike = written in (language, "en" if language not in LANGUAGES else "") or (
-        written == "zh" and describe(language).has_wide_marks
-    )
+    # "en" is any text without Chinese, Japanese or Korean, and "zh" may be Japanese or Cantonese.
+    alike = written == language or {
+        "en": language not in LANGUAGES,
+        "zh": describe(language).has_wide_marks,
+    }.get(written)
     if not alike or is_other_script(text, language):
         raise error("other-language", f"which is not in the recording's language, {language}")
 

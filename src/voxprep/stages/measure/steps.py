@@ -21,6 +21,7 @@ from voxprep.stages.clean.denoise import remaining
 from voxprep.stages.inherited import inherited_doubts
 from voxprep.stages.measure.speaking import speaking_rate
 from voxprep.stages.numbers import NumberStep
+from voxprep.stages.proofread.doubts import word_measures
 from voxprep.stages.voices.listen import ClipTurnStep
 
 if TYPE_CHECKING:
@@ -101,4 +102,4 @@ def measures_of(task: Task) -> dict[str, Any]:
         measures["backgrounds"] = backgrounds
     if timings := task.get(AlignStep(task.clip.language or "")):
         measures |= {"fit": timings.fit, "misfit": timings.suspect, "worst_word": timings.worst_word.label}
-    return measures
+    return measures | word_measures(task, timings)

@@ -18,7 +18,8 @@ from voxprep.stages.cut.cues.edges import EXACT, FAR, NEAR, Pause, nearest_pause
 from voxprep.stages.cut.cues.speech import Speech
 from voxprep.stages.cut.matching import CLAUSE, SENTENCE, Script
 from voxprep.stages.cut.pauses import TAIL
-from voxprep.stages.transcripts import WORD, words_of
+from voxprep.stages.transcripts import words_of
+from voxprep.writing import WORD
 
 Outcome = tuple[Clip, ClipError | None]
 
