@@ -86,7 +86,7 @@ class Alignment:
 
 def align(aligner: Aligner, features: Features, words: Sequence[SpokenWord], speaker: str) -> Alignment:
     """There must be frames enough for the words."""
-    mixtures, frames = aligner.mixtures, _normalised(aligner, features, words, speaker)
+    mixtures, frames = aligner.mixtures, normalised(aligner, features, words, speaker)
     first = match(mixtures, frames, words)
     chain = chain_of(words, pauses_on(first.chain, first.path))
     edges = _edges(chain, mixtures.scores(frames, chain.states))
@@ -95,7 +95,7 @@ def align(aligner: Aligner, features: Features, words: Sequence[SpokenWord], spe
     return Alignment(spans * HOP / RATE, _word_fits(first.shortfall, spans, words), first.fit)
 
 
-def _normalised(aligner: Aligner, features: Features, words: Sequence[SpokenWord], speaker: str) -> Floats:
+def normalised(aligner: Aligner, features: Features, words: Sequence[SpokenWord], speaker: str) -> Floats:
     """A speaker who was not heard in training is learnt from this one clip, by a first alignment."""
     if speaker in aligner.voices:
         projected = features.given(aligner.colours[speaker]).cepstra @ aligner.projection
