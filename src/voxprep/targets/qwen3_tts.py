@@ -104,6 +104,9 @@ class Qwen3Tts(WavListTarget):
         )
         return [*one, *super().stages(clips)]
 
+    def must_keep(self, clip: Clip) -> bool:
+        return references.is_named(clip, self.settings.reference, self.out / self.wavs)
+
     def _reference(self, kept: Sequence[Task]) -> Path:
         if self._own_reference:
             return self.out / REFERENCE

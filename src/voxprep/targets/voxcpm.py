@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, NamedTuple
 
-from voxprep.clip import Audio
+from voxprep.clip import Audio, Clip
 from voxprep.engine.report import Report
 from voxprep.engine.stages import Task
 from voxprep.engine.state import State
@@ -83,6 +83,9 @@ class VoxCpm(WavListTarget):
         self._model = _MODELS[settings.version]
         self.rate, self.base_on_hub = self._model.rate, self._model.hub
         super().__init__(settings)
+
+    def must_keep(self, clip: Clip) -> bool:
+        return references.is_named(clip, self.settings.reference, self.out / self.wavs)
 
     def _references(self, kept: Sequence[Task]) -> dict[str, Task]:
         """Give two clips in five another of their speaker's best, so that the model can still clone."""

@@ -106,6 +106,14 @@ def test_numbers_in_hindi_are_spelled_for_xtts(prepare, out, tmp_path):
     assert {text for _, text in listed("xtts", out)} == {"पाँच घर"}
 
 
+@pytest.mark.parametrize("target", ["qwen3-tts", "voxcpm"])
+def test_the_best_minutes_hold_the_named_reference(prepare, out, target):
+    prepare(
+        target, {name: FEW[name] for name in ("clean", "plain", "quote")}, best=6.5 / 60, reference="quote"
+    )
+    assert str(out / "wavs/quote.wav") in dict(listed(target, out))
+
+
 def test_the_best_minutes_are_those_of_the_one_voice(prepare):
     seeds = {f"{who}{n}": Seed(1.0, "Yes.", speaker=who) for who in "ab" for n in range(4 + (who == "a"))}
     assert prepare("qwen3-tts", seeds, best=4.5 / 60).kept == 4

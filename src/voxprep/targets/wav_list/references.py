@@ -9,6 +9,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator
 
+from voxprep.clip import Clip
 from voxprep.engine.stages import Task
 from voxprep.errors import UsageError, setting
 from voxprep.readers.files import absolute
@@ -34,15 +35,14 @@ Reference = Annotated[
 ]
 
 
+def is_named(clip: Clip, reference: str | None, wavs: Path) -> bool:
+    """Tell whether the clip has this name, is this whole recording, or was written to this file."""
+    whole = [clip.source.as_posix()] if clip.start is None else []
+    return reference in (clip.name, clip.name.removesuffix(".wav"), (wavs / clip.name).as_posix(), *whole)
+
+
 def named(tasks: Iterable[Task], reference: str, wavs: Path) -> Task | None:
-    """Find the clip that has this name, is this whole recording, or was written to this file."""
-    for task in tasks:
-        clip = task.clip
-        if reference in (clip.name, clip.name.removesuffix(".wav"), (wavs / clip.name).as_posix()):
-            return task
-        if clip.start is None and reference == clip.source.as_posix():
-            return task
-    return None
+    return next((task for task in tasks if is_named(task.clip, reference, wavs)), None)
 
 
 def no_such_clip(reference: str) -> UsageError:
