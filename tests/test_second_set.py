@@ -97,6 +97,11 @@ def test_a_split_comes_along_once_the_first_set_has_made_it(first, tmp_path):
     assert said(tmp_path / "two") == said(first.out)
 
 
+def test_the_first_sets_lexicon_applies(first, tmp_path):
+    first.prepare(lexicon=write_list(tmp_path / "words.txt", ["cat|en|ZH AE1 T"]))
+    assert "ZH" not in second(first.out, tmp_path / "two", "coqui").missing_sounds["en"]
+
+
 def test_each_trainer_applies_its_own_limits(first, tmp_path):
     record(first.folder / "long.wav", 13)
     first.lines["long"] = "long.wav|ann|en|" + "We all went home at ten. " * 6

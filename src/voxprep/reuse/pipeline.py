@@ -33,6 +33,7 @@ from voxprep.stages.voices.choice import ALL, MAIN
 from voxprep.stages.voices.listen import ClipTurnStep
 from voxprep.targets import ALIGNERS
 from voxprep.targets.target import Target
+from voxprep.text.lexicon import Lexicon
 
 _CHECKED_BY = {
     BackgroundStep.name: {"music", "reverberation", "denoise"},
@@ -75,6 +76,10 @@ class SecondPipeline(Pipeline):
             raise UsageError(f"The first set has settled {setting(name)}. Change it in {first.folder}.")
         corpus = corpus_of(first, settings.hints(needs_text=target.needs_text))
         corpus = with_voices_chosen(corpus, first, settings.voice or (MAIN if target.has_one_voice else ALL))
+        lexicon = first.header["arguments"].get("lexicon")
+        if lexicon and target.needs_text and not settings.lexicon and "lexicon" not in settings.hidden:
+            target.lexicon = Lexicon.load(Path(lexicon))
+            corpus.notes.append(f"The first set's {setting('lexicon')} applies here too.")
         super().__init__(request, target, corpus, steps, progress)
         earlier: dict[Path, EarlierClips] = {}
         step = InheritStep(any(entry.whole for entry in first.entries), earlier)
