@@ -102,7 +102,7 @@ def tiny_whisper(folder, seed=0):
 class Scripted:
     """Stands in for a recogniser. It finds the sample's sentences by correlation, and says `texts` for them.
 
-    A text that is a dict gives what to say if a key is in the language or the prompt, and else under None.
+    A text that is a dict gives what to say if a key is in the language, the prompt or "beams=N", and else under None.
     It is unsure of a word in capitals.
     """
 
@@ -125,7 +125,7 @@ class Scripted:
         return [{"ko": 0.1, self.languages_of.get(f[0][1] if f else None, self.language): 0.9} for f in found]
 
     def transcribe(self, encoded, language, prompt="", beams=1):
-        return [self._hear(window, language, prompt) for window in encoded]
+        return [self._hear(window, language, f"{prompt} beams={beams}") for window in encoded]
 
     def _find(self, window):
         """Give the second at which each sentence begins, with its index."""

@@ -108,9 +108,16 @@ def test_speech_that_was_passed_over_is_retried_or_left_out(
 ):
     if with_script:
         (raw / "talk.txt").write_text(" ".join(SENTENCES[:4]), "utf-8")
-    scripted.texts[2] = {describe("en").prompts[1]: SENTENCES[2] * retry_helps, None: ""}
+    scripted.texts[2] = {"beams=5": SENTENCES[2] * retry_helps, None: ""}
     assert bool(prepare(raw, out, asr).skipped) != retry_helps
     assert texts(out) == (SENTENCES[:4] if retry_helps else [*SENTENCES[:2], SENTENCES[3]])
+
+
+def test_a_speaker_who_is_passed_over_beside_another_is_heard_alone(tmp_path, out, asr, scripted):
+    find = scripted._find
+    scripted._find = lambda window: find(window)[:1]
+    assert not prepare(write(tmp_path / "in" / "a.flac", joined([0, 3, 4])[0]), out, asr).skipped
+    assert texts(out) == [SENTENCES[index] for index in (0, 3, 4)]
 
 
 def test_the_lexicon_guides_only_the_windows_that_seem_to_hold_its_words(tmp_path, out, asr, scripted):

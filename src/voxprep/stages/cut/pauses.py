@@ -70,6 +70,11 @@ class Contour:
         frames = np.pad(samples, (0, -len(samples) % _HOP), "edge").reshape(-1, _HOP)
         return cls(np.repeat(probability, vad.FRAME // _HOP)[: len(frames)], frames.var(1), origin)
 
+    @classmethod
+    def of_speech(cls, samples: Samples, origin: float = 0.0) -> Contour:
+        """From sound that is all speech, or whose pauses are known otherwise."""
+        return cls.of(samples, np.ones(-(-len(samples) // vad.FRAME), np.float32), origin)
+
     def followed_by(self, other: Contour) -> Contour:
         probability = np.concatenate([self.probability, other.probability])
         return Contour(probability, np.concatenate([self.power, other.power]), self.origin)

@@ -9,7 +9,7 @@ from itertools import groupby, pairwise
 
 from voxprep.errors import ClipError
 from voxprep.stages.cut.cuts import Gap, Limits, choose
-from voxprep.stages.transcribe.transcript import NO_CUT, Transcript, is_failed, words_in
+from voxprep.stages.transcribe.transcript import NO_CUT, Transcript, judged
 from voxprep.stages.voices.turns import MIXED, Turns
 from voxprep.writing import WORD, Mark, mark_between
 
@@ -63,9 +63,7 @@ def slice_words(
     result, is_plain = Slicing(end), not turns or turns.is_plain
     if is_plain and limits.shortest <= end - start <= limits.longest:
         return Slicing(end, True, [(start, end, phrases.speech_seconds(start, end))])
-    spoken = [
-        (word.text, failed) for s in transcript.spoken() for failed in [is_failed(s)] for word in words_in(s)
-    ]
+    spoken = [(word.text, failed) for said in transcript.spoken() for word, failed in judged(said)]
     gaps = transcript.gaps(start, end)
     for at, words in enumerate(pairwise(text for text, _ in spoken), 1):
         gaps[at] = gaps[at]._replace(cost=gaps[at].cost + _mark_cost(*words, gaps[at], transcript.language))

@@ -17,7 +17,7 @@ from voxprep.stages.cut.slicer import BRIEFEST_TURN, Slicing, slice_words
 from voxprep.stages.edit.slices import around
 from voxprep.stages.edit.spans import SLACK, EditedSpans, Interval
 from voxprep.stages.transcribe.stages import Transcribed
-from voxprep.stages.transcribe.transcript import Said, Word, is_partial
+from voxprep.stages.transcribe.transcript import Said, Word, hides_speech
 from voxprep.stages.voices.choice import several_speakers
 from voxprep.stages.voices.listen import TurnStep
 from voxprep.stages.voices.turns import Turns
@@ -160,7 +160,7 @@ def _refuse_doubtful(
         stray="".join(said["stray"] for said, _ in phrases),
     )
     transcripts.refuse_doubtful(judged, speech)
-    if any(is_partial(said) for said, _ in phrases):
+    if any(hides_speech(word, said) for said, words in phrases for word in words):
         raise ClipError(
             "partial-transcript",
             f"The recogniser wrote {transcripts.quoted(text)}, and passed over some of the speech. Listen "

@@ -21,7 +21,7 @@ from voxprep.stages.transcribe.transcript import Said, is_doubtful
 from voxprep.stages.transcribe.windows import Window, assemble
 from voxprep.stages.transcribe.words import share_out
 
-_BEAMS = 5
+BEAMS = 5
 _USUAL_OPERATIONS_PER_SECOND = 8e10
 _LONG_SECONDS, _VERY_LONG_SECONDS = 120, 2 * 3600
 _LIKELY = 0.005
@@ -124,9 +124,9 @@ class HearStep(RecogniserStep[list[Answer], Recogniser]):
 
     def run(self, model: Recogniser, tasks: Sequence[Task], out: Path) -> Iterator[list[Answer] | ClipError]:
         for first in range(0, len(tasks), model.batch_size):
-            yield from self._hear(model, [task[Part] for task in tasks[first : first + model.batch_size]])
+            yield from self.hear(model, [task[Part] for task in tasks[first : first + model.batch_size]])
 
-    def _hear(self, model: Recogniser, parts: Sequence[Part[Asked]]) -> Iterator[list[Answer] | ClipError]:
+    def hear(self, model: Recogniser, parts: Sequence[Part[Asked]]) -> Iterator[list[Answer] | ClipError]:
         windows = [assemble(zip((c.audio for c in p.clips), p.data.phrases, strict=True)) for p in parts]
         encoded = model.encode([window.samples for window in windows])
         hearings = [_begin(model, p.data, *rest) for p, *rest in zip(parts, windows, encoded, strict=True)]
@@ -134,7 +134,7 @@ class HearStep(RecogniserStep[list[Answer], Recogniser]):
         codes = [_code(model, hearing) for hearing in hearings]
         for code in sorted(filter(None, set(codes))):
             rows = [row for row, own in enumerate(codes) if own == code]
-            prompt = _prompts(language_named(code) or code)[self.beams > 1]
+            prompt = _prompts(code)[0]
             texts = model.transcribe([encoded[row] for row in rows], code, prompt, self.beams)
             heard.update(zip(rows, texts, strict=True))
         for row, (hearing, own_code) in enumerate(zip(hearings, codes, strict=True)):
@@ -146,9 +146,12 @@ class HearStep(RecogniserStep[list[Answer], Recogniser]):
 
     def _answers(self, model: Recogniser, hearing: _Hearing, code: str, heard: Heard) -> list[Answer]:
         language, said = hearing.language, hearing.shared_out(heard)
-        first_prompt, other_prompt = _prompts(language_named(code) or code)
-        if model.takes_prompts and self.beams == 1 and _doubted(said) > _doubted(said, all_of_it=True) / 4:
-            (again,) = model.transcribe([hearing.encoded], code, other_prompt, _BEAMS)
+        first_prompt, other_prompt = _prompts(code)
+        is_stray = any(one["stray"] for one in said)
+        is_doubted = self.beams == 1 and _doubted(said) > _doubted(said, all_of_it=True) / 4
+        if model.takes_prompts and (is_stray or is_doubted):
+            # Whisper may copy a prompt into a gap, so none is added without cause.
+            (again,) = model.transcribe([hearing.encoded], code, other_prompt if is_stray else first_prompt, BEAMS)
             said = min(said, hearing.shared_out(again), key=_doubted)
         unguided = "".join(word for one in said for word in one["words"])
         if model.takes_prompts and (names := misheard(self.names.get(language, ()), unguided, language)):
@@ -162,15 +165,6 @@ class HearStep(RecogniserStep[list[Answer], Recogniser]):
             own, said = said[: len(phrases)], said[len(phrases) :]
             answers.append(Answer(said=own, languages=languages, unguided="" if answers else unguided))
         return answers
-
-
-@dataclass(frozen=True)
-class HearAgainStep(HearStep):
-    """Transcribes what was doubtful, with another prompt and a wider search."""
-
-    name = "retries"
-    revision = 1
-    beams = _BEAMS
 
 
 def _begin(model: Recogniser, asked: Asked, window: Window, encoded: Any) -> _Hearing:
@@ -195,9 +189,9 @@ def _code(model: Recogniser, hearing: _Hearing) -> str | None:
     )
 
 
-def _prompts(language: str) -> tuple[str, str]:
-    """Give the first prompt, and that of a retry."""
-    first, *others = describe(language).prompts
+def _prompts(code: str) -> tuple[str, str]:
+    """Give the usual prompt, and that for a text with a stray character."""
+    first, *others = describe(language_named(code) or code).prompts
     return first, next(iter(others), first)
 
 

@@ -14,8 +14,9 @@ from voxprep.errors import UsageError, setting
 from voxprep.models.locate import ModelFiles
 from voxprep.models.recognisers import recogniser_type
 from voxprep.stages.cut.phrases import Phrase, PhraseStep
-from voxprep.stages.transcribe.hear import Answer, Asked, HearAgainStep, HearStep
-from voxprep.stages.transcribe.transcript import Said, Transcript, is_doubtful, is_failed
+from voxprep.stages.transcribe.hear import Answer, Asked, HearStep
+from voxprep.stages.transcribe.retry import HearAgainStep
+from voxprep.stages.transcribe.transcript import Said, Transcript, better, is_doubtful
 from voxprep.stages.transcribe.windows import FULL, divide, pack, seconds_of
 
 # A short file is taken for another language than the rest of its window only below this probability, and a
@@ -116,7 +117,9 @@ class Transcribed(_Transcribed):
         said: list[Said] = []
         for is_retried, run in groupby(first.said, lambda old: old["phrase"][0] in again):
             old = list(run)
-            said += _better(old, [again[one["phrase"][0]] for one in old]) if is_retried else old
+            new = [again[one["phrase"][0]] for one in old] if is_retried else old
+            is_misheard = any(one["language"] != first.language for one in old)
+            said += better(old, new) if is_retried and not is_misheard else new
         return Transcript(first.language, said)
 
 
@@ -137,24 +140,6 @@ def _due(first: Transcript) -> list[bool]:
         if said[at]["phrase"][0] - said[at - 1]["phrase"][1] < _BRIEF and (own[at - 1] or own[at]):
             due[at - 1] = due[at] = True
     return due
-
-
-def _better(old: list[Said], new: list[Said]) -> list[Said]:
-    """Choose between two hearings of a run of phrases."""
-    if any(one["language"] != other["language"] for one, other in zip(old, new, strict=True)):
-        return new
-
-    def rank(run: list[Said]) -> tuple[float, float]:
-        # Asked again about a sound that is no speech, Whisper would rather guess than say nothing.
-        failed = (
-            is_failed(s) or (not before["words"] and is_doubtful(s))
-            for s, before in zip(run, old, strict=True)
-        )
-        seconds = sum(compress((said["phrase"][2] for said in run), failed))
-        confidences = [said["confidence"] for said in run for _ in said["words"]]
-        return round(seconds, 2), -sum(confidences) / max(len(confidences), 1)
-
-    return min(old, new, key=rank)
 
 
 def transcription(

@@ -62,27 +62,64 @@ def is_noise(said: Said) -> bool:
     return not said["words"] and said["phrase"][2] < _LEAST_SPEECH
 
 
-def is_partial(said: Said) -> bool:
-    """Tell whether speech was passed over, which shows in no words or in one that lasts far too long."""
-    return not said["words"] or any(
-        word.end - word.start > _WORD_SLACK + _LONGEST_SYLLABLE * max(_syllables(word.text, said), 1)
-        for word in words_in(said)
-        if word.end - word.start > _WORD_SLACK + _LONGEST_SYLLABLE
+def hides_speech(word: Word, said: Said) -> bool:
+    """Tell whether speech was passed over here, which shows in no word or in one that lasts far too long."""
+    spare = word.end - word.start - _WORD_SLACK
+    return not word.text or (
+        spare > _LONGEST_SYLLABLE and spare > _LONGEST_SYLLABLE * _syllables(word.text, said)
     )
 
 
-def is_failed(said: Said) -> bool:
-    """Tell whether the words cannot be the phrase's."""
-    if not said["finished"] or said["stray"] or said.get("foreign") or is_partial(said):
-        return True
+def judged(said: Said) -> list[tuple[Word, bool]]:
+    """Give each word, and whether it cannot be what is said there."""
     most = _MOST_SYLLABLES_PER_SECOND * (said["phrase"][1] - said["phrase"][0]) + _SPARE_SYLLABLES
-    return _syllables("".join(said["words"]), said) > most
+    is_garbled = not said["finished"] or said["stray"] or _syllables("".join(said["words"]), said) > most
+    return [(w, bool(is_garbled or said.get("foreign")) or hides_speech(w, said)) for w in words_in(said)]
+
+
+def failed_seconds(said: Said) -> float:
+    return sum(word.end - word.start for word, failed in judged(said) if failed)
+
+
+def joined_at(one: Said, other: Said) -> Said:
+    """Make one phrase of two halves that were heard apart."""
+    halves, (start, middle, speech, cost) = (one, other), one["phrase"]
+    counts = [len(half["words"]) for half in halves]
+    words = [word for half in halves for word in words_in(half)] if any(counts) else []
+    return Said(
+        phrase=(start, other["phrase"][1], round(speech + other["phrase"][2], 2), other["phrase"][3]),
+        language=one["language"],
+        words=[word.text for word in words],
+        cuts=[*one["cuts"], (middle, cost), *other["cuts"]] if words else [],
+        scores=[word.score for word in words],
+        confidence=round(
+            (one["confidence"] * counts[0] + other["confidence"] * counts[1]) / max(sum(counts), 1), 3
+        ),
+        no_speech=max(one["no_speech"], other["no_speech"]),
+        finished=one["finished"] and other["finished"],
+        stray=one["stray"] + other["stray"],
+    )
+
+
+def better(old: Sequence[Said], new: Sequence[Said]) -> Sequence[Said]:
+    """Choose between two hearings of the same phrases."""
+
+    def lost(said: Said, before: Said) -> float:
+        # Asked again about a sound that is no speech, Whisper would rather guess than say nothing.
+        is_guess = not before["words"] and said["confidence"] < _MIN_CONFIDENCE
+        return failed_seconds(before if is_guess else said)
+
+    def rank(run: Sequence[Said]) -> tuple[float, float]:
+        confidences = [said["confidence"] for said in run for _ in said["words"]]
+        return round(sum(map(lost, run, old)), 1), -sum(confidences) / max(len(confidences), 1)
+
+    return min(old, new, key=rank)
 
 
 def is_doubtful(said: Said) -> bool:
     """Tell whether another try may do better."""
     is_guessed = said["confidence"] < _MIN_CONFIDENCE and len(said["words"]) > 2
-    return not is_noise(said) and (is_guessed or is_failed(said))
+    return not is_noise(said) and (is_guessed or failed_seconds(said) > 0)
 
 
 def _syllables(text: str, said: Said) -> float:

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from voxprep.audio.decode import Samples
-from voxprep.models import vad
 from voxprep.models.recognisers import Heard
 from voxprep.stages.cut.pauses import Contour
 from voxprep.stages.cut.phrases import Phrase
@@ -45,7 +44,7 @@ def share_out(
     covering = [np.searchsorted(offsets, [word.start() + 1, word.end()]) for word in found]
     scores = [heard.scores[first - 1 : last] for first, last in covering]
     edges, is_sure = _edges(ends, starts, spans)
-    contour = Contour.of(samples, np.ones(-(-len(samples) // vad.FRAME), np.float32))
+    contour = Contour.of_speech(samples)
     result = []
     for index, (phrase, (begin, end)) in enumerate(zip(phrases, spans, strict=True)):
         first, last = edges[index : index + 2]
