@@ -23,7 +23,7 @@ from voxprep.stages.measure.scales import MEASURES
 from voxprep.stages.measure.steps import MeasureStep, MosStep, measures_of
 from voxprep.stages.numbers import NumberStep
 from voxprep.stages.pronounce import SpellStep
-from voxprep.stages.proofread.doubts import STEP, shown, word_measures
+from voxprep.stages.proofread.doubts import STEP, shown
 from voxprep.stages.timings import PAUSE
 from voxprep.stages.voices.listen import ClipTurnStep
 
@@ -64,7 +64,8 @@ class Outcome:
     def judge(self) -> tuple[list[Measured], list[list[Flag]]]:
         """Kept clips come first, so that of two copies the one in the set is taken for the original."""
         measured = [
-            Measured(i.clip.name, i.clip.speaker, i.clip.language, _measures(i)) for i, _ in self._items()
+            Measured(i.clip.name, i.clip.speaker, i.clip.language, measures_of(i.task()))
+            for i, _ in self._items()
         ]
         return measured, judge(measured)
 
@@ -109,11 +110,6 @@ class Outcome:
             phones=phones,
             words=words,
         )
-
-
-def _measures(item: Item) -> dict[str, Any]:
-    task = item.task()
-    return measures_of(task) | word_measures(task, task.get(AlignStep(item.clip.language or "")))
 
 
 def _speech(item: Item) -> tuple[str | None, list[Any] | None]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.stages.cut.support import SENTENCES, joined, prepare, rows, sentence, write
+from tests.stages.cut.support import RATE, SENTENCES, Counting, joined, prepare, rows, sentence, write
 from tests.stages.support import catalog, edit
 from tests.tiny_models import speech_model
 from voxprep.engine import machine
@@ -113,11 +113,12 @@ def test_speech_that_was_passed_over_is_retried_or_left_out(
     assert texts(out) == (SENTENCES[:4] if retry_helps else [*SENTENCES[:2], SENTENCES[3]])
 
 
-def test_a_speaker_who_is_passed_over_beside_another_is_heard_alone(tmp_path, out, asr, scripted):
-    find = scripted._find
-    scripted._find = lambda window: find(window)[:1]
-    assert not prepare(write(tmp_path / "in" / "a.flac", joined([0, 3, 4])[0]), out, asr).skipped
-    assert texts(out) == [SENTENCES[index] for index in (0, 3, 4)]
+def test_speech_after_an_early_stop_is_heard_in_ever_smaller_pieces(tmp_path, out, asr, scripted):
+    scripted._hear = lambda window, *rest: Counting()._hear(window[: 4 * RATE], *rest)
+    samples, _ = joined([0, 3, 4], pause=0)
+    assert not prepare(write(tmp_path / "in" / "a.flac", samples), out, asr, max_seconds=8).skipped
+    assert sum(row[3] for row in rows(out)) == pytest.approx(len(samples) / RATE, abs=1)
+    assert len(" ".join(texts(out)).split()) > 1.7 * len(samples) / RATE
 
 
 def test_the_lexicon_guides_only_the_windows_that_seem_to_hold_its_words(tmp_path, out, asr, scripted):

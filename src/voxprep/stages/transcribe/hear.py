@@ -151,7 +151,9 @@ class HearStep(RecogniserStep[list[Answer], Recogniser]):
         is_doubted = self.beams == 1 and _doubted(said) > _doubted(said, all_of_it=True) / 4
         if model.takes_prompts and (is_stray or is_doubted):
             # Whisper may copy a prompt into a gap, so none is added without cause.
-            (again,) = model.transcribe([hearing.encoded], code, other_prompt if is_stray else first_prompt, BEAMS)
+            (again,) = model.transcribe(
+                [hearing.encoded], code, other_prompt if is_stray else first_prompt, BEAMS
+            )
             said = min(said, hearing.shared_out(again), key=_doubted)
         unguided = "".join(word for one in said for word in one["words"])
         if model.takes_prompts and (names := misheard(self.names.get(language, ()), unguided, language)):
