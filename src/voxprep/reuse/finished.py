@@ -116,7 +116,8 @@ def _entry(row: Row, folder: Path, header: Header, matches: Matches) -> Entry:
         )
     given = {"text": row["text"], "language": row["language"], "speaker": row["speaker"]} | row["unedited"]
     text, language, speaker = (edit.get(label, given[label]) for label in LABELS)
-    clip = replace(clip, text=text, language=language, speaker=speaker)
+    readings = tuple(sorted(edit.get("readings", {}).items()))
+    clip = replace(clip, text=text, language=language, speaker=speaker, readings=readings)
     if edit.get("trim") != row["edit"].get("trim"):
         trim = edit.get("trim", (row["start"], row["end"]))
         clip = replace(clip, start=trim[0], end=trim[1])

@@ -33,14 +33,14 @@ class NumberStep(Step[Numbers]):
         return bool(clip.language) and clip.language not in self.except_in and has_digits(clip.text or "")
 
     def reads(self, clip: Clip, value: Any) -> Any:
-        return [clip.text, clip.language, _rules_version()]
+        return [clip.text, clip.language, _rules_version(), *clip.readings]
 
     def cost(self, task: Task) -> float:
         return 0.001
 
     def process(self, task: Task) -> Numbers:
         written = task.clip.text or ""
-        spelled, unsure, left = spell_numbers(written, task.clip.language or "")
+        spelled, unsure, left = spell_numbers(written, task.clip.language or "", dict(task.clip.readings))
         doubt = None
         if left:
             doubt = f"The trainer cannot read the digits of {left[0][:40]}: write out what is said."

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypedDict, TypeVar
+from typing import Any, ClassVar, TypedDict, TypeVar
 
 from voxprep.clip import Clip
 from voxprep.engine.fingerprints import digest
@@ -14,8 +14,11 @@ from voxprep.engine.stages import Step, Task, results_of
 from voxprep.errors import InputError
 from voxprep.models.aligner.sounds import Phone, SpokenWord
 from voxprep.text import front_end
+from voxprep.text.chinese.conventions import ChineseConventions
+from voxprep.text.choices import Chooser
 from voxprep.text.dictionaries import dictionary_versions
 from voxprep.text.lexicon import Lexicon
+from voxprep.text.words import Utterance
 
 
 class Spelled(TypedDict):
@@ -34,6 +37,8 @@ class SpellStep(Step[Result]):
     name = "phonemes"
     revision = 2
     value_is_all = True
+    chinese: ClassVar[ChineseConventions] = ChineseConventions()
+    """How it says a Chinese number, where there are several ways."""
     lexicon: Lexicon = field(compare=False)
 
     def reads(self, clip: Clip, value: Result | None) -> Any:
@@ -42,7 +47,11 @@ class SpellStep(Step[Result]):
             entries: Any = self._whole_lexicon
         else:
             entries = self.lexicon.affecting(clip.text or "", value["norm_text"])
-        return [clip.text, clip.language, dictionary_versions(clip.language or ""), entries]
+        return [clip.text, clip.language, dictionary_versions(clip.language or ""), entries, *clip.readings]
+
+    def lexicon_for(self, clip: Clip) -> Lexicon:
+        """Give the lexicon together with the clip's own readings."""
+        return self.lexicon.for_line(Chooser(dict(clip.readings)))
 
     @cached_property
     def _whole_lexicon(self) -> str:
@@ -82,13 +91,16 @@ class WordStep(SpellStep[Pronounced]):
     name = "pronunciations"
 
     def process(self, task: Task) -> Pronounced:
-        return spell(task.clip.text or "", task.clip.language or "", self.lexicon)
+        return spell(task.clip.text or "", task.clip.language or "", self.lexicon_for(task.clip))
 
 
 def spell(text: str, language: str, lexicon: Lexicon) -> Pronounced:
+    return pronounced(front_end(language).read(text, lexicon))
+
+
+def pronounced(utterance: Utterance) -> Pronounced:
     from voxprep.models.aligner.inventory import phones_of
 
-    utterance = front_end(language).read(text, lexicon)
     words = []
     for word in utterance.words:
         if phones := phones_of(word):

@@ -36,7 +36,7 @@ class AnyWordStep(WordStep):
         return [clip.text, language, None if uses_letters(language) else espeak.espeak_version()]
 
     def process(self, task: Task) -> Pronounced:
-        return spell_any(task.clip.text or "", task.clip.language or "", self.lexicon)
+        return spell_any(task.clip.text or "", task.clip.language or "", self.lexicon_for(task.clip))
 
 
 @cache

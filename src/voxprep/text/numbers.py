@@ -6,6 +6,7 @@ English, Chinese and Korean have rules of our own. The other languages have Unic
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
@@ -14,6 +15,7 @@ import regex
 
 from voxprep.errors import ClipError
 from voxprep.languages import base_of, describe, language_among, language_named
+from voxprep.text.choices import Chooser
 from voxprep.writing import Mark, mark_between
 
 if TYPE_CHECKING:
@@ -43,28 +45,28 @@ def has_digits(text: str) -> bool:
     return bool(re.search(r"\d", text))
 
 
-def spell_numbers(text: str, language: str) -> SpelledNumbers:
+def spell_numbers(text: str, language: str, readings: Mapping[str, str] | None = None) -> SpelledNumbers:
     """A numeral with a sign or an ending stays in digits, since the rules know only numbers on their own."""
     unsure = []
 
     def spell(numeral: regex.Match[str]) -> str:
-        readings = _readings(numeral[0], language) if _stands_alone(numeral, language) else []
-        if len(set(readings)) > 1:
-            unsure.append((numeral[0], readings[0]))
-        return readings[0] if readings else numeral[0]
+        ways = _readings(numeral[0], language) if _stands_alone(numeral, language) else []
+        if len(set(ways)) > 1:
+            unsure.append((numeral[0], ways[0]))
+        return ways[0] if ways else numeral[0]
 
-    own = _by_own_rules(text, language) if has_digits(text) else text
+    own = _by_own_rules(text, language, Chooser(readings or {})) if has_digits(text) else text
     text = _NUMERAL.sub(spell, text) if own is None else own
     return SpelledNumbers(text, unsure, _NUMERAL.findall(text))
 
 
-def _by_own_rules(text: str, language: str) -> str | None:
+def _by_own_rules(text: str, language: str, chooser: Chooser) -> str | None:
     text = re.sub(r"\d", lambda digit: str(int(digit[0])), text)
     if language in ("zh", "yue"):
         from voxprep.text.chinese.conventions import ChineseConventions
         from voxprep.text.chinese.numbers import write_out_numbers
 
-        return write_out_numbers(text.replace("％", "%"), ChineseConventions())
+        return write_out_numbers(text.replace("％", "%"), ChineseConventions(choose=chooser.choose))
     if language == "ko":
         from voxprep.text.korean.normalise import expand, fold
 
@@ -74,7 +76,7 @@ def _by_own_rules(text: str, language: str) -> str | None:
         from voxprep.text.lexicon import Lexicon
 
         with suppress(ClipError):
-            return english.read(text, Lexicon()).text
+            return english.read(text, Lexicon(chooser=chooser)).text
     return None
 
 

@@ -15,6 +15,7 @@ from voxprep.targets.bert_vits2 import dialects, spelling
 from voxprep.targets.bert_vits2.layout import LANGUAGE_CODES
 from voxprep.targets.bert_vits2.variants import VARIANTS
 from voxprep.targets.g2pw import resources
+from voxprep.text.lexicon import Lexicon
 from voxprep.text.spelling import Spelling
 
 TONES = {"zh": 6, "en": 4, "ja": 2}
@@ -41,9 +42,9 @@ class VitsPhonemeStep(SpellStep[PhonesAndTones]):
     """It counts only for the clips that it affects, so that a change of version spares the others."""
     g2pw: ModelFiles | None
 
-    def spell(self, text: str, language: str) -> Spelling:
+    def spell(self, text: str, language: str, lexicon: Lexicon | None = None) -> Spelling:
         self._refuse_other(language)
-        return dialects.spell(text, language, self.version, resources(self.lexicon, self.g2pw))
+        return dialects.spell(text, language, self.version, resources(lexicon or self.lexicon, self.g2pw))
 
     def reads(self, clip: Clip, value: PhonesAndTones | None) -> Any:
         if clip.language not in VARIANTS[self.version].berts:
@@ -62,7 +63,7 @@ class VitsPhonemeStep(SpellStep[PhonesAndTones]):
             self._refuse_other(language)
             _check(given, text, language)
             return {**_joined(text, given.phones, given.tones, ()), "word2ph": list(given.word2ph)}
-        spelled = self.spell(text, language)
+        spelled = self.spell(text, language, self.lexicon_for(task.clip))
         groups = [list(group) for group in spelled.groups]
         return {**_joined(spelled.text, *with_ends(spelled), spelled.guessed), "groups": groups}
 

@@ -15,7 +15,9 @@ from voxprep.stages.pronounce import Spelled, SpellStep
 from voxprep.targets.bert_input import BertInput, TextModelStep, bert_input
 from voxprep.targets.g2pw import resources
 from voxprep.targets.gpt_sovits import layout, spelling
+from voxprep.targets.gpt_sovits.spelling.chinese import CONVENTIONS
 from voxprep.targets.tensors import encode_tensor
+from voxprep.text.lexicon import Lexicon
 from voxprep.text.spelling import Spelling
 
 if TYPE_CHECKING:
@@ -35,11 +37,12 @@ class PhoneRow(Spelled):
 class SovitsPhonemeStep(SpellStep[PhoneRow]):
     """`version` is v1 or v2: all later versions spell as v2 does."""
 
+    chinese = CONVENTIONS
     version: str
     g2pw: ModelFiles | None
 
-    def spell(self, text: str, language: str) -> PhoneRow:
-        spelled = spelling.spell(text, language, self.version, resources(self.lexicon, self.g2pw))
+    def spell(self, text: str, language: str, lexicon: Lexicon | None = None) -> PhoneRow:
+        spelled = spelling.spell(text, language, self.version, resources(lexicon or self.lexicon, self.g2pw))
         return {
             "norm_text": spelled.norm_text,
             "phones": " ".join(spelled.phones),
@@ -52,7 +55,7 @@ class SovitsPhonemeStep(SpellStep[PhoneRow]):
         return 0.1 if self.g2pw and task.clip.language == "zh" else super().cost(task)
 
     def process(self, task: Task) -> PhoneRow:
-        return self.spell(task.clip.text or "", task.clip.language or "")
+        return self.spell(task.clip.text or "", task.clip.language or "", self.lexicon_for(task.clip))
 
 
 def _foreign_spans(spelled: Spelling, language: str) -> list[list[int]]:

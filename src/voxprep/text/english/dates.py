@@ -72,7 +72,8 @@ def _day_after_month(match: Match, settings: ReadingOptions) -> str | None:
     if not (dated or _AFTER_MONTH.search(before(match))):
         return None
     nth = numbers.ordinal(match[1])
-    return settings.lexicon.choose(match[0], or_else(nth, numbers.cardinal(match[1]), f"the {nth}"))
+    # Few say "May six", and a faint TH is easily missed.
+    return settings.lexicon.choose(match[0], {**or_else(nth, f"the {nth}"), numbers.cardinal(match[1]): -6.0})
 
 
 @rule(rf"({_MONTH})-{_DAY}(?:-([12]\d{{3}}))?(?![\d-])")
