@@ -15,7 +15,6 @@ import uvicorn
 from axe_playwright_python.sync_playwright import Axe
 from fastapi.testclient import TestClient
 
-import voxprep
 from tests.sets import record
 from voxprep.app.review import Review
 from voxprep.app.server import make_app
@@ -119,11 +118,6 @@ def client(out):
     """Talks to the server's API with the token, without a socket."""
     review = out if isinstance(out, Sets) else Review(out)
     return TestClient(make_app(review, TOKEN, 8123), f"http://127.0.0.1:8123/{TOKEN}/api/")
-
-
-def run_here(out):
-    """Do what Apply does, without the cost of a new process."""
-    return voxprep.update(out, workers=1)
 
 
 def accessibility_faults(page):

@@ -7,7 +7,7 @@ import pytest
 import soundfile
 
 import voxprep
-from tests.app.support import catalog, client, flag, id_of, listed, logged, names, row, run_here
+from tests.app.support import catalog, client, flag, id_of, listed, logged, names, row
 from tests.sets import record, write_list
 from tests.stages.support import Voice
 from voxprep import Clip, TooManySkippedError
@@ -46,7 +46,7 @@ class Talk:
 
     def written(self):
         """Run, and give each clip's text with the time at which its samples are found in the recording."""
-        run_here(self.out)
+        voxprep.update(self.out, workers=1)
         assert self.api.get("state").json()["counts"]["edit"].keys() <= {"applied"}
         assert not self.api.get("state").json()["outdated"]
         (path,) = self.out.glob("*.list")

@@ -1,5 +1,6 @@
 """The app: choosing an input, the form, runs, voices, and the recent sets."""
 
+import io
 import json
 import os
 import shlex
@@ -25,6 +26,7 @@ from tests.app.support import (
 from tests.sets import cli, record, set_files, write_list
 from tests.stages.support import TEXTS, Voice
 from tests.targets.rvc.conftest import project, speech  # noqa: F401
+from voxprep.app import run
 from voxprep.app.sets import Sets
 from voxprep.targets import TARGETS, settings_class
 
@@ -137,6 +139,28 @@ def test_voices_are_heard_merged_named_and_chosen(visit, sets, tmp_path):
     with page.expect_response("**/voices"):
         press(page, "Enter")
     assert calls == [{"command": "update", "voice": "1,3", "voice_name": ["1=小夏", "3=小夏"]}]
+
+
+def test_a_run_shows_its_downloads_and_its_time_left(visit, sets, tmp_path):
+    job = sets.job(sets.open(tmp_path / "out"))
+    step = {"name": "downloading maker/model (900 MB)", "done": 300, "total": 900, "left": 150}
+    remark = "The transcripts step will take about 5 min on this machine."
+    job.record = {"number": 1, "phase": "running", "steps": [step], "remark": remark}
+    page = visit(sets, locale="zh-CN")
+    page.get_by_role("link", name="out").click()
+    expect(page.locator(".current")).to_have_text("下载 maker/model300 / 900 MB · 约剩 2.5 分钟")
+    expect(page.locator("#run")).to_contain_text("转写大约需要 5 min")
+    assert accessibility_faults(page) == []
+
+
+def test_the_time_left_does_not_count_the_loading_of_a_model(monkeypatch):
+    news = run._News(pipe := io.StringIO())
+    news.start("hubert", 100)
+    for now in (60.0, 70.0):
+        monkeypatch.setattr(run.time, "monotonic", lambda now=now: now)
+        news.advance(20)
+    monkeypatch.undo()
+    assert [json.loads(line)["left"] for line in pipe.getvalue().splitlines()] == [None, None, 30]
 
 
 def test_an_rvc_set_offers_only_what_its_pieces_can_take(visit, project):  # noqa: F811

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from tests.app.support import accessibility_faults, catalog, flag, heard, logged, press, watch_playing
 from tests.sets import record
 from voxprep.engine.lists import UNFINISHED
+from voxprep.stages.edit.log import Anchor, Edit, add_edit
 
 DOUBTS = [
     {"start": 4, "end": 8, "word": "boat", "heard": "goat", "at": 0.75},
@@ -149,6 +150,19 @@ def test_what_is_pending_is_named_and_is_what_the_files_lack(visit, clips, tmp_p
     (tmp_path / UNFINISHED).parent.mkdir()
     (tmp_path / UNFINISHED).touch()
     expect(page.locator("#apply")).to_have_text("Apply to finish the set")
+
+
+def test_an_edit_that_fits_no_clip_is_followed_and_dismissed(visit, clips, tmp_path):
+    add_edit(tmp_path, Edit(Anchor("talk.wav", clips[0]["audio"], 3.0, 4.0), {"text": "Lost."}))
+    page = visit(catalog(tmp_path, clips, stale_edits=[{"source": "talk.wav", "start": 3.0, "end": 4.0}]))
+    page.get_by_role("button", name="1 edit fits no clip").press("Enter")
+    expect(page.get_by_role("dialog")).to_contain_text("cut otherwise now")
+    page.get_by_role("button", name="Go to the clip").press("Enter")
+    expect(page.locator("#clip-name")).to_have_text("b")
+    page.get_by_role("button", name="1 edit fits no clip").click()
+    page.get_by_role("button", name="Dismiss").press("Enter")
+    expect(page.locator("#show-stale")).to_be_hidden()
+    assert changes(tmp_path) == [{"text": "Lost."}, {"text": None}]
 
 
 def test_the_banner_leaves_room_and_goes_after_a_run_in_the_terminal(page, clips, tmp_path):

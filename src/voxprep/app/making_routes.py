@@ -154,6 +154,8 @@ def _described(sets: Sets, id: str) -> dict[str, Any]:
         "out": str(job.out),
         "options": options,
     }
+    if outline["target"] not in (*TARGETS, ALIGN):
+        form["input"] = None
     for key in ("command", "target", "reset"):
         options.pop(key, None)
     described = outline | {

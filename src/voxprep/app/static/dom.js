@@ -1,5 +1,7 @@
 // Making elements. A string child is always a text node, so no transcript or name is ever markup.
 
+const DOUBLE_CLICK_MS = 400;
+
 export const $ = (id) => document.getElementById(id);
 
 export function element(tag, properties = {}, ...children) {
@@ -17,7 +19,15 @@ export function button(label, onclick, className = "") {
 }
 
 /** The second click of a double click is no command: it would undo the first, or hit what took its place. */
-export const once = (act) => (event) => event.detail > 1 || act(event);
+export function once(act) {
+  let last = -Infinity;
+  return (event) => {
+    // A double tap may count as two first clicks. A key counts as none.
+    const isSecond = event.detail > 1 || (event.detail && event.timeStamp - last < DOUBLE_CLICK_MS);
+    last = event.timeStamp;
+    if (!isSecond) act(event);
+  };
+}
 
 export const labelled = (label, control, ...more) =>
   element("label", { className: "field" }, element("span", {}, label), control, ...more);

@@ -190,6 +190,6 @@ export const editable = (row, field) => Boolean(row?.audio) && store.state.edita
 
 /** Whether every check has heard the clip as it now is. */
 export const isChecked = (row) =>
-  !store.state.unchecked?.length &&
+  store.state.unchecked?.length === 0 &&
   "peak" in row.measures &&
   !row.pending.some((field) => ["text", "language", "trim", "cut"].includes(field));
