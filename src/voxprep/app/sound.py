@@ -54,7 +54,7 @@ def sound_of(row: Row, edit: Changes, margin: float) -> Heard:
             )
         starts, ends = zip((row["start"] or 0, row["end"]), *filter(None, [edit.get("trim")]), strict=True)
         end = None if None in ends else max(ends) + margin
-        return _decoded(path, max(min(starts) - margin, 0), end, Selection(*row.get("selection", ())))
+        return _decoded(path, max(min(starts) - margin, 0), end, Selection(*row.get("selection") or ()))
     except OSError as error:
         raise Refusal(409, "audio-gone", f"{path} cannot be read: {error.strerror}.") from None
     except ClipError as error:
