@@ -13,8 +13,8 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
-# The app's users add no extras by hand, so it gets those that languages need.
-EXTRAS = {"app": "[ja,espeak]", "demo": "", "test": "[dev]"}
+# The app's users add no extras by hand, so it gets Japanese from the start.
+EXTRAS = {"app": "[ja]", "demo": "", "test": "[dev]"}
 
 
 def run(*command: object, folder: Path = ROOT) -> None:

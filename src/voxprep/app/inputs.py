@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import psutil
+from starlette.requests import ClientDisconnect
 
 from voxprep.app.guard import Refusal
 from voxprep.app.listing import natural
@@ -136,5 +137,7 @@ async def save_dropped(folder: Path, name: str, blocks: AsyncIterator[bytes]) ->
             return partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
+    except ClientDisconnect:
+        raise Refusal(400, "bad-request", "The copying was cancelled.") from None
     except OSError as error:
         raise unwritable(path, error) from None

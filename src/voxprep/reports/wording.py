@@ -113,7 +113,7 @@ class Wording:
 
 _BREAKS_TRAINING = re.compile(
     r"\b(fails? on|will fail|stops on|saves no|loses every|cannot align them|do not (suit|understand)"
-    r"|with no error|in place of this set|before you train|none is left for)\b"
+    r"|with no error|in place of this set|before you train)\b"
 )
 
 
