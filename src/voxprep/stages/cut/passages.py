@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 
 from voxprep.clip import Clip
 from voxprep.engine.stages import Pieces, Rewrite, Task
-from voxprep.stages.cut.slicer import BRIEFEST_TURN
 from voxprep.stages.voices.choice import several_speakers
 from voxprep.stages.voices.listen import TurnStep
-from voxprep.stages.voices.turns import MIXED
+from voxprep.stages.voices.turns import BRIEFEST_TURN, MIXED
 
 
 def passage(clip: Clip, start: float, end: float) -> Clip:

@@ -10,14 +10,13 @@ from itertools import groupby, pairwise
 from voxprep.errors import ClipError
 from voxprep.stages.cut.cuts import Gap, Limits, choose
 from voxprep.stages.transcribe.transcript import NO_CUT, Transcript, judged
-from voxprep.stages.voices.turns import MIXED, Turns
+from voxprep.stages.voices.turns import BRIEFEST_TURN, MIXED, Turns
 from voxprep.writing import WORD, Mark, mark_between
 
 # Speech is given up only where no cut, however bad, would save it.
 _LOSS_COST = 100.0
 # With these, a sentence's end is a cut if it lies in a pause, and a pause within a clause if it lasts 2 s.
 _MARK_COSTS = {Mark.SENTENCE: -3.0, Mark.STRONG_CLAUSE: 0.5, Mark.CLAUSE: 1.0, Mark.NONE: 4.5}
-BRIEFEST_TURN = 1.0
 MAX_HOURS = 24
 
 

@@ -13,14 +13,14 @@ from voxprep.stages import transcripts
 from voxprep.stages.cut.cuts import Limits
 from voxprep.stages.cut.passages import passage
 from voxprep.stages.cut.phrases import PhraseStep
-from voxprep.stages.cut.slicer import BRIEFEST_TURN, Slicing, slice_words
+from voxprep.stages.cut.slicer import Slicing, slice_words
 from voxprep.stages.edit.slices import around
 from voxprep.stages.edit.spans import SLACK, EditedSpans, Interval
 from voxprep.stages.transcribe.stages import Transcribed
 from voxprep.stages.transcribe.transcript import Said, Word, hides_speech
 from voxprep.stages.voices.choice import several_speakers
 from voxprep.stages.voices.listen import TurnStep
-from voxprep.stages.voices.turns import Turns
+from voxprep.stages.voices.turns import BRIEFEST_TURN, Turns
 from voxprep.writing import WORD
 
 # A word is a guess if a token of it had a probability under a third.

@@ -12,6 +12,7 @@ from voxprep.stages.voices.grouping import Floats
 
 MIXED = -1
 """Stands for the voice where several speak at once, or where it is unsure who does."""
+BRIEFEST_TURN = 1.0
 # The edges of speech are known no better than this.
 _SLACK = 0.06
 
