@@ -41,6 +41,7 @@ from voxprep.stages.edit.log import FIELDS, read_edits
 from voxprep.stages.listening import Listening
 from voxprep.stages.measure.scales import MEASURES
 from voxprep.stages.measure.steps import MeasureStep, MosStep
+from voxprep.stages.readings.steps import describe_readings, reading_stages
 from voxprep.stages.select import DUPLICATE, Required, Requirement, Unrepeated, parse_requirements
 from voxprep.stages.sound import Sounds
 from voxprep.stages.user import TakeAudio, UserStep
@@ -73,7 +74,7 @@ class Pipeline(Build):
         self._languages = target.language_limit()
         if self._languages and settings.language:
             self._languages.require(settings.language)
-        self._editable = [f for f in FIELDS if target.needs_text or f not in ("text", "language")]
+        self._editable = [f for f in FIELDS if target.needs_text or f not in ("text", "language", "readings")]
         self._corrections = Corrections(read_edits(self.out), self._editable, in_pieces=bool(target.pieces()))
         self._sounds = Sounds(settings.track, settings.channel, target.needs_text)
         # The aligners take recordings as they are.
@@ -217,6 +218,7 @@ class Pipeline(Build):
             *([Trimmed(self._corrections)] if self._corrections.edits else []),
             *self._listening.cleaning([*clips, *self.corpus.clips], self.out, self._is_chosen),
             *(stage for step in self._steps for stage in (step, TakeAudio(step, self.out))),
+            *(reading_stages(clips, export, self.target.lexicon) if self.target.needs_text else ()),
             *self._selection(clips, export),
         ]
         self._stages += [stage for stage in export if stage not in self._stages]
@@ -295,6 +297,7 @@ class Pipeline(Build):
                 "The language was detected as Mandarin. Whisper takes Cantonese for that too, so if it is "
                 f"Cantonese, give {setting('language', 'yue')}."
             )
+        describe_readings((item.task() for item in kept), report)
         for step in self._steps:
             results = ((item.clip.name, item.task().get(step)) for item in kept)
             report.results[step.name] = {n: r["value"] for n, r in results if r and "audio" not in r}
