@@ -102,14 +102,13 @@ def _entry(row: Row, folder: Path, header: Header, matches: Matches) -> Entry:
         line=row["line"],
     )
     whole = (row["whole"][0], row["whole"][1]) if row["whole"] else None
-    own, of_whole = (
-        (matches.find(clip, span) or (None, {}))[1]
-        for span in ((row["start"], row["end"]), whole or (row["start"], row["end"]))
-    )
-    edit = {f: v for f, v in own.items() if f not in LABELS} | {
-        f: of_whole[f] for f in LABELS if f in of_whole
-    }
-    edit = {field: value for field, value in edit.items() if field in header["editable"]}
+    _, own = matches.find(clip, (row["start"], row["end"])) or (None, {})
+    if whole:
+        # A piece's labels are those of the clip that it was cut from.
+        _, of_whole = matches.find(clip, whole) or (None, {})
+        own = {f: value for f, value in own.items() if f not in LABELS}
+        own |= {f: value for f, value in of_whole.items() if f in LABELS}
+    edit = {field: value for field, value in own.items() if field in header["editable"]}
     if edit.get("cut") != row["edit"].get("cut") and not whole:
         raise InputError(
             f"Clips of {folder} were split or merged since its last run. Run voxprep update on it first."

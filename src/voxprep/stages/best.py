@@ -19,11 +19,9 @@ from voxprep.engine.quota import Quota
 from voxprep.engine.report import NOT_BEST
 from voxprep.engine.stages import Task
 from voxprep.errors import ClipError, setting
-from voxprep.stages.align import AlignStep
 from voxprep.stages.coverage import sounds_in
 from voxprep.stages.measure.flags import Measured, judge
 from voxprep.stages.measure.steps import measures_of
-from voxprep.stages.proofread.doubts import word_measures
 
 # Each measure's weight, the value that earns nothing, and the one that earns it all.
 _SCALES = {"snr": (3, 15, 50), "bandwidth": (1, 4000, 16000), "mos": (3, 2, 3.5), "fit": (1, 0, 1)}
@@ -50,7 +48,7 @@ class Best(Quota):
     spared: Callable[[Clip], bool] = field(compare=False)
 
     def choose(self, tasks: Sequence[Task]) -> Callable[[Sequence[int]], Sequence[int]]:
-        measured = [Measured(t.clip.name, t.clip.speaker, t.clip.language, _measures(t)) for t in tasks]
+        measured = [Measured(t.clip.name, t.clip.speaker, t.clip.language, measures_of(t)) for t in tasks]
         candidates, first = [], []
         numbers: defaultdict[Hashable, int] = defaultdict(count().__next__)
         for place, (task, one, flags) in enumerate(zip(tasks, measured, judge(measured), strict=True)):
@@ -64,7 +62,7 @@ class Best(Quota):
             )
             candidates.append(_Candidate(seconds, quality, one.speaker, sounds, pairs))
             # A clip that could not be measured goes on too, to be left out for what is wrong with it.
-            first += [place] if self.spared(task.clip) or not one.measures else []
+            first += [place] if self.spared(task.clip) or "duration" not in one.measures else []
         return _Choice(candidates, first, len(numbers), 60 * self.minutes).more
 
     def error(self) -> ClipError:
@@ -73,10 +71,6 @@ class Best(Quota):
             f"It is not among the best {self.minutes:g} min. Raise {setting('best')}, or keep the clip in "
             "voxprep review.",
         )
-
-
-def _measures(task: Task) -> dict[str, Any]:
-    return measures_of(task) | word_measures(task, task.get(AlignStep(task.clip.language or "")))
 
 
 def _quality(measures: Mapping[str, Any]) -> float:
