@@ -307,6 +307,13 @@ class Settings(Declared):
     def _language_code(cls, code: str) -> str:
         return require_language(code)
 
+    @field_validator("speaker")
+    @classmethod
+    def _speaker_name(cls, name: str) -> str:
+        if re.search(r"[|\x00-\x1f\x85\u2028\u2029]", name):
+            raise UsageError(f"{setting('speaker')} takes a name with no | or line break, not {name!r}.")
+        return name
+
     @field_validator("voice", mode="before")
     @classmethod
     def _voice_choice(cls, voice: object) -> str:

@@ -5,7 +5,7 @@ import soundfile
 
 from tests.sets import record, voice, write_list
 from tests.targets.bert_vits2.support import MIXED, ZH, assert_same_set, config, corpus, names, rows
-from voxprep.errors import OutputError
+from voxprep.errors import OutputError, UsageError
 
 HELLO = ("a", "ZH", "你好", "_ n i h ao _", "0 3 3 3 3 0", "1 2 2 1")
 
@@ -79,9 +79,10 @@ def test_bad_clips_are_left_out_and_named(tmp_path, out, prepare):
     assert config(out)["data"]["spk2id"] == {"mei": 0, "speaker": 1}
 
 
-def test_a_speaker_with_a_bar(tmp_path, prepare):
-    report = prepare(corpus(tmp_path / "in", [MIXED[0], ("", "ZH", "好")]), speaker="a|b")
-    assert [skip.reason for skip in report.skipped] == ["bad-speaker"]
+@pytest.mark.parametrize("speaker", ["a|b", "a\nb"])
+def test_a_speaker_that_would_split_a_row_is_refused(tmp_path, prepare, speaker):
+    with pytest.raises(UsageError, match="takes a name"):
+        prepare(corpus(tmp_path / "in", [MIXED[0], ("", "ZH", "好")]), speaker=speaker)
 
 
 def test_a_cleaned_list_keeps_its_phones(tmp_path, out, prepare):

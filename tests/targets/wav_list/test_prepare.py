@@ -304,12 +304,6 @@ def test_style_bert_vits2_loses_the_features_of_a_changed_or_removed_clip(prepar
     assert skipped(report) == {"mixed": "unknown-symbol"} and report.next[-1].endswith("train_ms.py")
 
 
-def test_a_bar_in_a_speakers_name_splits_no_row(tmp_path, out):
-    write_list(record(tmp_path / "in/a.wav").with_suffix(".txt"), ["Yes."])
-    voxprep.prepare("style-bert-vits2", tmp_path / "in", out, speaker="a|b", language="en")
-    assert (out / "esd.list").read_bytes() == b"a.wav|a_b|EN|Yes.\n"
-
-
 def test_the_notebooks_presets_and_speakers(prepare, out):
     def column(name):
         return pyarrow.parquet.read_table(out / "data").to_pydict().get(name)
