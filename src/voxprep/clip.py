@@ -85,6 +85,8 @@ class Guess(NamedTuple):
     """A word that the recogniser was unsure of, its second in the recording, and its log probability."""
 
     word: str
+    earlier: int
+    """How often the text has the same word before it."""
     at: float
     score: float
 

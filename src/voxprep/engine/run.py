@@ -146,6 +146,9 @@ class Run:
         before = len(self.left_out)
         if units:
             self._step(step, units)
+        if unknown := sum(not item.knows(needs) for item in items):
+            # A dry run cannot know their parts, and counts one for each.
+            self._count(step, Counter({"an earlier step changed": unknown}), 0)
         errors = {unit.clip.name: error for unit, error in self.left_out[before:]}
         del self.left_out[before:]
         shares: defaultdict[str, list[tuple[Item, int]]] = defaultdict(list)

@@ -127,7 +127,7 @@ _SENSEVOICE = RecogniserType("sensevoice:SenseVoice", lambda m: Needs((800 << 20
 
 def recogniser_type(model: ModelFiles) -> RecogniserType:
     """Tell a model's family. Raises `ModelError` if it is no recogniser."""
-    if model.files[0].suffix == ".onnx":
+    if model.files[0].suffix == ".onnx" and model.path.is_dir():
         if not find_spec("sherpa_onnx"):
             raise MissingExtraError.needed_for("SenseVoice", "sensevoice")
         return _SENSEVOICE

@@ -70,7 +70,8 @@ def test_bad_transcripts_and_recordings_are_left_out(raw, out, asr, scripted):
 
 
 def test_only_what_changed_is_transcribed_and_a_rerun_equals_a_fresh_run(raw, out, asr, scripted, tmp_path):
-    assert "phrases" in prepare(raw, out, asr, dry_run=True).computed and not out.exists()
+    assert {"phrases", "transcripts"} <= prepare(raw, out, asr, dry_run=True).computed.keys()
+    assert not out.exists()
     prepare(raw, out, asr)
     write(raw / "more.wav", joined([4, 5], pause=2.5)[0])
     computed = prepare(raw, out, asr).computed

@@ -151,6 +151,46 @@ def test_a_guess_is_marked_and_flagged_until_it_is_corrected(raw, out, asr, scri
     assert not any(flags(out))
 
 
+@pytest.mark.parametrize(
+    ("language", "text", "before"),
+    [
+        ("zh", "他说好的人用iPhone的时候很好。", "他说好的人用iPhone"),
+        ("hi", "यह घर बड़ा घर है और वह छोटा है।", "यह घर बड़ा "),
+    ],
+)
+def test_the_guess_is_marked_at_its_own_place_in_any_script(raw, out, asr, scripted, language, text, before):
+    scripted.languages, scripted.texts = (language,), [text] * 4
+    hear = scripted._hear
+
+    def unsure(*call):
+        heard = hear(*call)
+        ends = ("".join(heard.pieces[:at]).rstrip(" ") for at in range(len(heard.pieces)))
+        return replace(heard, scores=[-3 if end.endswith(before.rstrip()) else 0 for end in ends])
+
+    scripted._hear = unsure
+    prepare(raw, out, asr, language=language)
+    row = next(iter(catalog(out)[1].values()))
+    assert [row["text"][: doubt["start"]] for doubt in row["doubts"]] == [before]
+
+
+def test_a_word_across_two_files_sends_each_to_be_heard_alone(tmp_path, out, asr, scripted):
+    hear = scripted._hear
+
+    def late(window, *rest):
+        heard = hear(window, *rest)
+        if len(scripted._find(window)) > 1:
+            last = heard.pieces.index(".")
+            merged = [*heard.pieces[:last], "x", *heard.pieces[last + 3 :]]
+            times = [*heard.times[:last], heard.times[last] - 0.1, *heard.times[last + 3 :]]
+            heard = replace(heard, pieces=merged, scores=[0] * len(merged), times=times)
+        return heard
+
+    scripted._hear = late
+    for index in (0, 1):
+        write(tmp_path / "in" / f"{index}.wav", sentence(index))
+    assert not prepare(tmp_path / "in", out, asr).skipped and texts(out) == SENTENCES[:2]
+
+
 def test_mandarin_words_for_cantonese_are_flagged(raw, out, asr, scripted):
     scripted.languages = ("yue",)
     scripted.texts = [

@@ -127,18 +127,23 @@ class WithTranscripts(Rewrite):
         span, language = Interval.of(task.clip), task[Transcribed].language
         phrases = list(task[Transcribed].between(*span))
         words = [word for _, own in phrases for word in own]
-        guesses = tuple(
-            Guess(transcripts.polish(found[0], language).rstrip(".。"), word.start, word.score)
-            for word in words
-            if word.score < _GUESSED and (found := WORD.search(word.text))
-        )
         text = transcripts.polish("".join(word.text for word in words), language)
-        clip = replace(task.clip, text=text, guesses=guesses)
+        clip = replace(task.clip, text=text, guesses=_guesses(text, words))
         try:
             _refuse_doubtful(text, language, phrases, task[SliceStep].speech_seconds(*span))
         except ClipError as error:
             return [(clip, error)]
         return [clip]
+
+
+def _guesses(text: str, words: Sequence[Word]) -> tuple[Guess, ...]:
+    """Give the unsure words as the polished text spells them."""
+    written = WORD.findall(text)
+    return tuple(
+        Guess(written[at], written[:at].count(written[at]), word.start, word.score)
+        for at, word in enumerate([word for word in words if word.text][: len(written)])
+        if word.score < _GUESSED
+    )
 
 
 def _refuse_doubtful(

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from voxprep.engine.stages import Task
 from voxprep.models.recognisers import SENSEVOICE
 from voxprep.stages.timings import PAUSE, Timings
+from voxprep.writing import WORD
 
 STEP = "wrong-words"
 _LEAST_LIMIT, _PEER_FACTOR, _FEWEST_PEERS = 3.3, 1.5, 8
@@ -55,11 +56,10 @@ def word_measures(task: Task, timings: Timings | None) -> dict[str, Any]:
 
 def _guesses(task: Task) -> Iterator[Doubt]:
     """Find the guesses in the text as it is now. One that was corrected is no longer there."""
-    clip, position = task.clip, 0
-    for word, at, score in clip.guesses or ():
-        edge = r"\b" if word.isascii() else ""
-        if found := re.compile(f"{edge}{re.escape(word)}{edge}").search(clip.text or "", position):
-            position = found.end()
+    clip = task.clip
+    words = list(WORD.finditer(clip.text or "")) if clip.guesses else []
+    for word, earlier, at, score in clip.guesses or ():
+        for found in [one for one in words if one[0] == word][earlier : earlier + 1]:
             yield Doubt(*found.span(), word, None, round(max(at - (clip.start or 0), 0), 2), -score)
 
 

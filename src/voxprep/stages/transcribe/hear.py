@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple, TypedDict
 
@@ -17,7 +18,7 @@ from voxprep.models.placement import Placement
 from voxprep.models.recognisers import Heard, Recogniser, recogniser_type
 from voxprep.stages.cut.phrases import Phrase
 from voxprep.stages.transcribe.hints import misheard
-from voxprep.stages.transcribe.transcript import Said, is_doubtful
+from voxprep.stages.transcribe.transcript import NO_CUT, Said, is_doubtful
 from voxprep.stages.transcribe.windows import Window, assemble
 from voxprep.stages.transcribe.words import share_out
 
@@ -82,8 +83,8 @@ class Answer(TypedDict):
     said: list[Said]
     languages: dict[str, float]
     """The likely ones, if the language was detected."""
-    unguided: str
-    """The window's text before the lexicon had a say, if this is its first clip."""
+    unguided: list[str]
+    """The texts from before the lexicon had a say. The window's own is with its first clip."""
 
 
 @dataclass
@@ -97,7 +98,12 @@ class _Hearing:
     def shared_out(self, heard: Heard) -> list[Said]:
         phrases = [phrase for own in self.asked.phrases for phrase in own]
         spans = [span for own in self.window.spans for span in own]
-        return share_out(heard, self.language, self.window.samples, phrases, spans)
+        said = share_out(heard, self.language, self.window.samples, phrases, spans)
+        # A word that lies across two recordings may be either's, so neither text is known to be whole.
+        for first in accumulate(map(len, self.asked.phrases[:-1])):
+            if said[first - 1]["phrase"][3] == NO_CUT:
+                said[first - 1]["finished"] = said[first]["finished"] = False
+        return said
 
 
 @dataclass(frozen=True)
@@ -111,10 +117,12 @@ class HearStep(RecogniserStep[list[Answer], Recogniser]):
 
     def reads(self, clip: Clip, value: list[Answer] | None) -> Any:
         """A new entry in the lexicon counts only for the windows that seem to hold it."""
-        if not value:
-            return None
-        language = value[0]["said"][0]["language"]
-        return misheard(self.names.get(language, ()), value[0]["unguided"], language) or None
+        found = [
+            misheard(self.names.get(answer["said"][0]["language"], ()), text, answer["said"][0]["language"])
+            for answer in (value or () if self.names else ())
+            for text in answer["unguided"]
+        ]
+        return found if any(found) else None
 
     def model_key(self) -> object:
         return self.asr
@@ -165,7 +173,7 @@ class HearStep(RecogniserStep[list[Answer], Recogniser]):
         answers: list[Answer] = []
         for phrases, languages in zip(hearing.asked.phrases, hearing.detected, strict=True):
             own, said = said[: len(phrases)], said[len(phrases) :]
-            answers.append(Answer(said=own, languages=languages, unguided="" if answers else unguided))
+            answers.append(Answer(said=own, languages=languages, unguided=[] if answers else [unguided]))
         return answers
 
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from voxprep.engine.stages import Part
 from voxprep.errors import ClipError
@@ -33,25 +34,37 @@ class HearAgainStep(HearStep):
         for part, answers in zip(parts, super().hear(model, parts), strict=True):
             is_alone = sum(map(len, part.data.phrases)) == 1
             for index, answer in enumerate(() if isinstance(answers, ClipError) else answers):
-                own = replace(part, clips=[part.clips[index]])
+                mender = _Mender(
+                    super().hear, model, replace(part, clips=[part.clips[index]]), answer["unguided"]
+                )
                 pairs = zip(part.data.phrases[index], answer["said"], strict=True)
-                answer["said"] = [self._mended(model, own, *pair, is_alone=is_alone) for pair in pairs]
+                answer["said"] = [mender.mended(*pair, is_alone=is_alone) for pair in pairs]
             yield answers
 
-    def _alone(self, model: Recogniser, part: Part[Asked], phrases: Sequence[Phrase]) -> list[Said]:
-        parts = [replace(part, data=part.data._replace(phrases=[[phrase]])) for phrase in phrases]
-        return [one[0]["said"][0] for one in super().hear(model, parts) if not isinstance(one, ClipError)]
 
-    def _mended(
-        self, model: Recogniser, part: Part[Asked], phrase: Phrase, said: Said, *, is_alone: bool
-    ) -> Said:
-        if not is_alone and failed_seconds(said) >= _LEAST_LOST_SECONDS:
-            (said,) = better([said], self._alone(model, part, [phrase]))
+class _Mender(NamedTuple):
+    """Hears one clip's phrases by themselves, and adds their texts to `unguided`."""
+
+    hear: Callable[[Recogniser, Sequence[Part[Asked]]], Iterator[list[Answer] | ClipError]]
+    model: Recogniser
+    part: Part[Asked]
+    unguided: list[str]
+
+    def _alone(self, phrases: Sequence[Phrase]) -> list[Said]:
+        parts = [replace(self.part, data=self.part.data._replace(phrases=[[phrase]])) for phrase in phrases]
+        answers = [one[0] for one in self.hear(self.model, parts) if not isinstance(one, ClipError)]
+        self.unguided.extend(text for answer in answers for text in answer["unguided"])
+        return [answer["said"][0] for answer in answers]
+
+    def mended(self, phrase: Phrase, said: Said, *, is_alone: bool) -> Said:
+        # A text that is not whole may be a neighbour's fault, however short the phrase is.
+        if not is_alone and (failed_seconds(said) >= _LEAST_LOST_SECONDS or not said["finished"]):
+            (said,) = better([said], self._alone([phrase]))
         if failed_seconds(said) < _LEAST_LOST_SECONDS or phrase.end - phrase.start < _LEAST_HALVED_SECONDS:
             return said
-        halves = _halves(part, phrase)
-        heard = zip(halves, self._alone(model, part, halves), strict=True)
-        return better([said], [joined_at(*(self._mended(model, part, *h, is_alone=True) for h in heard))])[0]
+        halves = _halves(self.part, phrase)
+        heard = zip(halves, self._alone(halves), strict=True)
+        return better([said], [joined_at(*(self.mended(*half, is_alone=True) for half in heard))])[0]
 
 
 def _halves(part: Part[Asked], phrase: Phrase) -> list[Phrase]:

@@ -19,9 +19,10 @@ from voxprep.stages.transcribe.retry import HearAgainStep
 from voxprep.stages.transcribe.transcript import Said, Transcript, better, is_doubtful
 from voxprep.stages.transcribe.windows import FULL, divide, pack, seconds_of
 
-# A short file is taken for another language than the rest of its window only below this probability, and a
-# window for another than the rest of its recording.
+# Below this probability, a window is not in its recording's language, nor a brief file in its window's.
 _UNLIKELY = 0.02
+# Longer files are told more surely.
+_DOUBTFUL, _BRIEF_SECONDS = 0.2, 2.0
 # Whisper passes over less in a window that is half full, and no script's text is then too long for it.
 _RETRY_ROOM = 16.0
 _BRIEF = 0.05
@@ -86,7 +87,10 @@ class FirstPass(_Transcribed):
 
 def _language(answers: Sequence[Answer]) -> str:
     heard_as = answers[0]["said"][0]["language"]
-    if len(answers) == 1 and answers[0]["languages"].get(heard_as, 0) >= _UNLIKELY:
+    is_brief = sum(said["phrase"][2] for said in answers[0]["said"]) < _BRIEF_SECONDS
+    if len(answers) == 1 and answers[0]["languages"].get(heard_as, 0) >= (
+        _UNLIKELY if is_brief else _DOUBTFUL
+    ):
         return heard_as
     votes: Counter[str] = Counter()
     for answer in answers:
@@ -139,7 +143,7 @@ def _due(first: Transcript) -> list[bool]:
     for at in range(1, len(said)):
         if said[at]["phrase"][0] - said[at - 1]["phrase"][1] < _BRIEF and (own[at - 1] or own[at]):
             due[at - 1] = due[at] = True
-    return due
+    return [is_due and not one.get("foreign") for is_due, one in zip(due, said, strict=True)]
 
 
 def transcription(
