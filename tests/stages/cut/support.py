@@ -102,7 +102,8 @@ def tiny_whisper(folder, seed=0):
 class Scripted:
     """Stands in for a recogniser. It finds the sample's sentences by correlation, and says `texts` for them.
 
-    A text that is a dict gives what to say if a key is in the language, the prompt or "beams=N", and else under None.
+    A text that is a dict gives what to say if a key is in the language, the prompt or "beams=N", and else
+    under None.
     It is unsure of a word in capitals.
     """
 
