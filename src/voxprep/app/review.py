@@ -141,7 +141,7 @@ class Review:
             return
         nearest = max(rows, key=lambda index: span.overlap(Interval.of(anchor_of(rows[index], ""))))
         row: Any = self.table.row(nearest)
-        row |= given(row) | dict.fromkeys(("phones", "words", "cleaned", "doubts"))
+        row |= given(row) | dict.fromkeys(("phones", "words", "cleaned", "doubts", "choices"))
         row |= {} if row["reason"] == OTHER_VOICE else {"reason": None, "message": None}
         row |= {"start": anchor.start, "end": anchor.end, "span": [anchor.start, anchor.end], "text": ""}
         row |= {"name": f"{PurePosixPath(anchor.source).stem}_{round(span.start * 1000):08}.wav"}

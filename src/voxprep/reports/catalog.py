@@ -66,6 +66,8 @@ class Row(TypedDict):
     """The fields of each `Flag`, the worst first."""
     doubts: NotRequired[list[dict[str, Any]]]
     """The doubtful words: `start` and `end` in the text, `word`, what was `heard`, and `at` what second."""
+    choices: NotRequired[list[tuple[str, list[str], str]]]
+    """Each place of the text that has several readings, with those and the one that was taken."""
     phones: str | None
     """Joined by spaces."""
     words: list[tuple[str, float, float, float]] | None

@@ -24,6 +24,7 @@ from voxprep.stages.measure.steps import MeasureStep, MosStep, measures_of
 from voxprep.stages.numbers import NumberStep
 from voxprep.stages.pronounce import SpellStep
 from voxprep.stages.proofread.doubts import STEP, shown
+from voxprep.stages.readings.steps import heard_in, step_name
 from voxprep.stages.timings import PAUSE
 from voxprep.stages.voices.listen import ClipTurnStep
 
@@ -55,7 +56,12 @@ class Outcome:
         for item, error in self._items():
             clip = item.clip
             facts = (clip.name, clip.speaker, clip.language, clip.text, clip.start, clip.end, clip.line)
-            shown = {*_SHOWN_STEPS, AlignStep(clip.language or "").name, NumberStep.name}
+            shown = {
+                *_SHOWN_STEPS,
+                AlignStep(clip.language or "").name,
+                NumberStep.name,
+                step_name(clip.language),
+            }
             made = [result.fingerprint for step, result in item.results.items() if step in shown]
             line = f"{facts}{clip.source}{clip.listed_in}{item.recording}{made}{error and error.message}\n"
             digest.update(f"{clip.selection}{clip.guesses or ''}{line}".encode(errors="surrogatepass"))
@@ -107,6 +113,7 @@ class Outcome:
             measures={name: one.measures[name] for name in MEASURES if one.measures.get(name) is not None},
             flags=[asdict(flag) for flag in flags if not error or flag.cause != error.reason],
             doubts=[doubt._asdict() for doubt in shown(one.measures.get("doubts", ()))],
+            choices=heard["choices"] if (heard := heard_in(item.task())) else [],
             phones=phones,
             words=words,
         )

@@ -52,7 +52,7 @@ function languageName(code) {
 export function stepName(name) {
   const [, download] = name.match(/^downloading (.*?)( \(\d+ MB\))?$/) ?? [];
   if (download) return t("step.download", { name: download });
-  const [, kind, code] = name.match(/^(align|aligner|bert|readings)-(.+)$/) ?? [];
+  const [, kind, code] = name.match(/^(align|aligner|bert|readings|sounds)-(.+)$/) ?? [];
   return kind
     ? t("counted", { label: named("step", kind), n: named("language", code) })
     : named("step", name);

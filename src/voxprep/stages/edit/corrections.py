@@ -140,6 +140,8 @@ class Corrections:
         if labels := {label: changes[label] for label in LABELS if label in changes}:
             self._unedited[place_of(clip)] = clip
             clip = replace(clip, **labels)
+        if readings := changes.get("readings"):
+            clip = replace(clip, readings=tuple(sorted(readings.items())))
         if changes.get("cut") == REPLACED:
             return clip, ClipError(EXCLUDED, "You split or merged it, and other clips have taken its place.")
         if reworded := bool(labels.keys() - {"speaker"}):

@@ -17,8 +17,8 @@ from voxprep.readers.files import EDITS
 from voxprep.readers.transcript import tidy
 
 FORMAT = 2
-"""A line has it only if it needs it: for a `cut`, a trim that extends its clip, or to be `joined`."""
-FIELDS = ("text", "language", "speaker", "trim", "keep", "cut")
+"""A line has it only if it needs it: for `cut`, `readings`, `joined`, or a trim that extends its clip."""
+FIELDS = ("text", "language", "speaker", "trim", "keep", "cut", "readings")
 MADE, REPLACED = "made", "replaced"
 """The values of `cut`: a clip that the user made by splitting or merging, and one that it was made from."""
 SHORTEST_TRIM = 0.05
@@ -73,6 +73,12 @@ def _checked(field: str, value: Any) -> Any:
         return value
     if field == "trim":
         return _checked_trim(value)
+    if field == "readings":
+        if not isinstance(value, dict) or not all(
+            isinstance(s, str) and s.isprintable() for pair in value.items() for s in pair
+        ):
+            raise UsageError('readings is like {"read#1": "R EH1 D"}, or null.')
+        return value
     if field == "cut":
         if value not in (MADE, REPLACED):
             raise UsageError(f"cut is {MADE}, {REPLACED} or null.")
@@ -160,7 +166,7 @@ def undo_step(out: Path) -> list[Edit]:
 
 
 def _line(edit: Edit) -> bytes:
-    is_new = edit.joined or "cut" in edit.changes or extends(edit.anchor, edit.changes)
+    is_new = edit.joined or edit.changes.keys() & {"cut", "readings"} or extends(edit.anchor, edit.changes)
     entry = {"format": FORMAT if is_new else 1, **edit.anchor._asdict(), **edit.changes}
     for field, usual in Anchor._field_defaults.items():
         if entry[field] == usual:

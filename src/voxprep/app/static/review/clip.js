@@ -107,6 +107,19 @@ function measures(row) {
     });
 }
 
+/** A button for each reading of a word or number. They are of the text as it was last prepared. */
+function readings(row) {
+  if (!editable(row, "readings") || row.pending.includes("text")) return [];
+  return (row.choices ?? []).map(([place, offered, taken]) => {
+    const buttons = offered.map((reading) => {
+      const set = () => ({ readings: { ...rowOf(row.id).edit.readings, [place]: reading } });
+      const ariaPressed = reading === (row.edit.readings?.[place] ?? taken);
+      return element("button", { ariaPressed, onclick: () => edit(row.id, set).catch(report) }, reading);
+    });
+    return element("li", {}, element("strong", {}, place.replace(/#1$/, "")), ...buttons);
+  });
+}
+
 let drawn;
 
 function draw() {
@@ -124,6 +137,8 @@ function draw() {
   $("exclude").textContent = t(row.status === "excluded" ? "restore" : "exclude");
   $("revert").hidden = !Object.keys(row.edit).length;
   $("findings").replaceChildren(...findings(row));
+  $("readings").replaceChildren(...readings(row));
+  $("readings-part").hidden = !$("readings").children.length;
   $("phones").textContent = row.phones;
   $("phones-part").hidden = !row.phones;
   $("measures").replaceChildren(...measures(row));

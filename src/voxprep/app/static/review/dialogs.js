@@ -39,7 +39,7 @@ function showDrafts() {
 
 function described([field, value]) {
   if (field === "keep") return t(value ? "kept-anyway" : "status.excluded");
-  if (field === "cut") return t("field.cut");
+  if (field === "cut" || field === "readings") return t(`field.${field}`);
   return `${t(`field.${field}`)}: ${field === "trim" ? span(...value) : value}`;
 }
 
