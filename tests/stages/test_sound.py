@@ -11,7 +11,7 @@ from tests.sets import cli, cli_json, set_files, write_list
 from tests.stages.cut.support import tiny_whisper
 from tests.stages.measure.sounds import demo
 from tests.stages.support import catalog, edit
-from voxprep.app.sound import wav_of
+from voxprep.app.sound import sound_of
 from voxprep.audio.resample import resample
 from voxprep.audio.survey import survey_recording
 
@@ -81,7 +81,7 @@ def test_a_changed_channel_is_computed_again_and_heard_in_review(tmp_path):
     for channel, sound in [(1, OTHER), ("mix", (SPEECH + OTHER) / 2), (2, SPEECH)]:
         prepare(tmp_path, recording, "--channel", channel)
         assert holds(tmp_path / "out/wavs/a.wav", sound)
-    (tmp_path / "played.wav").write_bytes(wav_of(catalog(tmp_path / "out")[1]["a.wav"])[0])
+    (tmp_path / "played.wav").write_bytes(sound_of(catalog(tmp_path / "out")[1]["a.wav"], {}, 0).wav())
     assert holds(tmp_path / "played.wav", SPEECH)
     assert prepare(tmp_path, recording, "--channel", 3, status=1)["skipped"][0]["reason"] == "missing-channel"
     assert "or mix, not 'left'" in cli("update", tmp_path / "out", "--channel", "left").output
