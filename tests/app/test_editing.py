@@ -97,6 +97,13 @@ def test_merging_two_halves_gives_the_input_s_clip_again(talk):
     assert talk.written() == [SPANS[0], (3.5, 5.0, "Five six!"), SPANS[2]]
 
 
+def test_excluded_sound_comes_back_by_no_merge_and_no_split(talk):
+    talk.post("Five six.", "edit", keep=False)
+    assert talk.post("Seven eight.", "merge", with_next=False).json()["code"] == "excluded-neighbour"
+    talk.post("Five six.", "split", at=4.0, texts=["Five", "six."]).raise_for_status()
+    assert talk.written() == [SPANS[0], SPANS[2]]
+
+
 def test_made_clips_hold_when_the_input_is_cut_otherwise(talk):
     talk.post("One two three four.", "split", at=2.0, texts=["One two", "three four."])
     talk.give([(0.9, 3.1, SPANS[0][2]), *SPANS[1:]])
@@ -260,7 +267,11 @@ def test_a_stale_edit_names_its_cause_and_is_moved_or_dismissed(tmp_path):
         ("gone", False),
     ]
     assert not api.get("state").json()["outdated"]
-    api.post("stale", json={"anchor": stale[0]["anchor"], "onto": stale[0]["id"]}).raise_for_status()
+    move = {"anchor": stale[0]["anchor"], "onto": stale[0]["id"]}
+    api.post(f"rows/{move['onto']}/edit", json={"text": "Its own."}).raise_for_status()
+    assert api.post("stale", json=move).json()["code"] == "own-edit"
+    api.post("undo")
+    api.post("stale", json=move).raise_for_status()
     api.post("stale", json={"anchor": stale[2]["anchor"]}).raise_for_status()
     assert api.get("state").json()["stale"] == 1
     assert [edit.source for edit in voice.prepare().stale_edits] == ["b.wav"]

@@ -229,6 +229,10 @@ def test_the_app_reads_only_inputs_and_writes_a_drop_only_in_its_folder(sets, tm
                 api.post(route, json={"target": "list", "input": str(tmp_path / name)}).json()["code"]
                 == "not-an-input"
             )
+    secret = str(tmp_path / "notes.key")
+    as_lexicon = {"target": "list", "input": str(tmp_path / "a.list"), "options": {"lexicon": secret}}
+    assert api.post("sets", json=as_lexicon).json()["code"] == "not-an-input"
+    assert "no file or folder" in api.post("read", json={"target": "list", "input": f'/x"{secret}'}).text
     assert api.post("open", json={"path": str(tmp_path)}).json()["code"] == "not-a-set"
     for route in ("sets/0123456789ab/voices/1", "sets/0123456789ab/report", "../sets/0123456789ab/api/state"):
         assert api.get(route).json()["code"] == "set-gone"
@@ -248,6 +252,8 @@ def test_a_run_that_the_app_s_end_cut_short_is_offered_again(tmp_path):
     api = client(Sets(tmp_path / "recent.json", tmp_path))
     (found,) = api.get("sets").json()
     assert (found["status"], api.get(f"sets/{found['id']}").json()["form"]["target"]) == ("stopped", "list")
+    catalog(tmp_path / "out", [row("a")])
+    assert api.get("sets").json()[0]["status"] != "stopped"
     api.post(f"sets/{found['id']}/forget", json={})
     assert api.get("sets").json() == []
     (tmp_path / "recent.json").write_text("[1")

@@ -80,6 +80,14 @@ def test_undo_and_redo(api, tmp_path):
     assert api.post("redo").json()["code"] == "no-redo"
 
 
+def test_redo_never_replaces_a_later_correction(api, tmp_path):
+    edit(api, "take2", text="The first try.")
+    api.post("undo")
+    edit(api, "take2", text="The second try.")
+    assert api.post("redo").json()["code"] == "no-redo"
+    assert logged(tmp_path)[-1] == ("take2", {"text": "The second try."})
+
+
 def test_writing_the_input_s_value_takes_a_correction_back(tmp_path):
     corrected = row("a", text="New.", edit={"text": "New."}, unedited={"text": "Old."})
     add_edit(catalog(tmp_path, [corrected]), edit_of(corrected, corrected["edit"]))

@@ -19,6 +19,10 @@ def _span(review: Review, row: Row) -> Interval:
     return Interval(start or 0, math.inf if end is None else end)
 
 
+def _is_excluded(review: Review, row: Row) -> bool:
+    return review.edit_for(row).get("keep") is False
+
+
 def _retired(review: Review, row: Row) -> Edit:
     return clear(review, row) if review.edit_for(row).get("cut") == MADE else edit_of(row, {"cut": REPLACED})
 
@@ -27,9 +31,11 @@ def _made(review: Review, like: Row, span: Interval, text: str) -> Edit:
     """Make a clip with another's speaker and language. If the input has that very clip, it comes back."""
     anchor = anchor_of(like, "")._replace(start=span.start, end=None if span.end == math.inf else span.end)
     labels: Changes = {f: review.edit_for(like).get(f) for f in ("language", "speaker")} | {"text": text}
+    excluded: Changes = {"keep": False} if _is_excluded(review, like) else {}
     if any(not review.table.brief(index).get("is_made") for index in review.table.rows_at(anchor)):
-        return Edit(anchor, labels | dict.fromkeys(("cut", "trim", "keep")), like["twin"])
-    return Edit(anchor, {"cut": MADE, **{f: value for f, value in labels.items() if value}}, like["twin"])
+        return Edit(anchor, labels | dict.fromkeys(("cut", "trim", "keep")) | excluded, like["twin"])
+    given = {field: value for field, value in labels.items() if value}
+    return Edit(anchor, {"cut": MADE, **given, **excluded}, like["twin"])
 
 
 def split(review: Review, id: str, at: float, texts: tuple[str, str]) -> list[Edit]:
@@ -56,6 +62,8 @@ def merge(review: Review, id: str, *, with_next: bool) -> list[Edit]:
     if not 0 <= first < len(listed) - 1:
         raise Refusal(422, "no-neighbour", "Its recording has no other clip on that side.")
     pair = [beside[index] for index in listed[first : first + 2]]
+    if any(_is_excluded(review, own) for own in pair):
+        raise Refusal(422, "excluded-neighbour", "One of the two clips is excluded. Restore it first.")
     one, other = (written(own, review.edit_for(own)) for own in pair)
     foreign = (own for own in pair if own["reason"] in (OTHER_VOICE, SEVERAL_SPEAKERS))
     if one["speaker"] != other["speaker"] or not all(is_mended(own, review.edit_for(own)) for own in foreign):

@@ -80,6 +80,9 @@ def _may_be_input(name: str) -> bool:
 
 def require_input(path: Path) -> Path:
     """Refuse a file of another kind than those that browsing shows, so that the page cannot read it."""
+    # The readers would try a part of a path that does not exist, as one that was pasted with quotes.
+    if not os.path.exists(path):  # noqa: PTH110 (Path's raises)
+        raise InputError(f"There is no file or folder {path}.")
     if os.path.isfile(path) and not _may_be_input(path.name):  # noqa: PTH113 (Path's raises)
         raise Refusal(422, "not-an-input", f"{path.name} is not named as a recording, a list or subtitles.")
     return path

@@ -47,9 +47,12 @@ class Job:
     def state(self) -> dict[str, Any]:
         """The record, unless another process has run in the folder since, which outdates its outcome."""
         record = self.record
-        if "traces" in record and record["traces"] != self._traces():
+        # A run that ended with the app left no traces, only the catalog that it found.
+        is_cut_short = record["phase"] == "stopped" and "traces" not in record
+        is_outdated = is_cut_short and record.get("catalog") != version_of(self.out / CATALOG)
+        if is_outdated or ("traces" in record and record["traces"] != self._traces()):
             return {"number": record["number"], "phase": "idle"}
-        return {key: value for key, value in record.items() if key != "traces"}
+        return {key: value for key, value in record.items() if key not in ("traces", "catalog")}
 
     def _traces(self) -> list[list[int] | None]:
         return [version_of(self.out / name) for name in (CATALOG, UNFINISHED, f"{WORK_FOLDER}/lock")]
@@ -69,6 +72,7 @@ class Job:
                 creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
             )
             self.record = {"number": self.record["number"] + 1, "call": call, "phase": "running", "steps": []}
+            self.record["catalog"] = version_of(self.out / CATALOG)
             self._stopping = False
             follower = threading.Thread(target=self._follow, args=(process,), daemon=True)
             self._running = process, follower

@@ -68,6 +68,9 @@ def making_routes(sets: Sets) -> APIRouter:
     @routes.post("/sets")
     def make(form: Form) -> Response:
         inputs.require_input(typed_path(form.input))
+        # A lexicon's faulty lines are quoted.
+        if lexicon := form.settings().lexicon:
+            inputs.require_input(lexicon)
         call = form.call(out := form.folder(sets.home, sets.is_taken))
         sets.job(id := sets.open(out)).start(call)
         return as_json({"id": id})

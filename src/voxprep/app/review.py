@@ -204,7 +204,7 @@ class Review:
             yield
 
     def commit(self, edits: Sequence[Edit]) -> dict[str, Any]:
-        """Save edits as one step of undo. What was undone can still be redone, so that no slip loses it."""
+        """Save edits as one step of undo. What was undone can be redone, unless it would replace these."""
         with self.editing():
             if any("cut" in edit.changes for edit in edits):
                 recordings = {edit.anchor.source for edit in edits}
@@ -213,6 +213,12 @@ class Review:
                     for step in self._undone
                     if not any("cut" in e.changes and e.anchor.source in recordings for e in step)
                 ]
+            fields = {(edit.anchor, field) for edit in edits for field in (*edit.changes, "cut")}
+            self._undone = [
+                step
+                for step in self._undone
+                if fields.isdisjoint((edit.anchor, field) for edit in step for field in edit.changes)
+            ]
             return self._add(edits)
 
     def _add(self, edits: Sequence[Edit]) -> dict[str, Any]:

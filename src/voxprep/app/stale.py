@@ -55,4 +55,7 @@ def settle_stale(review: Review, anchor: Anchor, onto: str | None) -> list[Edit]
         raise Refusal(404, "edit-gone", "This edit no longer stands, or has found its clip.")
     changes = review.standing[anchor]
     moved = {field: value for field, value in changes.items() if field in _MOVABLE}
+    own = review.edit_for(review.row(onto)) if onto else {}
+    if any(own.get(field, value) != value for field, value in moved.items()):
+        raise Refusal(409, "own-edit", "That clip has a correction of its own. Revert it first.")
     return [*(change_one(review, onto, moved, {}) if onto else ()), Edit(anchor, dict.fromkeys(changes))]

@@ -172,7 +172,12 @@ async function make() {
   goTo(`set=${id}`);
 }
 
-$("input").oninput = () => changed((form.input = $("input").value));
+// A path is read once it is entered. Each folder on the way to it would else be searched too.
+$("input").oninput = () => {
+  form.input = $("input").value;
+  remember("form", form);
+};
+$("input").onchange = changed;
 $("browse-input").onclick = () =>
   browse({ title: t("browse.input"), from: form.input, files: true }, beginWith);
 // Enter in a field must not start hours of work.

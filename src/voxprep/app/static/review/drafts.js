@@ -6,8 +6,11 @@ import { recall, remember } from "../dom.js";
 import { emit } from "../frame.js";
 import { edit, rowOf, unanswered } from "./store.js";
 
+// The app's sets share one origin. The address names the set after the token, which differs at each start.
+const STORE = `drafts${location.pathname.match(/\/sets\/\w+/)?.[0] ?? ""}`;
+
 /** By `id.field`: the id, the row's name, the field, the value, the one that it replaces, and saving's error. */
-export const drafts = new Map(Object.entries(recall("drafts") ?? {}));
+export const drafts = new Map(Object.entries(recall(STORE) ?? {}));
 const saving = new WeakSet();
 
 const keyOf = ({ id, field }) => `${id}.${field}`;
@@ -16,7 +19,7 @@ const keyOf = ({ id, field }) => `${id}.${field}`;
 function put(key, draft) {
   if (draft) drafts.set(key, draft);
   else drafts.delete(key);
-  remember("drafts", { ...recall("drafts"), [key]: draft });
+  remember(STORE, { ...recall(STORE), [key]: draft });
   emit("drafts");
 }
 
