@@ -230,3 +230,19 @@ def test_what_cannot_be_reused_is_refused(first, tmp_path):
     (first.out / ".voxprep-state/unfinished").touch()
     with pytest.raises(InputError, match="unfinished"):
         second(first.out, tmp_path / "two")
+
+
+def test_what_only_the_first_trainer_refused_or_respelled_comes_back(tmp_path):
+    rows = {"a": "ann|en|It has 25 rooms.", "b": "ann|en|The cat sat.", "c": "bob|en|So it did."}
+    rows["d"] = "ann|nl|De kat zat op de mat."
+    lines = [f"{record(tmp_path / f'in/{n}.wav', 4, seed=ord(n))}|{row}" for n, row in rows.items()]
+    listed = write_list(tmp_path / "in/my.list", lines)
+    report = second(listed, tmp_path / "one", "qwen3-tts", max_skipped=1)
+    assert report.causes() == {"other-voice": 1}
+    assert second(tmp_path / "one", tmp_path / "vits", "style-bert-vits2").causes() == {
+        "unsupported-language": 1
+    }
+    assert second(tmp_path / "vits", tmp_path / "two", "omnivoice", spell_numbers=True).kept == 4
+    assert "twenty" in said(tmp_path / "two")["a.wav"]
+    second(tmp_path / "two", tmp_path / "three")
+    assert sorted(said(tmp_path / "three").values()) == sorted(row.split("|")[2] for row in rows.values())

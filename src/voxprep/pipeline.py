@@ -41,6 +41,7 @@ from voxprep.stages.edit.log import FIELDS, read_edits
 from voxprep.stages.listening import Listening
 from voxprep.stages.measure.scales import MEASURES
 from voxprep.stages.measure.steps import MeasureStep, MosStep
+from voxprep.stages.numbers import NumberStep, WithNumbersSpelled
 from voxprep.stages.readings.steps import describe_readings, reading_stages
 from voxprep.stages.select import DUPLICATE, Required, Requirement, Unrepeated, parse_requirements
 from voxprep.stages.sound import Sounds
@@ -214,7 +215,6 @@ class Pipeline(Build):
         export = list(self.target.stages(clips))
         self._stages = [
             *self.target.pieces(),
-            *([self._languages] if self._languages else []),
             *([Trimmed(self._corrections)] if self._corrections.edits else []),
             *self._listening.cleaning([*clips, *self.corpus.clips], self.out, self._is_chosen),
             *(stage for step in self._steps for stage in (step, TakeAudio(step, self.out))),
@@ -251,6 +251,9 @@ class Pipeline(Build):
         plain = [r for r in self._requirements if r.measure != DUPLICATE and not _needs_audit(r)]
         unrepeated = any(r.measure == DUPLICATE for r in self._requirements)
         yield BestEffort([MeasureStep()], chosen if plain or unrepeated else None)
+        # Only now, so that a second trainer finds these clips cleaned and measured.
+        if self._languages:
+            yield self._languages
         if plain:
             yield Required(plain, chosen)
         yield from self._listening.auditing(clips)
@@ -271,9 +274,10 @@ class Pipeline(Build):
             yield Unrepeated(kept)
         if minutes := self._request.settings.best:
             # What the target leaves out without computing anything must take none of the minutes.
-            yield from takewhile(lambda stage: isinstance(stage, Rewrite) and not stage.needs, export)
+            yield from takewhile(_is_cheap, export)
+            trims = getattr(self._request.settings, "trim", False)
             yield BestEffort([SoundStep(self.target.lexicon)])
-            yield Best(minutes, lambda clip: kept(clip) or self.target.must_keep(clip))
+            yield Best(minutes, lambda clip: kept(clip) or self.target.must_keep(clip), trims)
 
     def _refuse_taken_names(self, stages: Stages) -> None:
         ours = {stage.name for stage in flattened(stages) if not isinstance(stage, UserStep)}
@@ -326,6 +330,11 @@ class Pipeline(Build):
     def publish(self, kept: Sequence[Item], run: Run, state: State) -> None:
         outcome = Outcome(kept, run.left_out, self._unheard, self._corrections, bool(self.target.pieces()))
         publishing.publish(self._about, outcome, run, state)
+
+
+def _is_cheap(stage: Stage) -> bool:
+    is_filter = isinstance(stage, Rewrite) and not stage.needs
+    return is_filter or isinstance(stage, NumberStep | WithNumbersSpelled)
 
 
 def _needs_audit(requirement: Requirement) -> bool:

@@ -127,3 +127,11 @@ def test_an_unplugged_disk_does_not_cost_the_chosen_clips(tmp_path, lines):
 def test_bad_minutes_are_refused(tmp_path, lines, minutes):
     result = cli("prepare", "list", tmp_path / "in", tmp_path / "out", f"--best={minutes}")
     assert result.exit_code == 2 and "--best" in result.output
+
+
+def test_silence_that_the_target_trims_takes_none_of_the_minutes(tmp_path):
+    for n in range(8):
+        soundfile.write(tmp_path / f"{n}.wav", np.pad(voice(2, RATE, n), RATE), RATE)
+    lines = {n: f"{tmp_path / f'{n}.wav'}|ann|en|{USUAL}" for n in range(8)}
+    (tmp_path / "in").mkdir()
+    assert 10 < best(tmp_path, lines, 13, target="voxcpm")[0].seconds <= 13

@@ -64,6 +64,8 @@ class Row(TypedDict):
     measures: dict[str, float]
     flags: list[dict[str, Any]]
     """The fields of each `Flag`, the worst first."""
+    written: NotRequired[str]
+    """The text before its numbers were spelled out, if they were."""
     doubts: NotRequired[list[dict[str, Any]]]
     """The doubtful words: `start` and `end` in the text, `word`, what was `heard`, and `at` what second."""
     choices: NotRequired[list[tuple[str, list[str], str]]]

@@ -88,7 +88,7 @@ class Outcome:
         clip, whole = item.clip, item.whole if self.in_pieces else None
         (start, end, channel), changes, unedited = self.corrections.history(clip, whole)
         phones, words = _speech(item)
-        return Row(
+        row = Row(
             name=clip.name,
             source=str(clip.source),
             key=self.corrections.matches.key(clip.source),
@@ -117,6 +117,9 @@ class Outcome:
             phones=phones,
             words=words,
         )
+        if numbers := item.task().get(NumberStep):
+            row["written"] = numbers["written"]
+        return row
 
 
 def _speech(item: Item) -> tuple[str | None, list[Any] | None]:

@@ -113,7 +113,8 @@ def _entry(row: Row, folder: Path, header: Header, matches: Matches) -> Entry:
         raise InputError(
             f"Clips of {folder} were split or merged since its last run. Run voxprep update on it first."
         )
-    given = {"text": row["text"], "language": row["language"], "speaker": row["speaker"]} | row["unedited"]
+    written = row.get("written", row["text"])
+    given = {"text": written, "language": row["language"], "speaker": row["speaker"]} | row["unedited"]
     text, language, speaker = (edit.get(label, given[label]) for label in LABELS)
     readings = tuple(sorted(edit.get("readings", {}).items()))
     clip = replace(clip, text=text, language=language, speaker=speaker, readings=readings)
@@ -122,7 +123,7 @@ def _entry(row: Row, folder: Path, header: Header, matches: Matches) -> Entry:
         clip = replace(clip, start=trim[0], end=trim[1])
     file = row.get("cleaned")
     doubts = {flag["cause"]: flag["message"] for flag in row["flags"] if _took_a_model(flag)}
-    if clip.text != row["text"]:
+    if clip.text != written:
         doubts.pop("transcript", None)
     reason = _reason(row, edit)
     return Entry(
@@ -152,4 +153,5 @@ def _reason(row: Row, edit: Changes) -> str | None:
         return reason
     if reason in _CHOICES:
         return None if choice or reason == EXCLUDED else reason
-    return reason if reason in (*_HEARD, OVERLAPS_EDIT) else None
+    # Voices are chosen before that too, so a measured clip of another was refused by a trainer of one voice.
+    return reason if reason in (*_HEARD, OVERLAPS_EDIT) and reason != OTHER_VOICE else None

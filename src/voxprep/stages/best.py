@@ -27,6 +27,7 @@ from voxprep.stages.measure.steps import measures_of
 _SCALES = {"snr": (3, 15, 50), "bandwidth": (1, 4000, 16000), "mos": (3, 2, 3.5), "fit": (1, 0, 1)}
 # A clip's merits sum to less than this, so the clips with no flag always come first.
 _FLAG = 3
+_KEPT_SILENCE = 0.25
 _NEW_SOUND, _NEW_PAIRS, _SMALL_SPEAKER = 0.5, 0.2, 0.5
 
 
@@ -46,6 +47,8 @@ class Best(Quota):
 
     minutes: float
     spared: Callable[[Clip], bool] = field(compare=False)
+    trims: bool = False
+    """Whether the target cuts off the silence at a clip's ends, which then takes none of the minutes."""
 
     def choose(self, tasks: Sequence[Task]) -> Callable[[Sequence[int]], Sequence[int]]:
         measured = [Measured(t.clip.name, t.clip.speaker, t.clip.language, measures_of(t)) for t in tasks]
@@ -54,6 +57,8 @@ class Best(Quota):
         for place, (task, one, flags) in enumerate(zip(tasks, measured, judge(measured), strict=True)):
             severity = sum(flag.severity for flag in flags)
             seconds = one.measures.get("duration") or task.clip.audio.declared_seconds()
+            for end in ("lead", "trail") if self.trims and one.measures.get("speech") else ():
+                seconds -= max((one.measures.get(end) or 0) - _KEPT_SILENCE, 0)
             quality = _quality(one.measures) - _FLAG * severity
             heard = sounds_in(task)
             sounds, pairs = (

@@ -116,7 +116,8 @@ class Target(Exporter, ABC):
         if advised := self.advised_minutes:
             # A choice of the best minutes falls a part of a clip short of them.
             is_full = NOT_BEST in report.causes() and (self.settings.best or 0) >= advised
-            report.advised_minutes, report.enough = advised, is_full or report.seconds >= 60 * advised
+            least = 60 * advised - (self.longest_clip() if is_full else 0)
+            report.advised_minutes, report.enough = advised, report.seconds >= least
         if self.needs_text and "voice" in self.roles:
             report.missing_sounds = missing_sounds(self._unspelled(kept), self.lexicon, run)
             report.missing_sounds |= self._missing_sounds(kept)
