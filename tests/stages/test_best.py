@@ -68,7 +68,7 @@ def test_a_clip_with_a_doubted_word_comes_last(tmp_path):
         clip = Clip(tmp_path, text=USUAL, language="en", guesses=guesses)
         return Task(clip, {"measures": {"duration": 2, "speech": 1.5, "snr": snr, "loudness": -20}})
 
-    more = Best(3 / 60, lambda _: False).choose([task(50, Guess("cat", 0.5, -9)), *[task(30)] * 20])
+    more = Best(3 / 60, lambda _: False).choose([task(50, Guess("cat", 0, 0.5, -9)), *[task(30)] * 20])
     assert more([]) == [1]
 
 

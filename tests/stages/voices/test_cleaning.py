@@ -57,8 +57,8 @@ def test_only_the_noisy_clip_is_cleaned_and_a_room_is_flagged(found):
     assert found.prepare("denoise voice", source).computed == {}
 
     api = client(found.out)
-    assert api.get(f"rows/{id_of(api, '0.wav')}/cleaned").status_code == 404
-    played = soundfile.read(io.BytesIO(api.get(f"rows/{id_of(api, '1.wav')}/cleaned").content))[0]
+    assert api.get(f"rows/{id_of(api, '0.wav')}/audio?cleaned=1").status_code == 404
+    played = soundfile.read(io.BytesIO(api.get(f"rows/{id_of(api, '1.wav')}/audio?cleaned=1").content))[0]
     assert si_sdr(played, load(found.out / "wavs/1.wav")) > 40
 
     assert found.prepare("denoise voice", source, clean="off").cleaned == 0
