@@ -64,8 +64,8 @@ class RecogniserStep(Step[Value, Model]):
             for name in ("nvidia/parakeet-tdt-0.6b-v3", "openai/whisper-small")
         )
         return (
-            f"{told} For 25 European languages, {parakeet} is over twice as fast. For any other, "
-            f"{small} is four times as fast, with more errors."
+            f"{told} For 25 European languages, {parakeet} is about twice as fast. For any other, "
+            f"{small} is several times as fast, with more errors."
         )
 
 
