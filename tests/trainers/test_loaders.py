@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 import voxprep
-from tests import tiny_models
 from tests.sets import record, write_list
 
 TEXTS = [
@@ -21,17 +20,6 @@ TEXTS = [
 PYTHON = os.environ.get("VOXPREP_TRAINERS_PYTHON", sys.executable)
 
 pytestmark = pytest.mark.skipif(not os.environ.get("VOXPREP_TRAINERS"), reason="VOXPREP_TRAINERS is not set")
-
-
-@pytest.fixture(scope="module")
-def models(tmp_path_factory):
-    """Random weights, as wide as the loaders expect."""
-    folder = tmp_path_factory.mktemp("models")
-    return {
-        "speech": tiny_models.speech_model(folder / "speech", width=768, layers=1),
-        "bert": tiny_models.bert_model(folder / "bert", width=1024),
-        "codebook": tiny_models.s2g_checkpoint(folder / "s2G.pth", width=768),
-    }
 
 
 @pytest.mark.parametrize(

@@ -87,16 +87,6 @@ def tune(path, **sections):
     path.write_text(json.dumps(config) if path.suffix == ".json" else yaml.safe_dump(config))
 
 
-@pytest.fixture(scope="module")
-def models(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("models")
-    return {
-        "speech": tiny_models.speech_model(folder / "speech", width=768, layers=1),
-        "bert": tiny_models.bert_model(folder / "bert", width=1024),
-        "codebook": tiny_models.s2g_checkpoint(folder / "s2G.pth", width=768),
-    }
-
-
 @pytest.fixture
 def listed(tmp_path):
     clips = [record(tmp_path / f"in/句{n}.wav", 1 + n / 10, 44100, seed=n) for n in range(len(TEXTS))]

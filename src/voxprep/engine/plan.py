@@ -122,9 +122,6 @@ class Planner:
             return "new"
         if (made_by := fingerprints.own(stored.fingerprint)) != fingerprint:
             return fingerprints.difference(made_by, fingerprint)
-        judges = isinstance(stage, Step) and type(stage).reusable is not Step.reusable and not stored.skip
-        if judges and isinstance(stage, Step) and not stage.reusable(stage.decode(stored.value)):
-            return "faulty result"
         if not (stamps := stored.files):
             return None
         intact, updated = are_intact(self._out, stamps)

@@ -161,10 +161,6 @@ class Step(Cached[Value], Generic[Value, Model]):
         """
         return None
 
-    def reusable(self, value: Value) -> bool:
-        """Tell whether a stored result is good. It lets a step redo the few that an old fault spoiled."""
-        return True
-
     def files(self, clip: Clip) -> tuple[str, ...]:
         """Name the files that it may write for the clip."""
         return ()

@@ -25,7 +25,7 @@ from voxprep.models.placement import Placement
 from voxprep.readers.files import STATE_FOLDER
 from voxprep.stages.pronounce import Pronounced, WordStep, guessed_words, require_text, spoken_words
 from voxprep.stages.sounding import AnyWordStep, letters_note, uses_letters
-from voxprep.stages.timings import PAUSE, TimedPhone, TimedWord, Timings
+from voxprep.stages.timings import PAUSE, TRUSTED_SECONDS, TimedPhone, TimedWord, Timings
 from voxprep.text.lexicon import Lexicon
 
 if TYPE_CHECKING:
@@ -221,7 +221,6 @@ def _pause(start: float, end: float, place: int) -> tuple[TimedWord, list[TimedP
     return TimedWord(PAUSE, start, end, place, place, 0.0), [TimedPhone(PAUSE, start, end)]
 
 
-_TRUSTED_SECONDS = 120
 _OUTGROWN = 3
 
 
@@ -267,10 +266,10 @@ def _suspect(clip: Clip, timings: Timings) -> Suspect:
 
 
 def _warnings(language: str, trained: float, seconds: float) -> Iterator[str]:
-    if trained < _TRUSTED_SECONDS:
+    if trained < TRUSTED_SECONDS:
         yield (
             f"The {language} aligner was trained on only {trained:.0f} s of audio, too little to trust its "
-            f"timings or its suspects. Give it {_TRUSTED_SECONDS // 60} minutes or more, and use "
+            f"timings or its suspects. Give it {TRUSTED_SECONDS // 60} minutes or more, and use "
             f"{setting('refit', True)}."
         )
     elif min(seconds, SAMPLE_SECONDS) > _OUTGROWN * trained:

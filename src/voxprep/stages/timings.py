@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from voxprep.errors import ClipError
 
+TRUSTED_SECONDS = 120
+"""The least audio that an aligner must have learnt from for its fits to count."""
 PAUSE = ""
 """The label of a pause, in both tiers."""
 

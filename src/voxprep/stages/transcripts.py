@@ -46,6 +46,11 @@ def word_of(text: str, language: str) -> WordKey:
     return WordKey(key, max(len(key) / 3.2, 1))
 
 
+def longest_seconds(syllables: float) -> float:
+    """Give the time beyond which a word must hide speech that the recogniser passed over."""
+    return 1.2 + 0.5 * syllables
+
+
 def words_of(text: str, language: str) -> list[WordKey]:
     return [word_of(word, language) for word in WORD.findall(text)]
 
@@ -67,7 +72,7 @@ _ANY_LANGUAGE = (
     r"|[\u2000-\u22ff\u3380-\u33df♪♫○]"  # marks, currencies, units, numerals and mathematics
     r"|[\u3000-。〈-】〔-〟・﹐-﹗！（），－．／：；？～￥]"
 )
-_MIN_CONFIDENCE, _SURE_CONFIDENCE, _MAX_NO_SPEECH = -1.0, -0.4, 0.6
+MIN_CONFIDENCE, _SURE_CONFIDENCE, _MAX_NO_SPEECH = -1.0, -0.4, 0.6
 # Syllables in a second of speech. Japanese counts morae, and comes nearest to the limit.
 _MIN_RATE, _MAX_RATE = 1.0, 14.0
 _RATE_SLACK = 3
@@ -151,7 +156,7 @@ def refuse_doubtful(transcript: Transcript, speech_seconds: float) -> None:
         raise error("invented-transcript", "which is a phrase that it makes up when it hears no words")
     if syllables < _MIN_RATE * speech_seconds - _RATE_SLACK:
         raise error("partial-transcript", f"which is too little for {speech_seconds:.1f} s of speech")
-    if transcript["confidence"] < _MIN_CONFIDENCE:
+    if transcript["confidence"] < MIN_CONFIDENCE:
         raise error("unsure-transcript", "and was mostly guessing")
     written = likely_language(text)
     # "en" is any text without Chinese, Japanese or Korean, and "zh" may be Japanese or Cantonese.

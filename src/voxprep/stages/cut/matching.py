@@ -15,7 +15,7 @@ from voxprep.languages import describe
 from voxprep.stages.cut import cuts
 from voxprep.stages.cut.cuts import Gap, Limits, choose
 from voxprep.stages.cut.slicer import voices_between
-from voxprep.stages.transcripts import WordKey, word_of
+from voxprep.stages.transcripts import WordKey, longest_seconds, word_of
 from voxprep.stages.voices.turns import Turns
 from voxprep.writing import WORD, Mark, mark_between, parting
 
@@ -45,7 +45,6 @@ _MOST_UNANCHORED = 2000
 # What a recogniser's mistake can amount to, in syllables; more than that, and the texts differ.
 _SLIP, _DIFFERENT_WORDS, _MIN_LIKENESS = 3.0, 7.0, 0.5
 _MOST_MISHEARD, _MIN_CLIP_LIKENESS = 20.0, 0.6
-_LONGEST_SYLLABLE, _WORD_SLACK = 0.5, 1.2
 # The costs of gaps.
 _CLEAR_PAUSE, _ANY_PAUSE = 1.5, 3.0
 _GUESSED_COST = 2.0
@@ -126,7 +125,7 @@ def _choose_in_turns(
 def _heard_word(text: str, language: str, seconds: float) -> WordKey:
     """A word that lasts far too long hides speech that Whisper passed over, and so matches nothing."""
     word = word_of(text, language)
-    if text and seconds <= _WORD_SLACK + _LONGEST_SYLLABLE * word.syllables:
+    if text and seconds <= longest_seconds(word.syllables):
         return word
     return WordKey("?", 4 * seconds)
 

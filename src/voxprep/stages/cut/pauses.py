@@ -24,7 +24,7 @@ _SHORTEST_SPEECH = 0.09
 LEAD, TAIL, _EDGE = 0.15, 0.2, 0.3
 _EDGE_DB, _ABOVE_FLOOR_DB = 25, 10
 _LONG_PAUSE = 0.5
-_MOST_ADDED_SILENCE = 1.0
+MOST_ADDED_SILENCE = 1.0
 _CANDIDATE_EVERY = 0.128
 _LOUD_DB, _LOUD_SECONDS = 10, 3.0
 _USUAL_SPEECH_DB = -25.0
@@ -47,7 +47,7 @@ def _pause(start: float, end: float) -> Gap:
 
 def gap_between(start: float, end: float) -> Gap:
     """The gap from the end of one slice to the start of the next, each with its margin of silence."""
-    room = min((end - start) / 2, _MOST_ADDED_SILENCE)
+    room = min((end - start) / 2, MOST_ADDED_SILENCE)
     return Gap(start, end, _pause_cost(end - start + TAIL + LEAD), room)
 
 
@@ -153,9 +153,9 @@ class Contour:
             return []
         start, end = max(runs[0][0] - LEAD, self.origin), min(runs[-1][1] + TAIL, self.end)
         return [
-            Gap(self.origin, start, 0, min(start - self.origin, _MOST_ADDED_SILENCE)),
+            Gap(self.origin, start, 0, min(start - self.origin, MOST_ADDED_SILENCE)),
             *(_pause(before[1], after[0]) for before, after in pairwise(runs)),
-            Gap(end, self.end, 0, min(self.end - end, _MOST_ADDED_SILENCE)),
+            Gap(end, self.end, 0, min(self.end - end, MOST_ADDED_SILENCE)),
         ]
 
     def gaps(self) -> list[Gap]:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from voxprep.engine.stages import Task
 from voxprep.models.recognisers import SENSEVOICE
-from voxprep.stages.timings import PAUSE, Timings
+from voxprep.stages.timings import PAUSE, TRUSTED_SECONDS, Timings
 from voxprep.writing import WORD
 
 STEP = "wrong-words"
@@ -19,7 +19,7 @@ _LEAST_LIMIT, _PEER_FACTOR, _FEWEST_PEERS = 3.3, 1.5, 8
 _GUESS_LIMIT = 1.6
 # The aligner's fit that leaves a score as it is, and how far a better or a worse one may change it.
 _NEUTRAL_FIT, _LEAST_WEIGHT, _MOST_WEIGHT = -2.5, 0.6, 1.5
-_REACH, _TRUSTED_SECONDS = 0.15, 120
+_REACH = 0.15
 # The function words of written Mandarin. Cantonese has them only within a few compounds.
 _MANDARIN = re.compile(
     "(?<![目中眾众])的(?![士確确])|(?<![於于但凡若])是(?![非但])|(?<![實实現现存自所好内內])在(?![乎意於于])|[這这們们沒没嗎吗]"
@@ -49,7 +49,7 @@ def word_measures(task: Task, timings: Timings | None) -> dict[str, Any]:
     if STEP not in task.stored:
         return {}
     doubts = [moved for row in task.stored[STEP] if (moved := _in_text(Doubt(*row), text))]
-    if timings and timings.trained_seconds >= _TRUSTED_SECONDS:
+    if timings and timings.trained_seconds >= TRUSTED_SECONDS:
         doubts = [_weighed(doubt, timings) for doubt in doubts]
     return {"doubts": sorted(doubts, key=lambda doubt: -doubt.score)}
 

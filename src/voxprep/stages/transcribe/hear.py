@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple, TypedDict
@@ -15,7 +16,7 @@ from voxprep.errors import ClipError, setting
 from voxprep.languages import describe, language_among, language_named
 from voxprep.models.locate import ModelFiles
 from voxprep.models.placement import Placement
-from voxprep.models.recognisers import Heard, Recogniser, recogniser_type
+from voxprep.models.recognisers import Heard, Needs, Recogniser, recogniser_type
 from voxprep.stages.cut.phrases import Phrase
 from voxprep.stages.transcribe.hints import misheard
 from voxprep.stages.transcribe.transcript import NO_CUT, Said, is_doubtful
@@ -38,26 +39,27 @@ class RecogniserStep(Step[Value, Model]):
     threads = 6
     asr: ModelFiles
 
-    def memory_bytes(self) -> int:
-        return recogniser_type(self.asr).needs(self.asr).memory_bytes
+    @cached_property
+    def _demands(self) -> Needs:
+        return recogniser_type(self.asr).needs(self.asr)
 
-    def _operations(self) -> float:
-        return recogniser_type(self.asr).needs(self.asr).operations
+    def memory_bytes(self) -> int:
+        return self._demands.memory_bytes
 
     def cost(self, task: Task) -> float:
-        return self._operations() / _USUAL_OPERATIONS_PER_SECOND
+        return self._demands.operations / _USUAL_OPERATIONS_PER_SECOND
 
     def least_batch(self, threads: int) -> int:
         """Decoding waits for the weights to be read, which the windows of a thread's batch then share."""
-        return threads * (6 if self._operations() < 5 * _USUAL_OPERATIONS_PER_SECOND else 3)
+        return threads * (6 if self._demands.operations < 5 * _USUAL_OPERATIONS_PER_SECOND else 3)
 
     def forecast(self, count: int, operations_per_second: float) -> str | None:
-        if (seconds := count * self._operations() / operations_per_second) < _LONG_SECONDS:
+        if (seconds := count * self._demands.operations / operations_per_second) < _LONG_SECONDS:
             return None
         hours, minutes = divmod(round(seconds / 60), 60)
         length = f"{hours:,} h {minutes} min" if hours else f"{minutes} min"
         told = f"The {self.name} step will take about {length} on this machine."
-        if seconds < _VERY_LONG_SECONDS or self._operations() < 10 * _USUAL_OPERATIONS_PER_SECOND:
+        if seconds < _VERY_LONG_SECONDS or self._demands.operations < 10 * _USUAL_OPERATIONS_PER_SECOND:
             return told
         parakeet, small = (
             setting("model", {self.asr.role: name})

@@ -9,17 +9,14 @@ from itertools import pairwise
 from typing import NamedTuple, NotRequired, TypedDict
 
 from voxprep.stages.cut.cuts import Gap
-from voxprep.stages.cut.pauses import gap_between
-from voxprep.stages.transcripts import words_of
+from voxprep.stages.cut.pauses import MOST_ADDED_SILENCE, gap_between
+from voxprep.stages.transcripts import MIN_CONFIDENCE, longest_seconds, words_of
 
 NO_CUT = 30.0
 """The cost of a cut whose place is not known."""
 # Less speech than this with no words is a breath or a click.
 _LEAST_SPEECH = 0.3
-_LONGEST_SYLLABLE, _WORD_SLACK = 0.5, 1.2
 _MOST_SYLLABLES_PER_SECOND, _SPARE_SYLLABLES = 14, 3
-_MIN_CONFIDENCE = -1.0
-_MOST_ADDED_SILENCE = 1.0
 
 
 class Said(TypedDict):
@@ -64,9 +61,10 @@ def is_noise(said: Said) -> bool:
 
 def hides_speech(word: Word, said: Said) -> bool:
     """Tell whether speech was passed over here, which shows in no word or in one that lasts far too long."""
-    spare = word.end - word.start - _WORD_SLACK
+    seconds = word.end - word.start
+    # Counting syllables is slow, and few words last longer than one may.
     return not word.text or (
-        spare > _LONGEST_SYLLABLE and spare > _LONGEST_SYLLABLE * _syllables(word.text, said)
+        seconds > longest_seconds(1) and seconds > longest_seconds(_syllables(word.text, said))
     )
 
 
@@ -106,7 +104,7 @@ def better(old: Sequence[Said], new: Sequence[Said]) -> Sequence[Said]:
 
     def lost(said: Said, before: Said) -> float:
         # Asked again about a sound that is no speech, Whisper would rather guess than say nothing.
-        is_guess = not before["words"] and said["confidence"] < _MIN_CONFIDENCE
+        is_guess = not before["words"] and said["confidence"] < MIN_CONFIDENCE
         return failed_seconds(before if is_guess else said)
 
     def rank(run: Sequence[Said]) -> tuple[float, float]:
@@ -118,7 +116,7 @@ def better(old: Sequence[Said], new: Sequence[Said]) -> Sequence[Said]:
 
 def is_doubtful(said: Said) -> bool:
     """Tell whether another try may do better."""
-    is_guessed = said["confidence"] < _MIN_CONFIDENCE and len(said["words"]) > 2
+    is_guessed = said["confidence"] < MIN_CONFIDENCE and len(said["words"]) > 2
     return not is_noise(said) and (is_guessed or failed_seconds(said) > 0)
 
 
@@ -145,12 +143,12 @@ class Transcript:
     def gaps(self, start: float, end: float) -> list[Gap]:
         """Give the gaps around and between the words of `spoken`, in a recording from `start` to `end`."""
         spoken, before = self.spoken(), self.said[0]["phrase"][0]
-        gaps = [Gap(start, spoken[0]["phrase"][0], 0, min(before - start, _MOST_ADDED_SILENCE))]
+        gaps = [Gap(start, spoken[0]["phrase"][0], 0, min(before - start, MOST_ADDED_SILENCE))]
         for said, after in zip(spoken, [*spoken[1:], None], strict=True):
             gaps += [Gap(time, time, cost) for time, cost in said["cuts"]]
             _, own_end, _, cost = said["phrase"]
             if after is None:
-                gaps.append(Gap(own_end, end, 0, min(max(end - own_end, 0), _MOST_ADDED_SILENCE)))
+                gaps.append(Gap(own_end, end, 0, min(max(end - own_end, 0), MOST_ADDED_SILENCE)))
             elif (pause := gap_between(own_end, after["phrase"][0])).end - own_end > 0.05:
                 gaps.append(pause._replace(cost=cost) if cost == NO_CUT else pause)
             else:
