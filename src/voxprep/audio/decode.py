@@ -16,13 +16,13 @@ import soxr
 from voxprep.audio import completeness
 from voxprep.audio.container import ByteRange, require_pyav
 from voxprep.audio.parts import Part, find_parts
+from voxprep.audio.pcm import read_pcm
 from voxprep.audio.selection import USUAL, Selection
-from voxprep.audio.stream import Block, Quirk, corrupt
+from voxprep.audio.stream import BLOCK_FRAMES, Block, Quirk, corrupt
 from voxprep.audio.stream import Samples as Samples
 from voxprep.audio.stream import Seconds as Seconds
 from voxprep.errors import ClipError, advice, setting
 
-_BLOCK_FRAMES = 1 << 18
 _UNKNOWN_FRAMES = 1 << 40
 _CANCELLED_ENERGY = 0.01
 # Subtitles often run a little past the end.
@@ -63,6 +63,8 @@ def declared_duration(path: Path) -> float:
 
 
 def _declared_seconds(part: Part) -> float:
+    if part.pcm:
+        return part.pcm.frames / part.pcm.rate
     with open_soundfile(part) as sound:
         if sound:
             return float(sound.frames / sound.samplerate)
@@ -101,6 +103,9 @@ def _extent(part: Part, track: int) -> tuple[float, int]:
 
 
 def _decode(part: Part, span: Seconds, selection: Selection, quirks: set[Quirk]) -> Iterator[Block]:
+    if part.pcm:
+        yield from read_pcm(part.path, part.pcm, span[0])
+        return
     with open_soundfile(part) as sound:
         if sound:
             yield from _read(sound, span[0])
@@ -139,7 +144,7 @@ def _read(sound: soundfile.SoundFile, start: float) -> Iterator[Block]:
     try:
         if frames:
             sound.seek(frames)
-        while len(block := sound.read(_BLOCK_FRAMES, dtype="float32", always_2d=True)):
+        while len(block := sound.read(BLOCK_FRAMES, dtype="float32", always_2d=True)):
             frames += len(block)
             yield Block(rate, block.T)
     except soundfile.SoundFileError as error:

@@ -15,6 +15,7 @@ from pathlib import Path
 
 from voxprep.audio import completeness
 from voxprep.audio.container import ByteRange, open_container, require_pyav
+from voxprep.audio.pcm import Pcm, find_pcm
 from voxprep.audio.stream import Quirk, corrupt
 from voxprep.errors import ClipError
 
@@ -48,6 +49,7 @@ class Part:
     format: str | None = None
     """FFmpeg's name for it, if it is a bare run of frames."""
     quirk: Quirk | None = None
+    pcm: Pcm | None = None
     offsets: array[int] = field(default_factory=lambda: array("q"))
     """For a bare run of frames, which has no index of its own: where each frame lies in the part."""
     timestamps: array[int] = field(default_factory=lambda: array("q"))
@@ -64,6 +66,8 @@ def find_parts(path: Path) -> list[Part]:
 @lru_cache(maxsize=32)
 def _parts(path: Path, _seen: tuple[int, int, int]) -> list[Part]:
     with path.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as data:
+        if pcm := find_pcm(data):
+            return [Part(path, 0, len(data), True, pcm=pcm)]
         completeness.check_container(data)
         magic = data[:4]
         whole = [Part(path, 0, len(data), magic in _SOUNDFILE_MAGIC)]

@@ -14,6 +14,7 @@ Seconds = tuple[float, float | None]
 """A span's start and end. No end is the recording's own."""
 Quirk = Literal["joined", "mended", "gaps", "clock", "rates", "unfinished"]
 """What is irregular: several parts, a misstated end, gaps, false timestamps, several rates, a broken end."""
+BLOCK_FRAMES = 1 << 18
 
 
 class Block(NamedTuple):

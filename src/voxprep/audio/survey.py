@@ -49,5 +49,7 @@ def survey_recording(path: Path, track: int | None, language: str | None) -> Sur
 
 def _is_plain_mono(path: Path) -> bool:
     first, *others = find_parts(path)
+    if first.pcm:
+        return first.pcm.channels == 1
     with open_soundfile(first) as sound:
         return not others and sound is not None and sound.channels == 1

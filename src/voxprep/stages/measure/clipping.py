@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import reduce
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,9 +19,12 @@ _CELL = 0.0075
 # The crests of one vowel pile up too, though loosely. So a wide pile must be found in this many hops.
 _PILES = {4: 1, 8: 8}
 _DEEPEST_PILE, _CELLS_BELOW = 80, 16
+_NEAR = np.float32(np.exp(-_CELL * (_DEEPEST_PILE + max(_PILES) + _CELLS_BELOW)))
 _LEAST_FILLED = 0.8
 _PILE_RATIO = 1.5
 _PILE_DEVIATIONS = 4.0
+# A pile with no more than this over the cells below cannot reach those deviations.
+_FEWEST_PILED = _PILE_DEVIATIONS**2
 # A level that many samples pass is no ceiling.
 _MOST_ABOVE = 1.5
 # Above this rate neighbouring samples of speech are no further evidence.
@@ -28,10 +33,9 @@ _INDEPENDENT_RATE = 16000
 
 def clipped_samples(piece: FrameBlock, rate: int) -> float:
     """Each polarity has a ceiling of its own."""
-    count = 0.0
-    for top in (piece.highs.max(), piece.lows.min()) if piece.lows.min() < 0 < piece.highs.max() else ():
-        least = top * np.float32(np.exp(-_CELL * (_DEEPEST_PILE + max(_PILES) + _CELLS_BELOW)))
-        near = np.flatnonzero(piece.samples > least if top > 0 else piece.samples < least)
+    count, high, low = 0.0, piece.highs.max(), piece.lows.min()
+    for top in (high, low) if low < 0 < high else ():
+        (near,) = (piece.samples > top * _NEAR if top > 0 else piece.samples < top * _NEAR).nonzero()
         depths = -np.log(piece.samples[near] / top)
         count += _flat(depths, abs(float(top))) or _rippled(depths, near // hop_of(rate), rate)
     return count
@@ -62,14 +66,16 @@ def _rippled(depths: Samples, hops: NDArray[np.intp], rate: int) -> float:
     # The gaps between the levels of 8-bit audio would pass for piles.
     if np.count_nonzero(cells[_DEEPEST_PILE:][:_CELLS_BELOW]) < _LEAST_FILLED * _CELLS_BELOW:
         return 0.0
-    above = np.concatenate([[0], np.cumsum(cells)])
+    above = np.zeros(len(cells) + 1, np.intp)
+    cells.cumsum(out=above[1:])
     best, count = _PILE_DEVIATIONS, 0.0
     for width, fewest_hops in _PILES.items():
         sums = above[width:] - above[:-width]
         piles = sums[:_DEEPEST_PILE]
-        below = np.max(
-            [sums[at : at + _DEEPEST_PILE] for at in range(width, _CELLS_BELOW + 1, width)], axis=0
-        )
+        slices = (sums[at : at + _DEEPEST_PILE] for at in range(width, _CELLS_BELOW + 1, width))
+        below = reduce(np.maximum, slices)
+        if (piles - below).max() <= _FEWEST_PILED:
+            continue
         deviations = (piles - below) / np.sqrt((piles + below + 4) * oversampling)
         deviations[(piles < _PILE_RATIO * below) | (above[:_DEEPEST_PILE] > _MOST_ABOVE * piles)] = 0
         at = int(deviations.argmax())

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import string
 from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -50,38 +52,39 @@ def signature(outlines: Sequence[tuple[Samples, Floats]]) -> str | None:
     mass = np.maximum(level - _FLOOR * (total * level).sum() / total.sum(), 0)
     if np.count_nonzero(mass) < _FEWEST_FRAMES:
         return None
-    times = np.arange(len(mass)) - np.average(np.arange(len(mass)), weights=mass)
-    spread = np.sqrt(np.average(times**2, weights=mass))
+    times, whole = np.arange(len(mass), dtype=np.float64), mass.sum()
+    times -= (times * mass).sum() / whole
+    spread = math.sqrt((times**2 * mass).sum() / whole)
     cells = _cells(np.sqrt(bands), (times / (spread * _REACH) + 1) / 2 * (_CELLS - 1))
-    cells /= cells.mean(axis=1, keepdims=True) + 1e-30
+    # On arrays this small, `mean` and `clip` cost three times what their arithmetic does.
+    cells /= cells.sum(axis=1, keepdims=True) / _CELLS + 1e-30
     course = np.sqrt(cells)
-    course -= course.mean(axis=1, keepdims=True)
-    course -= 0.5 * course.mean(axis=0)
-    low = np.convolve(np.sum([low for _, low in outlines], axis=0), _SMOOTHING, "valid")[::2]
+    course -= course.sum(axis=1, keepdims=True) / _CELLS
+    course -= 0.5 * course.sum(axis=0) / len(course)
+    low = np.convolve(reduce(np.add, (low for _, low in outlines)), _SMOOTHING, "valid")[::2]
     logs = np.log(low + 1e-3 * low.max() + 1e-30)
     ripple = logs[1:-1] - (logs[:-2] + logs[2:]) / 2
-    shape = np.concatenate([_standard(course.ravel()), _standard(ripple - ripple.mean())])
-    steps = np.clip(np.rint(shape * _STEPS_PER_DEVIATION + _MIDDLE), 0, 63).astype(int)
-    size = int(np.clip(round(np.log(spread) * _STEPS_PER_LOG), 0, 64 * 64 - 1))
-    return _ALPHABET[[*divmod(size, 64), *steps]].tobytes().decode()
+    shape = np.concatenate([_standard(course.ravel()), _standard(ripple - ripple.sum() / _RIPPLES)])
+    size = min(max(round(math.log(spread) * _STEPS_PER_LOG), 0), 64 * 64 - 1)
+    steps = np.concatenate([divmod(size, 64), np.rint(shape * _STEPS_PER_DEVIATION + _MIDDLE).astype(int)])
+    return _ALPHABET.take(steps, mode="clip").tobytes().decode()
 
 
 def _cells(levels: Floats, places: Floats) -> Floats:
     """`[bands, cells]`. Each frame is shared between the two cells nearest to its place."""
-    places = np.clip(places + 1, 0, _CELLS + 1)
+    places = np.minimum(np.maximum(places + 1, 0), _CELLS + 1)
     left = places.astype(np.intp)
     share = places - left
-    return np.array(
-        [
-            np.bincount(left, band * (1 - share), _CELLS + 3)
-            + np.bincount(left + 1, band * share, _CELLS + 3)
-            for band in levels.T
-        ]
-    )[:, 1 : _CELLS + 1]
+    size = levels.shape[1] * (_CELLS + 3)
+    slots = (left + np.arange(0, size, _CELLS + 3)[:, None]).ravel()
+    cells = np.zeros(size)
+    cells += np.bincount(slots, (levels.T * (1 - share)).ravel(), size)
+    cells += np.bincount(slots + 1, (levels.T * share).ravel(), size)
+    return cells.reshape(-1, _CELLS + 3)[:, 1 : _CELLS + 1]
 
 
 def _standard(values: Floats) -> Floats:
-    return values / (float(np.sqrt(np.mean(values**2))) + 1e-12)
+    return values / (math.sqrt((values**2).sum() / len(values)) + 1e-12)
 
 
 def unpacked(signatures: Sequence[str]) -> tuple[Floats, Samples]:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from voxprep.audio.decode import Samples
-from voxprep.stages.measure.frames import BIN_HZ, HOP_SECONDS, Floats, decibels, hop_of
+from voxprep.stages.measure.frames import BIN_HZ, HOP_SECONDS, Floats, decibels, hop_of, windows
 
 # The standard's shelf and high-pass filters, as numerator and denominator at 48 kHz.
 _RATE = 48000
@@ -58,9 +60,9 @@ _LONGEST_SKIRT = 0.55
 def bandwidth(spectrum: Floats) -> float:
     """Hertz, from the mean power in each bin: where the spectrum dies, or the knee of the slope to there."""
     levels = 10 * np.log10(spectrum + 1e-12 * spectrum.max())
-    padded = np.pad(levels, _SMOOTHING_BINS // 2, "reflect")
-    windows = np.lib.stride_tricks.sliding_window_view(padded, _SMOOTHING_BINS)
-    levels = np.sort(windows, axis=1)[:, _SMOOTHING_BINS // 2]
+    half = _SMOOTHING_BINS // 2
+    mirrored = np.concatenate([levels[half:0:-1], levels, levels[-2 : -2 - half : -1]])
+    levels = np.sort(windows(mirrored, len(levels), _SMOOTHING_BINS, 1), axis=1)[:, half]
     dead = _dead_level(levels)
     end = int(np.flatnonzero(levels > dead)[-1])
     if end == len(levels) - 1:
@@ -77,9 +79,10 @@ def bandwidth(spectrum: Floats) -> float:
 def _dead_level(levels: Floats) -> float:
     top = np.sort(levels[int(len(levels) * (1 - _FLOOR_SHARE)) :])
     low, floor, high = top[len(top) // 10], top[len(top) // 2], top[-1 - len(top) // 10]
-    highest = max(levels.max() - _FLOOR_DEPTH_DB, _DITHER_DBFS - decibels(len(levels)))
-    is_floor = high - low < _FLOOR_RIPPLE_DB and floor < min(highest, levels.max() - 2 * _OVER_FLOOR_DB)
-    return float(max(levels.max() - _RANGE_DB, floor + _OVER_FLOOR_DB if is_floor else -np.inf))
+    peak = levels.max()
+    highest = max(peak - _FLOOR_DEPTH_DB, _DITHER_DBFS - decibels(len(levels)))
+    is_floor = high - low < _FLOOR_RIPPLE_DB and floor < min(highest, peak - 2 * _OVER_FLOOR_DB)
+    return float(max(peak - _RANGE_DB, floor + _OVER_FLOOR_DB if is_floor else -np.inf))
 
 
 # Shares of the power of the loud frames. A breath is over the first, and under the second.
@@ -97,13 +100,12 @@ def sounding_frames(energies: Floats, noise: float) -> tuple[int, int, int, int]
     loud = float(np.square(energies, dtype=np.float64).sum() / energies.sum(dtype=np.float64))
     clear = min(noise * _OVER_NOISE, loud * _SURE_SHARE)
     sounds = _runs(energies >= max(loud * _SOUND_SHARE, clear))
-    starts, ends = _runs(energies >= max(loud * _SPEECH_SHARE, clear)).T
-    pauses = starts[1:] - ends[:-1]
-    spoken = (ends - starts).sum() + np.minimum(pauses, _LONGEST_GAP_FRAMES).sum()
-    return int(sounds[0, 0]), int(sounds[-1, 1]), int(spoken), int(pauses.max(initial=0))
+    speech = _runs(energies >= max(loud * _SPEECH_SHARE, clear))
+    pauses = [start - end for (_, end), (start, _) in pairwise(speech)]
+    spoken = sum(end - start for start, end in speech) + sum(min(p, _LONGEST_GAP_FRAMES) for p in pauses)
+    return sounds[0][0], sounds[-1][1], spoken, max(pauses, default=0)
 
 
-def _runs(marks: NDArray[np.bool_]) -> NDArray[np.intp]:
-    runs = np.flatnonzero(np.diff(marks, prepend=False, append=False)).reshape(-1, 2)
-    lasting = runs[:, 1] - runs[:, 0] >= _SHORTEST_SOUND_FRAMES
-    return runs[lasting] if lasting.any() else runs
+def _runs(marks: NDArray[np.bool_]) -> list[tuple[int, int]]:
+    runs = [run.span() for run in re.finditer(rb"\x01+", marks.tobytes())]
+    return [(start, end) for start, end in runs if end - start >= _SHORTEST_SOUND_FRAMES] or runs

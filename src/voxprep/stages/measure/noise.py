@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import lru_cache
 from statistics import NormalDist
 
@@ -35,18 +36,19 @@ def live_frames(piece: FrameBlock) -> NDArray[np.bool_]:
 
 def noise_power(power: Samples) -> float:
     """The mean square of the noise in `[frames, bins]`."""
-    starts, widths, bias = _bands(power.shape[1])
+    starts, widths, middles, bias = _bands(power.shape[1])
     bands = np.add.reduceat(power, starts, axis=1)
     rank = int(_QUANTILE * len(bands))
-    floors = np.minimum(np.partition(bands, rank, axis=0)[rank] / bias, bands.mean(axis=0))
+    floors = np.minimum(np.partition(bands, rank, axis=0)[rank] / bias, bands.mean(axis=0)).tolist()
     if len(floors) > _REFERENCE_BANDS:
-        middles = starts + (widths - 1) / 2
 
         def cap(band: int, exponent: float, reference: int = _REFERENCE_BANDS) -> None:
             """Allow what the bands above do, if power goes as one over frequency to `exponent`."""
-            above = slice(band + 1, reference)
-            densities = floors[above] / widths[above] * (middles[above] / middles[band]) ** exponent
-            floors[band] = min(floors[band], _LEEWAY * float(densities.min()) * widths[band])
+            density = min(
+                floors[above] / widths[above] * (middles[above] / middles[band]) ** exponent
+                for above in range(band + 1, min(reference, len(floors)))
+            )
+            floors[band] = min(floors[band], _LEEWAY * density * widths[band])
 
         if len(bands) < WORD_SECONDS / HOP_SECONDS:
             # A word that is trimmed to its edges may fill every band up to its third formant.
@@ -58,14 +60,15 @@ def noise_power(power: Samples) -> float:
                 cap(band, 2)
         # Rumble, which is hardly heard, counts only as far as pink noise would have it.
         cap(0, 1)
-    return float(floors.sum())
+    return math.fsum(floors)
 
 
 @lru_cache(maxsize=8)
-def _bands(bins: int) -> tuple[NDArray[np.intp], NDArray[np.intp], Floats]:
-    """Each band's first bin and width, and the quantile of Gaussian noise there as a share of its mean."""
+def _bands(bins: int) -> tuple[NDArray[np.intp], list[int], list[float], Floats]:
+    """Each band's first bin, width and middle, and the quantile of Gaussian noise there over its mean."""
     starts = np.array([hertz // BIN_HZ for hertz in _EDGES_HZ if hertz // BIN_HZ < bins - 2] or [0])
     widths = np.diff(starts, append=bins)
     spread = 1 / (9 * (_INDEPENDENT_SHARE * (widths - 1) + 1))
     # Wilson and Hilferty's approximation of the chi-squared distribution.
-    return starts, widths, (1 - spread + NormalDist().inv_cdf(_QUANTILE) * np.sqrt(spread)) ** 3
+    bias = (1 - spread + NormalDist().inv_cdf(_QUANTILE) * np.sqrt(spread)) ** 3
+    return starts, widths.tolist(), (starts + (widths - 1) / 2).tolist(), bias
