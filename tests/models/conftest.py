@@ -3,7 +3,6 @@ import pytest
 from voxprep.models import kernels
 
 
-@pytest.fixture(params=["this machine's kernels", "plain torch"])
+@pytest.fixture(params=["oneDNN where it works", "plain torch"])
 def either_kernels(request, monkeypatch):
-    if request.param == "plain torch":
-        monkeypatch.setattr(kernels, "onednn_works", lambda: False)
+    monkeypatch.setattr(kernels, "has_avx512", lambda: request.param != "plain torch")

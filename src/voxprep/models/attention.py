@@ -17,7 +17,7 @@ Attention = Callable[[Sequence[int]], Attend]
 """Takes the lengths of a batch's clips, once for all the layers."""
 Kernel = Callable[[Tensor, Tensor, Tensor, Tensor, int], Tensor]
 
-# From this length, two oneDNN products a head beat torch's kernel where there is AVX-512.
+# From this length, two oneDNN products a head beat torch's kernel.
 _LONG_CLIP = 320
 _QUERIES_AT_ONCE = 512
 # Lengths are rounded up to this, because oneDNN compiles and keeps code for each shape that it meets.
@@ -86,7 +86,7 @@ def clip_by_clip(lengths: Sequence[int]) -> Attend:
 
     def attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
         attended = torch.empty_like(query)
-        by_products = kernels.uses_onednn(query) and kernels.has_avx512()
+        by_products = kernels.uses_onednn(query)
         start = 0
         for length, count in runs:
             end = start + count * length

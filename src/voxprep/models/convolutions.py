@@ -16,8 +16,7 @@ _USUAL_LENGTH = 512
 
 
 def fastest_convolution(weight: Tensor, bias: Tensor | None, stride: int) -> Callable[[Tensor], Tensor]:
-    pairs = (weight.shape[2], stride, weight.dtype) == (3, 2, torch.float32)
-    if pairs and kernels.uses_onednn(weight) and _onednn_repacks():
+    if weight.is_cpu and (weight.shape[2], stride, weight.dtype) == (3, 2, torch.float32):
         return PairedConvolution(weight, bias)
     return TimeConvolution(weight, bias, stride=stride)
 
@@ -33,22 +32,21 @@ class PairedConvolution:
 
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         a, b, c = weight.unbind(2)
-        self._bias = bias
-        self._shared, self._even, self._odd = map(
-            _repack_matrix, (a + c, torch.cat([a, b], 1), torch.cat([c, b], 1))
-        )
+        pack = _repack_matrix if kernels.uses_onednn(weight) and _onednn_repacks() else Tensor.contiguous
+        self._shared = Linear(pack(a + c), bias)
+        self._even, self._odd = (Linear(pack(torch.cat([outer, b], 1))) for outer in (a, c))
 
     def __call__(self, x: Tensor) -> Tensor:
         count = (len(x) - 1) // 2
         middle = x[2::4].contiguous()
-        shared = onednn_linear(middle, self._shared, self._bias)
+        shared = self._shared(middle)
         y = x.new_empty(count, shared.shape[1])
         inputs = x.new_empty(len(middle), 2, x.shape[1])
-        for out, weight, outer, inner in ((y[::2], self._even, 0, 1), (y[1::2], self._odd, 4, 3)):
+        for out, product, outer, inner in ((y[::2], self._even, 0, 1), (y[1::2], self._odd, 4, 3)):
             if rows := len(out):
                 torch.sub(x[outer::4][:rows], middle[:rows], out=inputs[:rows, 0])
                 inputs[:rows, 1] = x[inner::4][:rows]
-                torch.add(onednn_linear(inputs[:rows].flatten(1), weight), shared[:rows], out=out)
+                torch.add(product(inputs[:rows].flatten(1)), shared[:rows], out=out)
         torch.ops.aten.gelu_(y)
         return y
 

@@ -1,6 +1,6 @@
 """Provides the basic layers and copies, each by the fastest way that the device has.
 
-Matrix products go through oneDNN on x86 processors, and CUDA's copies through pinned memory.
+Matrix products go through oneDNN where there is AVX-512, and CUDA's copies through pinned memory.
 """
 
 from __future__ import annotations
@@ -19,11 +19,7 @@ from voxprep.models.weights import Weights
 
 @functools.cache
 def onednn_works() -> bool:
-    """Say whether to use oneDNN's operators. They are private to torch, so they are tried first.
-
-    torch's default on x86 is MKL, which keeps its best code for Intel's processors. oneDNN goes by the
-    instruction set alone.
-    """
+    """Say whether oneDNN's operators can be used. They are private to torch, so they are tried first."""
     if platform.machine().lower() not in ("x86_64", "amd64"):
         return False
     if torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"):
@@ -41,7 +37,12 @@ def has_avx512() -> bool:
 
 
 def uses_onednn(tensor: Tensor) -> bool:
-    if not (tensor.is_cpu and onednn_works()):
+    """Say whether this tensor's products go through oneDNN.
+
+    torch's default on x86 is MKL, which keeps its AVX-512 code for Intel's processors. With AVX2 alone it is
+    a fifth faster than oneDNN.
+    """
+    if not (tensor.is_cpu and has_avx512() and onednn_works()):
         return False
     return tensor.dtype == torch.float32 or (tensor.dtype == torch.bfloat16 and _onednn_has_bfloat16())
 
@@ -65,7 +66,7 @@ class Linear:
     """x @ weight.T + bias over the last axis, in the weight's type, alone or with what follows it.
 
     The weight is not repacked, so it can stay in a mapped file that all workers share. GELUs and residuals
-    are not fused in: that gains nothing with AVX-512, and with AVX2 oneDNN then picks slower code.
+    are not fused in: that gains nothing.
     """
 
     weight: Tensor
