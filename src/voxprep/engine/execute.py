@@ -19,12 +19,14 @@ from voxprep.engine.ledger import Result
 from voxprep.engine.overlap import Writer, finished, reading_for
 from voxprep.engine.stages import Output, SetStep, Step, Task
 from voxprep.errors import ClipError, OutputError, VoxprepError
-from voxprep.models.placement import DeviceWarning, Placement, free_memory
+from voxprep.models.placement import DeviceWarning, Placement, crowds_gpu, free_memory
 
 FAILED = "failed"
 KILLS_WORKERS = "kills-workers"
 PASSING_REASONS = frozenset({FAILED, KILLS_WORKERS})
 """Reasons for a skip that may not lie in the clip. They are not stored, so the next run tries again."""
+# The part of a step's estimate that a running process has already.
+_BARE_WORKER_BYTES = 400 << 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,9 +40,11 @@ class Batch:
 
 
 class Executor:
-    """Holds the model of one step at a time."""
+    """Holds the model of the latest step, and earlier ones as long as the process stays within `memory`."""
 
     def __init__(self) -> None:
+        self.memory = 0
+        self._earlier: list[tuple[tuple[object, Placement], Any, DeviceWarning | None]] = []
         self._loaded: tuple[object, Placement] | None = None
         self._model: Any = None
         self._threads_before: int | None = None
@@ -57,18 +61,35 @@ class Executor:
 
     def load(self, batch: Batch, placement: Placement) -> None:
         """Have the batch's model ready. Raises as `run` does."""
-        if self._loaded == (batch.stage.model_key(), placement):
+        wanted = batch.stage.model_key(), placement
+        if self._loaded == wanted:
             return
-        self.unload()
+        self._switch(wanted, batch.stage.memory_bytes() - _BARE_WORKER_BYTES)
         with _stopping(batch.stage.name), self._noting_fallbacks():
             if batch.stage.accelerated:
                 import torch
 
                 self._threads_before = self._threads_before or torch.get_num_threads()
                 torch.set_num_threads(placement.threads)
-            if isinstance(batch.stage, Step):
+            if isinstance(batch.stage, Step) and not self._loaded:
                 self._model = batch.stage.load(placement, batch.tasks[0], batch.out)
-                self._loaded = (batch.stage.model_key(), placement)
+                self._loaded = wanted
+
+    def _switch(self, wanted: tuple[object, Placement], need: int) -> None:
+        """Go back to the wanted model if it is still held, or else drop the oldest ones to make room."""
+        if self._loaded:
+            self._earlier.append((self._loaded, self._model, self._fallback))
+        self._loaded, self._model, self._fallback = None, None, None
+        keys = [key for key, _, _ in self._earlier]
+        if wanted in keys:
+            self._loaded, self._model, self._fallback = self._earlier.pop(keys.index(wanted))
+            return
+        while self._earlier and (machine.own_memory() + max(need, 0) > self.memory or crowds_gpu(wanted[1])):
+            self._drop_oldest()
+
+    def _drop_oldest(self) -> None:
+        free_memory(self._earlier.pop(0)[0][1])
+        machine.trim()
 
     def compute(
         self, batch: Batch, placement: Placement, clip_done: Callable[[], None]
@@ -105,7 +126,9 @@ class Executor:
         return self._writer.gather(writes)
 
     def unload(self) -> None:
-        """Drop the model, and hand its memory back, on the GPU too."""
+        """Drop the models, and hand their memory back, on the GPU too."""
+        while self._earlier:
+            self._drop_oldest()
         loaded, self._loaded, self._model, self._fallback = self._loaded, None, None, None
         if loaded:
             free_memory(loaded[1])
@@ -128,7 +151,7 @@ class Executor:
 
     def close(self) -> None:
         self._writer.close()
-        if self._loaded:
+        if self._loaded or self._earlier:
             # Decoders leave cycles that hold their buffers.
             self._model = None
             gc.collect()

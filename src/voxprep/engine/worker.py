@@ -37,6 +37,8 @@ class BatchRequest(NamedTuple):
     running: Timeouts
     marker: Path | None = None
     """On a cluster, a file that exists for as long as this run has the output folder."""
+    memory: int = 0
+    """The bytes within which the worker may keep the models of earlier steps."""
 
 
 class WorkerEvent(Enum):
@@ -127,7 +129,7 @@ def main() -> None:
 
 
 # The same object for every batch, so that the model stays loaded even if the step's fields do not compare.
-_unpickle_stage = lru_cache(1)(pickle.loads)
+_unpickle_stage = lru_cache(32)(pickle.loads)
 
 
 def _serve(request: BatchRequest, executor: Executor, send: Callable[[Message], None]) -> None:
@@ -139,6 +141,7 @@ def _serve(request: BatchRequest, executor: Executor, send: Callable[[Message], 
         for source in {task.clip.audio.path for task in batch.tasks}:
             if not os.access(source, os.R_OK):
                 raise VoxprepError(f"Node {socket.gethostname()} cannot read {source}. {SHARE_IT}")
+    executor.memory = request.memory
     executor.load(batch, placement)
     send(WorkerEvent.LOADED)
     began = last_heartbeat = time.monotonic()

@@ -11,6 +11,8 @@ from dataclasses import dataclass
 
 from voxprep.errors import VoxprepError, setting
 
+_IDLE_GPU_BYTES = 2 << 30
+
 
 @dataclass(frozen=True, slots=True)
 class Placement:
@@ -58,6 +60,13 @@ def free_memory(placement: Placement) -> None:
             torch.mps.empty_cache()
         else:
             torch.cuda.empty_cache()
+
+
+def crowds_gpu(placement: Placement) -> bool:
+    """Say whether this process holds more on its CUDA device than idle networks should."""
+    torch = sys.modules.get("torch")
+    on_cuda = placement.device.startswith("cuda")
+    return bool(torch and on_cuda and torch.cuda.memory_allocated() > _IDLE_GPU_BYTES)
 
 
 def features() -> Mapping[str, bool]:
