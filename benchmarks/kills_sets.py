@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
-import shutil
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from benchmarks.found_audio import mixed
 from tests import tiny_models
 from tests.sets import record, relative_error, set_files, write_list
+from tests.stages.cut.support import write
+from tests.stages.voices.support import conversation
 from tests.targets.gpt_sovits.folders import model_options, rows, tensor
 from tests.targets.rvc.support import save, talk
 from voxprep.engine.lists import UNFINISHED
+from voxprep.models.listeners import DENOISE, TURNS, VOICE
+from voxprep.models.locate import locate
+from voxprep.models.recognisers import ASR
 
 TEXTS = ["ZH|今天天气很好。", "EN|The boat left at noon.", "ZH|我们明天去公园散步。"]
 
@@ -21,32 +28,36 @@ TEXTS = ["ZH|今天天气很好。", "EN|The boat left at noon.", "ZH|我们明�
 class Scene(ABC):
     """Each run has the same input and output paths, since RVC's list holds them."""
 
-    clips: int
+    workers = 2
+    """How many a run has, unless one of them is to be killed."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, models: Sequence[str] = ()) -> None:
         self.input, self.out = folder / "input", folder / "out"
-        self.arguments = ["prepare", *self.job(folder), "--device", "cpu"]
+        self.arguments = ["prepare", *self.job(folder), "--device", "cpu", *(f"--model={m}" for m in models)]
+        # A default model that is not named is then absent, whatever this machine has cached.
+        self.environment = os.environ | {"HF_HUB_CACHE": str(folder / "hub"), "HF_HUB_OFFLINE": "1"}
 
-    def write_input(self, *, changed: bool) -> None:
-        """The change removes a quarter of the clips, gives a quarter new audio, and adds two."""
-        shutil.rmtree(self.input, ignore_errors=True)
-        numbers = [n for n in range(self.clips + 2) if n % 4] if changed else range(self.clips)
-        self.record({n: n + 100 * (changed and n % 4 == 1) for n in numbers}, changed=changed)
+    def check(self, report: dict[str, Any]) -> None:  # noqa: B027 (most jobs have nothing to show)
+        """Raise unless an undisturbed run did all that the job is there to try."""
 
     @abstractmethod
     def job(self, folder: Path) -> list[str]: ...
 
     @abstractmethod
-    def record(self, seeds: dict[int, int], *, changed: bool) -> None: ...
+    def write_input(self, *, changed: bool) -> None: ...
 
     @abstractmethod
     def listed(self) -> Iterator[str]:
         """The files that the lists name, if there are any lists."""
 
 
-class GptSovits(Scene):
-    clips = 24
+def _seeds(clips: int, *, changed: bool) -> dict[int, int]:
+    """The change removes a quarter of the clips, gives a quarter new audio, and adds two."""
+    numbers = [n for n in range(clips + 2) if n % 4] if changed else range(clips)
+    return {n: n + 100 * (changed and n % 4 == 1) for n in numbers}
 
+
+class GptSovits(Scene):
     def job(self, folder: Path) -> list[str]:
         folder.mkdir(parents=True, exist_ok=True)
         models = {
@@ -57,8 +68,9 @@ class GptSovits(Scene):
         }
         return ["gpt-sovits", str(self.input / "a.list"), str(self.out), *model_options(models)]
 
-    def record(self, seeds: dict[int, int], *, changed: bool) -> None:
+    def write_input(self, *, changed: bool) -> None:
         """Another quarter gets new text, for some in another language."""
+        seeds = _seeds(24, changed=changed)
         for number, seed in seeds.items():
             record(self.input / f"{number}.wav", 1.5 + seed % 7 / 10, seed=seed)
         lines = [f"{n}.wav|s|{TEXTS[(n + (changed and n % 4 == 2)) % 3]}" for n in seeds]
@@ -74,16 +86,14 @@ class GptSovits(Scene):
 
 
 class Rvc(Scene):
-    clips = 8
-
     def job(self, folder: Path) -> list[str]:
         folder.mkdir(parents=True, exist_ok=True)
         speech = tiny_models.speech_model(folder / "speech")
         return ["rvc", str(self.input), str(self.out), "--model", f"speech={speech}", "--pitch", "swiftf0"]
 
-    def record(self, seeds: dict[int, int], *, changed: bool) -> None:
+    def write_input(self, *, changed: bool) -> None:
         """New audio is shorter, so its recording loses a piece."""
-        for number, seed in seeds.items():
+        for number, seed in _seeds(8, changed=changed).items():
             save(self.input / f"{number}.wav", talk(5.5 if seed == number else 2, seed=seed))
 
     def listed(self) -> Iterator[str]:
@@ -92,7 +102,40 @@ class Rvc(Scene):
             yield from (Path(file).relative_to(self.out).as_posix() for file in row.split("|")[:-1])
 
 
-TARGETS = {"gpt-sovits": GptSovits, "rvc": Rvc}
+class Raw(Scene):
+    """Recordings of two voices without text, some with noise, and real networks.
+
+    The music model would double the time of a run, and is used only if it is named.
+    """
+
+    workers = 1
+
+    def __init__(self, folder: Path, models: Sequence[str] = ()) -> None:
+        given = {"asr": "openai/whisper-tiny"} | dict(model.split("=", 1) for model in models)
+        found = {spec.role: locate(spec, given.get(spec.role)).path for spec in (ASR, TURNS, VOICE, DENOISE)}
+        super().__init__(folder, [f"{role}={where}" for role, where in (given | found).items()])
+
+    def job(self, folder: Path) -> list[str]:
+        return ["list", str(self.input), str(self.out), "--voice=all", "--language=en", "--max-seconds=6"]
+
+    def write_input(self, *, changed: bool) -> None:
+        """The change removes a recording, gives the noisy one new audio, and adds one."""
+        hiss = np.random.default_rng(0).standard_normal(1 << 18).astype(np.float32)
+        write(self.input / "talk.wav", conversation("ann0 bob5 ann2")[0] / 2)
+        write(self.input / "noisy.wav", mixed(conversation("ann1" if changed else "ann3")[0], hiss, 8, 0) / 2)
+        write(self.input / f"{changed:d}.wav", conversation("bob2" if changed else "ann4")[0] / 2)
+
+    def check(self, report: dict[str, Any]) -> None:
+        if len(report["voices"]) != 2 or not 0 < report["cleaned"] < report["kept"]:
+            raise RuntimeError(f"It should find two voices, and clean some clips: {report}")
+
+    def listed(self) -> Iterator[str]:
+        path = self.out / "clips.list"
+        for row in path.read_text(encoding="utf-8").splitlines() if path.exists() else ():
+            yield row.partition("|")[0]
+
+
+TARGETS = {"gpt-sovits": GptSovits, "rvc": Rvc, "raw": Raw}
 
 
 def _numbers(path: Path) -> np.ndarray | None:
@@ -122,15 +165,21 @@ def equal(ours: Path, theirs: Path) -> bool:
     return a is not None and a.shape == b.shape and relative_error(a, b) < 2e-4
 
 
+def results_in(out: Path) -> dict[str, Path]:
+    """The trainer's files, the table of clips, cleaned audio and the samples of voices."""
+    own = [*out.glob("clips.csv"), *out.glob(".voxprep/*/*.wav")]
+    return set_files(out) | {path.relative_to(out).as_posix(): path for path in own}
+
+
 def differences(out: Path, undisturbed: Path) -> Iterator[str]:
-    """voxprep's own files count by their names alone."""
+    """Files that are no results count by their names alone."""
     ours, theirs = (
         {path.relative_to(folder) for path in folder.rglob("*") if path.is_file()}
         for folder in (out, undisturbed)
     )
     yield from (f"{name} is a stray" for name in sorted(ours - theirs))
     yield from (f"{name} is missing" for name in sorted(theirs - ours))
-    for name, path in set_files(out).items():
+    for name, path in results_in(out).items():
         if Path(name) in theirs and not equal(path, undisturbed / name):
             yield f"{name} differs"
 
