@@ -6,10 +6,9 @@ A target adds `alignment_stages(clips, lexicon)` to its stages. Its own later st
 
 from __future__ import annotations
 
-import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, islice
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict
 
@@ -24,6 +23,7 @@ from voxprep.models.aligner.chain import fewest_frames
 from voxprep.models.placement import Placement
 from voxprep.readers.files import STATE_FOLDER
 from voxprep.stages.pronounce import Pronounced, WordStep, guessed_words, require_text, spoken_words
+from voxprep.stages.sampling import sample, shuffled
 from voxprep.stages.sounding import AnyWordStep, letters_note, uses_letters
 from voxprep.stages.timings import PAUSE, TRUSTED_SECONDS, TimedPhone, TimedWord, Timings
 from voxprep.text.lexicon import Lexicon
@@ -102,16 +102,9 @@ class FitAligner(SetStep):
     def memory_bytes(self) -> int:
         return 1000 << 20
 
-    def choose(self, tasks: Sequence[Task]) -> Sequence[Task]:
-        """A sample that is spread over the corpus and does not depend on the list's order."""
-        shuffled = sorted(
-            (task for task in tasks if task.clip.language == self.language),
-            key=lambda task: (
-                _seconds(task) > _EASY_SECONDS,
-                hashlib.sha256(task.clip.name.encode()).digest(),
-            ),
-        )
-        return shuffled[: sum(total <= SAMPLE_SECONDS for total in accumulate(map(_seconds, shuffled)))]
+    def choose(self, tasks: Iterable[Task]) -> Sequence[Task]:
+        own = (task for task in tasks if task.clip.language == self.language)
+        return sample(own, _seconds, SAMPLE_SECONDS, lambda t: (_seconds(t) > _EASY_SECONDS, shuffled(t)))
 
     def files(self, tasks: Sequence[Task], tag: str) -> tuple[str, ...]:
         return (f"{STATE_FOLDER}/{self.name}-{tag}.npz",)

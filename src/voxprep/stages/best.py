@@ -6,13 +6,10 @@ import heapq
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import count, pairwise
+from itertools import count, pairwise, repeat
 from math import inf
 from statistics import fmean
 from typing import Any, NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
 
 from voxprep.clip import Clip
 from voxprep.engine.quota import Quota
@@ -22,6 +19,7 @@ from voxprep.errors import ClipError, setting
 from voxprep.stages.coverage import sounds_in
 from voxprep.stages.measure.flags import Measured, judge
 from voxprep.stages.measure.steps import measures_of
+from voxprep.stages.spool import Spool
 
 # Each measure's weight, the value that earns nothing, and the one that earns it all.
 _SCALES = {"snr": (3, 15, 50), "bandwidth": (1, 4000, 16000), "mos": (3, 2, 3.5), "fit": (1, 0, 1)}
@@ -36,9 +34,9 @@ class _Candidate(NamedTuple):
     quality: float
     """From 0 to 1, and below 0 for a flagged clip."""
     speaker: str | None
-    sounds: NDArray[np.int32]
-    pairs: NDArray[np.int32]
-    """The numbers of its sounds, and of its pairs of sounds. Each speaker's are numbered apart."""
+    sounds: list[int]
+    pairs: list[int]
+    """The numbers of its sounds, and of its pairs of sounds."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +50,7 @@ class Best(Quota):
 
     def choose(self, tasks: Sequence[Task]) -> Callable[[Sequence[int]], Sequence[int]]:
         measured = [Measured(t.clip.name, t.clip.speaker, t.clip.language, measures_of(t)) for t in tasks]
-        candidates, first = [], []
+        candidates, first = Spool[_Candidate](), []
         numbers: defaultdict[Hashable, int] = defaultdict(count().__next__)
         for place, (task, one, flags) in enumerate(zip(tasks, measured, judge(measured), strict=True)):
             severity = sum(flag.severity for flag in flags)
@@ -62,13 +60,13 @@ class Best(Quota):
             quality = _quality(one.measures) - _FLAG * severity
             heard = sounds_in(task)
             sounds, pairs = (
-                np.array([numbers[one.speaker, one.language, u] for u in dict.fromkeys(units)], np.int32)
+                [numbers[one.language, unit] for unit in dict.fromkeys(units)]
                 for units in (heard, pairwise(heard))
             )
             candidates.append(_Candidate(seconds, quality, one.speaker, sounds, pairs))
             # A clip that could not be measured goes on too, to be left out for what is wrong with it.
             first += [place] if self.spared(task.clip) or "duration" not in one.measures else []
-        return _Choice(candidates, first, len(numbers), 60 * self.minutes).more
+        return _Choice(candidates, first, 60 * self.minutes).more
 
     def error(self) -> ClipError:
         return ClipError(
@@ -90,47 +88,56 @@ def _quality(measures: Mapping[str, Any]) -> float:
 class _Choice:
     """Takes the clip that adds most, again and again. What a clip adds only falls, so a heap will do."""
 
-    def __init__(
-        self, candidates: Sequence[_Candidate], first: Sequence[int], units: int, budget: float
-    ) -> None:
+    def __init__(self, candidates: Spool[_Candidate], first: Sequence[int], budget: float) -> None:
         self._candidates, self._first, self._budget = candidates, list(first), budget
-        self._untried = set(range(len(candidates))) - set(first)
-        speakers = len({one.speaker for one in candidates})
-        self._share = budget / speakers if speakers > 1 else inf
-        self._novelty = np.ones(units)
-        """Halves with each chosen clip that has the sound or the pair."""
+        self._tried = set(first)
+        speakers, self._shortest = set(), inf
+        for one in candidates:
+            speakers.add(one.speaker)
+            self._shortest = min(self._shortest, one.seconds)
+        self._share = budget / len(speakers) if len(speakers) > 1 else inf
+        self._novelty: dict[str | None, dict[int, float]] = {}
+        """By speaker. It starts at 1, and halves with each chosen clip that has the sound or the pair."""
         self._seconds: dict[str | None, float] = {}
 
     def more(self, passed: Sequence[int]) -> list[int]:
         chosen, self._first = self._first, []
-        self._novelty[:], self._seconds = 1, {}
+        self._novelty, self._seconds = {}, {}
         for place in (*passed, *chosen):
             self._take(self._candidates[place])
-        heap = sorted((-self._worth(self._candidates[place]), place) for place in self._untried)
         left, floor = self._budget - sum(self._seconds.values()), -inf
-        while heap:
+
+        def has_room(seconds: float) -> bool:
+            return seconds <= left or not (passed or chosen)
+
+        candidates = enumerate(self._candidates if has_room(self._shortest) else ())
+        heap = [(-self._worth(one), place) for place, one in candidates if place not in self._tried]
+        heapq.heapify(heap)
+        while heap and has_room(self._shortest):
             one = self._candidates[place := heapq.heappop(heap)[1]]
             if one.quality < floor:
                 continue
             if heap and (entry := (-self._worth(one), place)) > heap[0]:
                 heapq.heappush(heap, entry)
-            elif one.seconds <= left or not (passed or chosen):
+            elif has_room(one.seconds):
                 chosen.append(place)
                 self._take(one)
                 left -= one.seconds
             else:
                 # The last seconds are not worth a clip that is more doubtful than one that was passed over.
                 floor = max(floor, min(one.quality, 0))
-        self._untried.difference_update(chosen)
+        self._tried.update(chosen)
         return chosen
 
     def _take(self, one: _Candidate) -> None:
-        self._novelty[one.sounds] /= 2
-        self._novelty[one.pairs] /= 2
+        novelty = self._novelty.setdefault(one.speaker, {})
+        for unit in (*one.sounds, *one.pairs):
+            novelty[unit] = novelty.get(unit, 1) / 2
         self._seconds[one.speaker] = self._seconds.get(one.speaker, 0) + one.seconds
 
     def _worth(self, one: _Candidate) -> float:
-        sounds, pairs = (float(self._novelty.take(units).sum()) for units in (one.sounds, one.pairs))
+        novelty = self._novelty.get(one.speaker, {})
+        sounds, pairs = (sum(map(novelty.get, units, repeat(1.0))) for units in (one.sounds, one.pairs))
         # Every speaker has as much to gain at the start, and nothing once it has an even share.
         wanting = max(1 - self._seconds.get(one.speaker, 0) / self._share, 0)
         coverage = min(_NEW_SOUND * sounds, 1) + _NEW_PAIRS * pairs / max(len(one.pairs), 1)

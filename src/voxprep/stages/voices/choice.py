@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -16,30 +16,17 @@ from voxprep.engine.run import Run
 from voxprep.engine.stages import Pieces, Rewrite, Task
 from voxprep.engine.state import State
 from voxprep.errors import ClipError, InputError, ModelNotFoundError, UsageError, setting
-from voxprep.stages.voices.grouping import Floats, group_recordings, likeness, pooled
+from voxprep.stages.voices.grouping import Floats, Labels, group_recordings, likeness
 from voxprep.stages.voices.listen import SampleTurnStep, TurnStep
 from voxprep.stages.voices.register import Register
 from voxprep.stages.voices.samples import SampleStep
+from voxprep.stages.voices.shares import ShareKey, Shares
 from voxprep.stages.voices.turns import MIXED, LocalVoice, Turns
 
 MAIN, ALL, ANY = "main", "all", "any"
 _UNNAMED = ""
 # A sample is short, and often from another microphone.
 _LIKE_SAMPLE = 0.45
-
-
-@dataclass
-class _Share:
-    """What the clips of one speaker hold of one voice of one recording."""
-
-    clip: Clip
-    local: LocalVoice
-    spanned: float = 0.0
-
-    @property
-    def seconds(self) -> float:
-        """Its speech. A recording that stays whole spans its silence too."""
-        return min(self.spanned, self.local.seconds)
 
 
 @dataclass
@@ -81,7 +68,7 @@ class Voices:
     """Why there is no voice model."""
     names: Mapping[int, str] = field(default_factory=dict)
     _voices: list[_Voice] = field(default_factory=list)
-    _of_share: dict[Hashable, _Voice] = field(default_factory=dict)
+    _shares: Shares = field(default_factory=Shares)
     _given: LocalVoice | None = None
 
     def begin(self, run: Run, state: State) -> None:
@@ -109,14 +96,9 @@ class Voices:
         name = _base_name(clip) or _UNNAMED
         return _UNNAMED if name in self.folders else name
 
-    def _key(self, clip: Clip, turns: Turns) -> tuple[str, Path, int | None, float, int]:
-        return (
-            self._speaker(clip),
-            clip.source,
-            clip.channel,
-            turns.start,
-            turns.voice_in(*_span(clip, turns)),
-        )
+    def _key(self, clip: Clip, turns: Turns) -> ShareKey:
+        voice = turns.voice_in(*_span(clip, turns))
+        return ShareKey(self._speaker(clip), str(clip.source), clip.channel, turns.start, voice)
 
     def group(self, tasks: Iterable[Task]) -> None:
         """Find the voices of the clips of each speaker that the input names, and of all that it does not."""
@@ -124,18 +106,19 @@ class Voices:
         if not self.step.voice:
             self._refuse_two_as_one(heard)
             return
-        shares: defaultdict[str, dict[Hashable, _Share]] = defaultdict(dict)
+        shares = self._shares
         for clip, turns in heard:
             start, end = _span(clip, turns)
             if (
                 turns.voices
                 and not turns.is_shared(start, end)
-                and (key := self._key(clip, turns))[-1] != MIXED
+                and (key := self._key(clip, turns)).voice != MIXED
             ):
-                shares[key[0]].setdefault(key, _Share(clip, turns.voices[key[-1]])).spanned += end - start
+                shares.add(key, clip, turns.voices[key.voice], end - start)
         register = Register(self._state)
-        for speaker, own in shares.items():
-            self._group_speaker(speaker, own, register)
+        self._of_share = np.empty(len(shares), object)
+        for speaker, rows in shares.of_speakers.items():
+            self._group_speaker(speaker, np.asarray(rows), register)
         register.save()
         self._voices.sort(key=lambda voice: voice.number)
         self._choose()
@@ -143,24 +126,19 @@ class Voices:
         for voice in self._voices:
             voice.kept |= self.names.get(voice.number) in kept
 
-    def _group_speaker(self, speaker: str, shares: dict[Hashable, _Share], register: Register) -> None:
-        vectors = np.stack([share.local.vector for share in shares.values()])
-        speech = np.array([share.local.seconds for share in shares.values()])
-        labels = group_recordings(vectors, speech)
-        means, weights = pooled(vectors, speech, labels)
-        members: defaultdict[int, list[Hashable]] = defaultdict(list)
-        for key, label in zip(shares, labels.tolist(), strict=True):
-            members[label].append(key)
-        for label, (number, entry) in enumerate(register.enter(speaker, means, weights)):
-            own = [shares[key] for key in members[label]]
-            largest = max(own, key=lambda share: share.seconds)
-            name = (_base_name(own[0].clip) or "speaker") + ("" if entry.was_alone else f"-{number}")
-            name = self.names.get(number, name)
-            start, end = largest.local.sample
-            sample = replace(largest.clip, name=str(number), start=start, end=end)
-            voice = _Voice(number, name, speaker, means[label], sum(share.seconds for share in own), sample)
+    def _group_speaker(self, speaker: str, rows: Labels, register: Register) -> None:
+        shares = self._shares
+        labels, means, weights = group_recordings(map(shares.vector, rows), shares.speech(rows))
+        members = np.split(rows[np.argsort(labels, kind="stable")], np.cumsum(np.bincount(labels))[:-1])
+        entries = register.enter(speaker, means, weights)
+        for own, vector, (number, entry) in zip(members, means, entries, strict=True):
+            seconds = shares.seconds(own)
+            name = _base_name(shares.sample(own[0])) or "speaker"
+            name = self.names.get(number, name if entry.was_alone else f"{name}-{number}")
+            sample = replace(shares.sample(own[seconds.argmax()]), name=str(number))
+            voice = _Voice(number, name, speaker, vector, float(seconds.sum()), sample)
             self._voices.append(voice)
-            self._of_share |= dict.fromkeys(members[label], voice)
+            self._of_share[own] = voice
 
     def _names_apart(self, speaker: str) -> bool:
         choice = self.choice or (self.usual if speaker == _UNNAMED else MAIN)
@@ -224,12 +202,13 @@ class Voices:
         if self.is_relabelled(clip):
             return clip
         key = self._key(clip, turns)
-        if turns.is_shared(*_span(clip, turns)) or (turns.voices and key[-1] == MIXED):
+        if turns.is_shared(*_span(clip, turns)) or (turns.voices and key.voice == MIXED):
             raise several_speakers()
-        if not (voice := self._of_share.get(key)):
+        if (row := self._shares.find(key)) is None:
             if self.choice in (None, MAIN, ALL):
                 return clip
             raise ClipError(OTHER_VOICE, "It holds too little speech to tell whether it is the chosen voice.")
+        voice: _Voice = self._of_share[row]
         if not voice.kept:
             raise ClipError(
                 OTHER_VOICE,

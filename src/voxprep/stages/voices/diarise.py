@@ -110,7 +110,7 @@ def _find_voices(windows: list[Window], vectors: Floats, seconds: Floats) -> Flo
         is_new = held >= _CHUNK_SECONDS or windows[row].stretch != windows[row - 1].stretch
         chunks[row], held = chunks[row - 1] + is_new, 0 if is_new else held
     means, weights = pooled(vectors, seconds, chunks)
-    centres, totals = pooled(means, weights, group(means, weights))
+    _, centres, totals = group(means, weights)
     # In a short recording, a little speech is much of it.
     least = min(_LEAST_VOICE_SECONDS, max(totals.sum() / 4, _CHUNK_SECONDS), totals[0])
     return unit(centres[totals >= least])

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,71 +24,107 @@ def unit(vectors: Floats) -> Floats:
     return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9))
 
 
-def _clarity(seconds: Floats) -> Floats:
-    return np.asarray(np.sqrt(seconds / (seconds + _NOISE_SECONDS)))
+def _scaled(vectors: Floats, seconds: Floats) -> Floats:
+    """Lengthen unit vectors by what the lack of speech takes from their cosines."""
+    return np.asarray(unit(vectors) * np.sqrt(1 + _NOISE_SECONDS / seconds)[:, None], np.float32)
 
 
 def likeness(one: Floats, one_seconds: Floats, other: Floats, other_seconds: Floats) -> Floats:
     """Estimate the cosine that each pair of vectors would have if both were made from much speech."""
-    return np.asarray(unit(one) @ unit(other).T / np.outer(_clarity(one_seconds), _clarity(other_seconds)))
+    return np.asarray(_scaled(one, one_seconds) @ _scaled(other, other_seconds).T)
+
+
+def likeness_by_blocks(
+    one: Floats, one_seconds: Floats, other: Floats, other_seconds: Floats
+) -> Iterator[tuple[int, Floats]]:
+    """Give the rows of `likeness` a few at a time, with the number of the first."""
+    columns = _scaled(other, other_seconds).T
+    for first in range(0, len(one), _BLOCK):
+        block = slice(first, first + _BLOCK)
+        yield first, _scaled(one[block], one_seconds[block]) @ columns
 
 
 def pooled(vectors: Floats, seconds: Floats, labels: Labels) -> tuple[Floats, Floats]:
     """Give each group's mean vector and its seconds."""
     weights = np.bincount(labels, seconds).astype(float)
     sums = np.zeros((len(weights), vectors.shape[1]), np.float32)
-    np.add.at(sums, labels, vectors * seconds[:, None])
-    return sums / np.maximum(weights, 1e-9)[:, None], weights
+    np.add.at(sums, labels, vectors * seconds[:, None].astype(np.float32))
+    return sums / np.maximum(weights, 1e-9)[:, None].astype(np.float32), weights
 
 
-def group(vectors: Floats, seconds: Floats) -> Labels:
-    """Number the vectors' voices from 0, the one with most seconds first."""
-    labels = np.zeros(len(vectors), np.intp)
-    if not len(vectors):
-        return labels
-    means, weights = vectors[:0], seconds[:0]
-    for first in range(0, len(vectors), _BLOCK):
-        block = slice(first, first + _BLOCK)
-        inner = _merged(vectors[block], seconds[block])
-        new, new_weights = pooled(vectors[block], seconds[block], inner)
-        alike = likeness(new, new_weights, means, weights)
-        is_new = alike.max(1, initial=0) < SAME_VOICE
-        places = np.cumsum(is_new) - 1 + len(means)
-        if len(means):
-            places = np.where(is_new, places, alike.argmax(1))
-        labels[block] = places[inner]
-        both = np.concatenate([np.arange(len(means)), places])
-        means, weights = pooled(np.concatenate([means, new]), np.concatenate([weights, new_weights]), both)
+class Groups(NamedTuple):
+    """Each vector's group, and each group's mean vector and seconds."""
+
+    labels: Labels
+    means: Floats
+    seconds: Floats
+
+    def joined(self, places: Labels) -> Groups:
+        """Join the groups that have the same place, and number them in the order of the places."""
+        places = np.unique(places, return_inverse=True)[1]
+        return Groups(places[self.labels], *pooled(self.means, self.seconds, places))
+
+
+def group(vectors: Iterable[Floats], seconds: Floats) -> Groups:
+    """Number the voices of one or more vectors from 0, the one with most seconds first."""
+    groups = _gathered(iter(vectors), seconds)
     # Groups that began apart may have grown alike.
-    largest = np.argsort(-weights, kind="stable")[:_BLOCK]
-    places = np.arange(len(weights)) + _BLOCK
-    places[largest] = _merged(means[largest], weights[largest])
-    labels = np.unique(places[labels], return_inverse=True)[1]
-    return np.argsort(np.argsort(-np.bincount(labels, seconds), kind="stable"))[labels]
+    largest = np.argsort(-groups.seconds, kind="stable")[:_BLOCK]
+    places = np.arange(len(groups.seconds)) + _BLOCK
+    places[largest] = _merged(groups.means[largest], groups.seconds[largest])
+    groups = groups.joined(places)
+    totals = np.bincount(groups.labels, seconds)
+    return groups.joined(np.argsort(np.argsort(-totals, kind="stable")))
 
 
-def group_recordings(vectors: Floats, seconds: Floats) -> Labels:
+def _gathered(vectors: Iterator[Floats], seconds: Floats) -> Groups:
+    """Group a block at a time, and add its groups to the earlier ones. Only the groups' vectors are held."""
+    labels, count = np.zeros(len(seconds), np.intp), 0
+    for first in range(0, len(seconds), _BLOCK):
+        block, own = np.stack(list(islice(vectors, _BLOCK))), seconds[first : first + _BLOCK]
+        inner = _merged(block, own)
+        new, new_weights = pooled(block, own, inner)
+        if not first:
+            sums, scaled, weights = new[:0], new[:0], new_weights[:0]
+        if count + len(new) > len(sums):
+            room = (0, count // 2 + len(new))
+            sums, scaled = (np.pad(rows, (room, (0, 0))) for rows in (sums, scaled))
+            weights = np.pad(weights, room)
+        alike = _scaled(new, new_weights) @ scaled[:count].T
+        is_new = alike.max(1, initial=0) < SAME_VOICE
+        places = np.where(is_new, np.cumsum(is_new) - 1 + count, alike.argmax(1) if count else 0)
+        labels[first : first + _BLOCK] = places[inner]
+        count += int(is_new.sum())
+        np.add.at(sums, places, new * new_weights[:, None].astype(np.float32))
+        np.add.at(weights, places, new_weights)
+        scaled[places] = _scaled(sums[places], weights[places])
+    return Groups(labels, np.divide(sums[:count], weights[:count, None], dtype=np.float32), weights[:count])
+
+
+def group_recordings(vectors: Iterable[Floats], seconds: Floats) -> Groups:
     """Group the voices of many recordings. A few words make a new voice only if unlike all others."""
-    labels = group(vectors, seconds)
-    means, weights = pooled(vectors, seconds, labels)
+    _, means, weights = groups = group(vectors, seconds)
     known = max(int((weights >= _PROOF_SECONDS).sum()), 1)
-    alike = likeness(means[known:], weights[known:], means[:known], weights[:known])
     places = np.arange(len(weights))
-    places[known:] = np.where(alike.max(1) >= _UNLIKE, alike.argmax(1), places[known:])
-    return np.unique(places[labels], return_inverse=True)[1]
+    for first, alike in likeness_by_blocks(means[known:], weights[known:], means[:known], weights[:known]):
+        own = places[known + first :][: len(alike)]
+        own[:] = np.where(alike.max(1) >= _UNLIKE, alike.argmax(1), own)
+    return groups.joined(places)
 
 
 def _merged(vectors: Floats, seconds: Floats) -> Labels:
     """Join the two groups that are most alike, for as long as any two are one voice."""
     sums, weights, labels = vectors * seconds[:, None], seconds.astype(float), np.arange(len(vectors))
-    alike = likeness(sums, weights, sums, weights)
+    scaled = _scaled(sums, weights)
+    alike = scaled @ scaled.T
     np.fill_diagonal(alike, -np.inf)
     while alike.flat[best := int(alike.argmax())] >= SAME_VOICE:
         one, other = divmod(best, len(alike))
         sums[one] += sums[other]
         weights[one] += weights[other]
         labels[labels == other] = one
-        row = likeness(sums[[one]], weights[[one]], sums, weights)[0]
+        scaled[one] = _scaled(sums[[one]], weights[[one]])[0]
+        row = scaled @ scaled[one]
         alike[one] = alike[:, one] = np.where(alike[one] > -np.inf, row, -np.inf)
         alike[other] = alike[:, other] = -np.inf
     return np.unique(labels, return_inverse=True)[1]

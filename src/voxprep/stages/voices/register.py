@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from voxprep.engine.state import State
-from voxprep.stages.voices.grouping import SAME_VOICE, Floats, likeness, unit
+from voxprep.stages.voices.grouping import SAME_VOICE, Floats, likeness_by_blocks, unit
 from voxprep.stages.voices.listen import decode_vector, encode_vector
 
 
@@ -19,6 +20,20 @@ class Entry(NamedTuple):
     seconds: float
     was_alone: bool
     """Whether it was that speaker's only voice at first. Its name then never gains its number."""
+
+
+def _pairs(new: Floats, new_seconds: Floats, old: Floats, old_seconds: Floats) -> Iterator[tuple[int, int]]:
+    """Pair the rows of `new` and `old` that are one voice, the most alike first, and each at most once."""
+    found: list[tuple[float, int, int]] = []
+    for first, alike in likeness_by_blocks(new, new_seconds, old, old_seconds):
+        rows, columns = np.nonzero(alike >= SAME_VOICE)
+        found += zip((-alike[rows, columns]).tolist(), (rows + first).tolist(), columns.tolist(), strict=True)
+    taken_rows, taken_columns = set(), set()
+    for _, row, column in sorted(found):
+        if row not in taken_rows and column not in taken_columns:
+            taken_rows.add(row)
+            taken_columns.add(column)
+            yield row, column
 
 
 class Register:
@@ -41,11 +56,8 @@ class Register:
         old = {n: v for n, e in known.items() if len(v := decode_vector(e.vector)) == vectors.shape[1]}
         if free := list(old):
             weights = np.array([known[number].seconds for number in free])
-            alike = likeness(vectors, seconds, np.stack(list(old.values())), weights)
-            while alike.flat[best := int(alike.argmax())] >= SAME_VOICE:
-                row, column = divmod(best, len(free))
-                numbers[row] = free[column]
-                alike[row] = alike[:, column] = -np.inf
+            pairs = _pairs(vectors, seconds, np.stack(list(old.values())), weights)
+            numbers = {row: free[column] for row, column in pairs}
         for row, vector in enumerate(vectors):
             if row not in numbers:
                 numbers[row], self._next = self._next, self._next + 1

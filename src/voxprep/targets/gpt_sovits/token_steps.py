@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import hashlib
 import io
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,6 +14,7 @@ from voxprep.errors import ModelError, setting
 from voxprep.models.locate import ModelFiles
 from voxprep.models.placement import Placement
 from voxprep.readers.files import STATE_FOLDER
+from voxprep.stages.sampling import sample
 from voxprep.targets.gpt_sovits import layout
 from voxprep.targets.gpt_sovits.audio_steps import HubertStep, SovitsAudioStep, load_codebook, seconds
 from voxprep.targets.tensors import read_tensor
@@ -48,10 +47,8 @@ class FitCodebook(SetStep):
         """Tell whether the user's choice of codebook is one that this step makes, or made for another set."""
         return codebook == "fit" or Path(codebook or "").match("codebook-*.pth")
 
-    def choose(self, tasks: Sequence[Task]) -> Sequence[Task]:
-        """A sample that is spread over the corpus and does not depend on the list's order."""
-        shuffled = sorted(tasks, key=lambda task: hashlib.sha256(task.clip.name.encode()).digest())
-        return shuffled[: sum(total <= _FIT_SECONDS for total in accumulate(map(seconds, shuffled)))]
+    def choose(self, tasks: Iterable[Task]) -> Sequence[Task]:
+        return sample(tasks, seconds, _FIT_SECONDS)
 
     def files(self, tasks: Sequence[Task], tag: str) -> tuple[str, ...]:
         return (f"{STATE_FOLDER}/codebook-{tag}.pth",)

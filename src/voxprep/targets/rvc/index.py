@@ -4,16 +4,21 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 
 from voxprep.engine.stages import SetStep, Task
 from voxprep.errors import VoxprepError, setting
 from voxprep.models.faiss_process import run_module
 from voxprep.models.placement import Placement
+from voxprep.stages.sampling import sample
 from voxprep.targets.rvc.features import FeatureStep
 from voxprep.targets.rvc.layout import APPLIO, Folders, RvcLayout
+
+# About 18 hours.
+_MOST_PIECES = 20_000
 
 
 def file_pattern(layout: RvcLayout, experiment: str, version: str) -> tuple[str, ...]:
@@ -44,6 +49,12 @@ class IndexStep(SetStep):
 
     def memory_bytes(self) -> int:
         return 2500 << 20
+
+    def choose(self, tasks: Iterable[Task]) -> Sequence[Task]:
+        """Take every piece, or of a large set a sample with many times the frames that will be drawn."""
+        rest = iter(tasks)
+        first = list(islice(rest, _MOST_PIECES + 1))
+        return first if len(first) <= _MOST_PIECES else sample(chain(first, rest), lambda _: 1, _MOST_PIECES)
 
     def _lists(self, tasks: Sequence[Task]) -> int:
         rows = sum(task[FeatureStep] for task in tasks)
