@@ -2,14 +2,13 @@
 
     python benchmarks/gpu.py [--device cuda:0] [--clips 256] [--sentences 1024]
 
-It needs only torch and transformers: the weights are random and the input is synthetic. Both contenders
+The weights are random and the input is synthetic. Both contenders
 start from arrays on the host and end with float32 features there. They take turns after a warm-up round.
 """
 
 from __future__ import annotations
 
 import argparse
-import runpy
 import statistics
 import tempfile
 import time
@@ -20,6 +19,10 @@ from typing import Any
 import numpy as np
 import torch
 import transformers
+
+from voxprep.models.bert import TextEncoder
+from voxprep.models.hubert import SpeechEncoder
+from voxprep.models.placement import Placement
 
 RATE = 16000
 Run = Callable[[], list[torch.Tensor]]
@@ -43,9 +46,7 @@ def race(plain: Run, packed: Run, rounds: int) -> None:
     )
 
 
-def time_hubert(folder: Path, placement: Any, options: Any) -> None:
-    from voxprep.models.hubert import SpeechEncoder
-
+def time_hubert(folder: Path, placement: Placement, options: Any) -> None:
     random = np.random.default_rng(0)
     waves = [
         random.normal(0, 0.1, n).astype(np.float32)
@@ -64,9 +65,7 @@ def time_hubert(folder: Path, placement: Any, options: Any) -> None:
     race(lambda: [one(wave) for wave in waves], lambda: encoder.encode(waves), options.rounds)
 
 
-def time_bert(folder: Path, placement: Any, options: Any) -> None:
-    from voxprep.models.bert import TextEncoder
-
+def time_bert(folder: Path, placement: Placement, options: Any) -> None:
     config = transformers.BertConfig(
         vocab_size=21128,
         hidden_size=1024,
@@ -103,9 +102,6 @@ def main() -> None:
     parser.add_argument("--sentences", type=int, default=1024)
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
-    runpy.run_path(str(Path(__file__).resolve().parents[1] / "tests/gpu/bare.py"))["register_package"]()
-    from voxprep.models.placement import Placement
-
     if options.device.startswith("cuda"):
         if not torch.cuda.is_available():
             print("Skipped: torch sees no CUDA device.")

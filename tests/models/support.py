@@ -17,7 +17,7 @@ OTHER_PLACEMENTS = [
     *(
         pytest.param(
             Placement(device, half),
-            2e-2 if half else 2e-3,  # cuDNN may use TF32 for float32 convolutions.
+            2e-2 if half else TOLERANCE if device != "mps" else 2e-3,
             id=f"{device}-{'half' if half else 'float'}",
             marks=pytest.mark.skipif(not present, reason=f"no {device} device"),
         )

@@ -39,7 +39,7 @@ NETWORKS = {
     "bert": (bert_model, lambda path, at: TextEncoder(path, at).encode([[2, 50, 700, 3]])[0]),
     "clap": (clap_model, lambda path, at: ClapEncoder(path, at).encode([WAVE])[0]),
     "eres2net": (speaker_checkpoint, lambda path, at: SpeakerEncoder(path, at).encode(WAVE)),
-    "rmvpe": (rmvpe_checkpoint, lambda path, at: Rmvpe(path, at).salience(WAVE)),
+    "rmvpe": (rmvpe_checkpoint, lambda path, at: Rmvpe(path, at).saliences([WAVE])[0]),
     "codebook": (s2g_checkpoint, lambda path, at: Codebook.load(path, at).tokens(FEATURES)),
     "vits": (
         lambda path: save_coqui(path, tiny_vits(num_speakers=2, speaker_embedding_size=4)),

@@ -57,7 +57,7 @@ class PitchExtractor(AudioExtractor):
             self._tracker = pitch.SwiftF0(choose_placement("cpu", "auto").threads)
 
     def _compute(self, waves: Sequence[Samples]) -> Iterator[ArrayLike]:
-        for hertz in map(self._tracker.track, waves):
+        for hertz in self._tracker.track_all(waves):
             yield fill_unvoiced(hertz) if self._interpolate and hertz.any() else hertz
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from torch.nn import functional
 
 from voxprep.audio.decode import Samples
 from voxprep.models import fbank
+from voxprep.models.batches import by_length
 from voxprep.models.placement import Placement
 from voxprep.models.precision import Guarded, trial_wave
 from voxprep.models.weights import Weights
@@ -85,15 +85,15 @@ class _Head:
             for at in ("layer1.0", "layer1.1", "layer2.0", "layer2.1")
         ]
 
-    def __call__(self, mel: Tensor) -> Tensor:
-        """Turn [frames, bands] into [channels, frames]. One clip's maps fit in the processor's cache."""
-        x = functional.conv2d(mel.T[None, None], *self._first, padding=1).relu_()
+    def __call__(self, mels: Tensor) -> Tensor:
+        """Turn [clips, frames, bands] into [clips, channels, frames]."""
+        x = functional.conv2d(mels.mT[:, None], *self._first, padding=1).relu_()
         x = x.contiguous(memory_format=torch.channels_last)
         for one, two, shortcut in self._blocks:
             stride = (2, 1) if shortcut else (1, 1)
             inner = functional.conv2d(functional.conv2d(x, *one, stride, 1).relu_(), *two, padding=1)
             x = inner.add_(functional.conv2d(x, *shortcut, stride) if shortcut else x).relu_()
-        return functional.conv2d(x, *self._last, (2, 1), 1).relu_()[0].flatten(0, 1)
+        return functional.conv2d(x, *self._last, (2, 1), 1).relu_().flatten(1, 2)
 
 
 class _DenseLayer:
@@ -128,7 +128,7 @@ class _DenseLayer:
 
 class _CamPlusPlus:
     def __init__(self, weights: Weights) -> None:
-        self._place, self._head = weights.place, _Head(weights)
+        self._place, self._device, self._head = weights.place, weights.device, _Head(weights)
         self._batch = _CPU_BATCH if weights.device.type == "cpu" else _GPU_BATCH
         self._first = _folded(weights, "xvector.tdnn.linear", "xvector.tdnn.nonlinear.batchnorm", 3)
         self._blocks = []
@@ -143,18 +143,13 @@ class _CamPlusPlus:
         self._last = _folded(weights, "xvector.dense.linear", "xvector.dense.nonlinear.batchnorm", 3)
 
     def __call__(self, clips: Sequence[Tensor]) -> list[Tensor]:
-        by_length = defaultdict(list)
-        for row, mel in enumerate(clips):
-            by_length[len(mel)].append(row)
-        vectors: dict[int, Tensor] = {}
-        for rows in by_length.values():
-            for first in range(0, len(rows), self._batch):
-                batch = rows[first : first + self._batch]
-                vectors.update(zip(batch, self._encode([clips[row] for row in batch]), strict=True))
-        return [vectors[row] for row in range(len(clips))]
+        return by_length(self._encode, clips, lambda _: self._batch, self._device)
 
-    def _encode(self, mels: Sequence[Tensor]) -> Tensor:
-        x = torch.stack([self._head(self._place(mel)) for mel in mels])
+    def _encode(self, mels: Tensor) -> Tensor:
+        # One clip's maps fit in a processor's cache.
+        x = torch.cat(
+            [self._head(self._place(part)) for part in torch.split(mels, 1 if mels.is_cpu else len(mels))]
+        )
         x = functional.conv1d(x, *self._first, stride=2, padding=2).relu_().transpose(1, 2)
         for layers, activation, transit in self._blocks:
             x = functional.pad(x, (0, layers[-1].outputs - x.shape[-1])).contiguous()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
@@ -19,8 +20,11 @@ LOWEST_HZ, HIGHEST_HZ = 50, 1100
 class Tracker(Protocol):
     def track(self, wave: Samples) -> Hertz: ...
 
+    def track_all(self, waves: Sequence[Samples]) -> list[Hertz]:
+        return list(map(self.track, waves))
 
-class Praat:
+
+class Praat(Tracker):
     """Tracks by autocorrelation. Praat leaves out both ends, so zeros make up samples // 160 values."""
 
     def track(self, wave: Samples) -> Hertz:
@@ -34,7 +38,7 @@ class Praat:
         return np.pad(hertz, (missing - missing // 2, missing // 2))
 
 
-class SwiftF0:
+class SwiftF0(Tracker):
     """Tracks with SwiftF0, whose frames of 16 ms are interpolated to samples // 160 + 1 values."""
 
     _VOICED = 0.5

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import torch
 from torch import Tensor
@@ -21,8 +22,22 @@ Network = Callable[[Sequence[Item]], list[Tensor]]
 
 LEAST_COSINE = 0.999
 CHECKED_ROWS = 400
-# For float32 too, since cuDNN may convolve it in TF32, which has float16's ten bits.
 _MOST_RELATIVE_ERROR = 0.02
+
+
+@contextmanager
+def without_tf32() -> Iterator[None]:
+    """Keep CUDA from computing float32 with float16's ten bits, as cuDNN does unless told otherwise."""
+    backends: Any = torch.backends
+    kinds = backends.cudnn.conv, backends.cudnn.rnn, backends.cuda.matmul
+    before = [kind.fp32_precision for kind in kinds]
+    for kind in kinds:
+        kind.fp32_precision = "ieee"
+    try:
+        yield
+    finally:
+        for kind, precision in zip(kinds, before, strict=True):
+            kind.fp32_precision = precision
 
 
 def load_checked(
@@ -186,7 +201,7 @@ def encoder_network(
 
 
 def _run(network: Callable[[Item], Sequence[Tensor]], inputs: Item) -> list[Tensor]:
-    with torch.no_grad():
+    with torch.no_grad(), without_tf32():
         results = network(inputs)
     results = [result.to("cpu", torch.float32) for result in results]
     # Callers get no view of a batch.

@@ -1,6 +1,6 @@
 """Runs RMVPE: a U-Net and a GRU that give the salience of 360 pitches every 10 ms.
 
-Maps are [1, channels, frames, bands], stored channels-last. Batch norms are folded into the convolutions.
+Maps are [clips, channels, frames, bands], stored channels-last. Batch norms are folded into the convolutions.
 """
 
 from __future__ import annotations
@@ -18,6 +18,7 @@ from torch.nn import functional
 
 from voxprep.audio.decode import Samples
 from voxprep.errors import ClipError
+from voxprep.models.batches import by_length
 from voxprep.models.kernels import Linear, onednn_works
 from voxprep.models.pitch import HOP, RATE, Hertz
 from voxprep.models.placement import Placement
@@ -31,10 +32,11 @@ _NORM_EPS = 1e-5
 _BINS, _FIRST_CENTS, _BIN_CENTS = 360, 1997.3794084376191, 20
 _NEIGHBOURS = 4
 _VOICED = 0.03
+_GPU_BATCH_FRAMES = 6144
 
 
 class Rmvpe:
-    """Tracks pitch one clip at a time. Beside the weights, it takes some 6 MB for each second of the clip.
+    """Tracks pitch. Beside the weights, it takes some 6 MB for each second of a clip, or of a GPU's batch.
 
     The frames are padded to a multiple of 32: with zeros, or by reflection with `reflect`.
     """
@@ -44,19 +46,23 @@ class Rmvpe:
         self._network: Guarded[Tensor] = Guarded(_UNet, Weights.read(path, _EXPECTED), placement, sample)
         self._padding: Literal["reflect", "constant"] = "reflect" if reflect else "constant"
 
-    def salience(self, wave: Samples) -> NDArray[np.float32]:
-        """Return [samples // 160 + 1, 360] for a 16 kHz clip."""
-        if len(wave) <= _FFT // 2:
+    def saliences(self, waves: Sequence[Samples]) -> list[NDArray[np.float32]]:
+        """Return [samples // 160 + 1, 360] for each 16 kHz clip."""
+        if any(len(wave) <= _FFT // 2 for wave in waves):
             raise ClipError("too-short", "The pitch model needs more than 32 ms of audio. Use a longer clip.")
-        mel = _log_mel(wave)
-        padded = np.pad(mel, ((0, -len(mel) % 2**_LEVELS), (0, 0)), self._padding)
-        return self._network([torch.from_numpy(padded)])[0][: len(mel)].numpy()
+        mels = list(map(_log_mel, waves))
+        padded = (np.pad(mel, ((0, -len(mel) % 2**_LEVELS), (0, 0)), self._padding) for mel in mels)
+        found = self._network(list(map(torch.from_numpy, padded)))
+        return [salience[: len(mel)].numpy() for salience, mel in zip(found, mels, strict=True)]
 
     def track(self, wave: Samples) -> Hertz:
-        salience = self.salience(wave)
-        if not np.isfinite(salience).all():
+        return self.track_all([wave])[0]
+
+    def track_all(self, waves: Sequence[Samples]) -> list[Hertz]:
+        saliences = self.saliences(waves)
+        if not all(np.isfinite(salience).all() for salience in saliences):
             raise ClipError("not-finite", "Its pitch holds NaN values. Check the recording and the model.")
-        return decode(salience)
+        return list(map(decode, saliences))
 
 
 def decode(salience: NDArray[np.float32]) -> Hertz:
@@ -207,14 +213,14 @@ class _Head:
         self._bins = Linear(take("fc.1.weight", _BINS, 2 * width), take("fc.1.bias", _BINS))
 
     def __call__(self, x: Tensor) -> Tensor:
-        frames = functional.conv2d(x, self._weight, self._bias, padding=1)[0].transpose(0, 1).flatten(1)
-        return self._bins(self._gru(frames)[0]).float().sigmoid()
+        frames = functional.conv2d(x, self._weight, self._bias, padding=1).permute(2, 0, 1, 3).flatten(2)
+        return self._bins(self._gru(frames)[0].transpose(0, 1)).float().sigmoid()
 
 
 class _UNet:
     def __init__(self, weights: Weights) -> None:
         self._device, self._dtype = weights.device, weights.dtype
-        self._scale, self._shift = _norm(weights, "unet.encoder.bn", 1)
+        self._scale, self._shift = map(float, _norm(weights, "unet.encoder.bn", 1))
         channels = 1
         self._down: list[_Row] = []
         for i in range(_LEVELS):
@@ -231,10 +237,11 @@ class _UNet:
         self._head = _Head(weights, channels)
 
     def __call__(self, mels: Sequence[Tensor]) -> list[Tensor]:
-        return [self._salience(mel) for mel in mels]
+        frames = _GPU_BATCH_FRAMES if self._device.type == "cuda" else 0
+        return by_length(self._saliences, mels, lambda length: max(frames // length, 1), self._device)
 
-    def _salience(self, mel: Tensor) -> Tensor:
-        x = (mel * self._scale + self._shift).to(self._device, self._dtype)[None, None]
+    def _saliences(self, mels: Tensor) -> Tensor:
+        x = (mels * self._scale + self._shift).to(self._dtype)[:, None]
         skips = []
         for row in self._down:
             skips.append(row(x))

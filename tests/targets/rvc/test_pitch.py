@@ -65,7 +65,7 @@ def test_rmvpe_equals_the_plain_network(rmvpe, monkeypatch, repack, padding, sam
     if not repack:
         monkeypatch.setattr(network, "_can_repack", lambda: False)
     wave = voice(1, 16000)[:samples]
-    ours = network.Rmvpe(rmvpe, Placement(), reflect=padding == "reflect").salience(wave)
+    ours = network.Rmvpe(rmvpe, Placement(), reflect=padding == "reflect").saliences([wave])[0]
     assert ours.shape == (samples // 160 + 1, 360)
     assert relative_error(ours, plain_salience(rmvpe_state(), wave, padding)) < 2e-5
 

@@ -17,7 +17,7 @@ from torch import Tensor
 from voxprep.audio.decode import Samples
 from voxprep.models.folders import read_config, read_settings, weights_files
 from voxprep.models.placement import DeviceWarning, Placement
-from voxprep.models.precision import load_checked, trial_wave
+from voxprep.models.precision import load_checked, trial_wave, without_tf32
 from voxprep.models.recognisers import RATE, Heard
 from voxprep.models.weights import Weights
 from voxprep.models.whisper.network import FRAME, SIZES, Map, Memory, Network
@@ -82,7 +82,8 @@ class Whisper:
         The error is still raised, since what was encoded is of no use now. The engine then tries again.
         """
         try:
-            return compute()
+            with without_tf32():
+                return compute()
         except FloatingPointError:
             if (failed := self._placement).device == "cpu":
                 raise

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from voxprep.clip import Clip
-from voxprep.engine.overlap import read_ahead
+from voxprep.engine.overlap import encode_ahead
 from voxprep.engine.stages import Output, Step, Task
 from voxprep.errors import ClipError, MissingExtraError, setting
 from voxprep.models import pitch
@@ -57,8 +57,8 @@ class PitchStep(Step[None, Tracker]):
 
     def run(self, model: Tracker, tasks: Sequence[Task], out: Path) -> Iterator[Output[None] | ClipError]:
         names = [task.clip.name for task in tasks]
-        waves = read_ahead(read_16k, [out / self.folders.wav_16k(name) for name in names])
-        for name, hertz in zip(names, map(model.track, waves), strict=True):
+        paths = [out / self.folders.wav_16k(name) for name in names]
+        for name, hertz in zip(names, encode_ahead(read_16k, model.track_all, paths), strict=True):
             if hertz.any():
                 yield Output(
                     None, encode_pitch(filled(hertz) if self.fill_unvoiced else hertz, self.folders, name)

@@ -1,21 +1,18 @@
-"""Needs pytest, torch and transformers, and neither a download nor an install of voxprep."""
+"""The packed encoders on CUDA, against transformers on the CPU."""
 
 import numpy as np
 import pytest
 import torch
 import transformers
 
+from tests.gpu.support import DEVICE, PRECISIONS, needs_cuda
 from tests.models.support import assert_close, voice
 from voxprep.models import attention, packed
 from voxprep.models.bert import TextEncoder
 from voxprep.models.hubert import SpeechEncoder
 from voxprep.models.placement import Placement
 
-pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
-
-DEVICE = f"cuda:{max(torch.cuda.device_count() - 1, 0)}"
-# cuDNN may use TF32 for float32 convolutions.
-PRECISIONS = pytest.mark.parametrize(("half", "tolerance"), [(False, 2e-3), (True, 2e-2)])
+pytestmark = needs_cuda
 WAVES = [voice(n, seed) * 1145.14 for seed, n in enumerate([400, 9000, 9000, 48017, 100000, 160000])]
 
 

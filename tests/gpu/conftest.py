@@ -1,3 +1,0 @@
-from tests.gpu.bare import register_package
-
-register_package()
