@@ -36,6 +36,8 @@ class Attempt:
 
     batch: Batch
     losses: int = 0
+    excused: int = 0
+    """The further workers that were lost with their hosts."""
 
     @cached_property
     def cost(self) -> float:
@@ -102,8 +104,12 @@ class Backlog:
         self._measured += seconds
         self._in_a_row.clear()
 
-    def lost(self, attempt: Attempt, ending: str) -> Result | None:
+    def lost(self, attempt: Attempt, ending: str, *, with_host: bool = False) -> Result | None:
         """Arrange another try, or give the skip for a clip that has had its last."""
+        # Only so often, since Ray also ends an actor whose clip takes too much memory.
+        if with_host and attempt.excused < TRIES:
+            self.put_back(replace(attempt, excused=attempt.excused + 1))
+            return None
         stage, tasks = attempt.batch.stage, attempt.batch.tasks
         again = replace(attempt, losses=attempt.losses + 1)
         if isinstance(stage, SetStep):
@@ -113,7 +119,7 @@ class Backlog:
             return None
         if len(tasks) > 1:
             for task in reversed(tasks):
-                self.put_back(Attempt(replace(attempt.batch, tasks=[task]), again.losses))
+                self.put_back(replace(again, batch=replace(attempt.batch, tasks=[task])))
             return None
         name = tasks[0].clip.name
         if again.losses == TRIES:

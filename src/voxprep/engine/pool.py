@@ -22,7 +22,7 @@ from voxprep.engine.execute import Batch
 from voxprep.engine.ledger import Result
 from voxprep.engine.stages import Cached
 from voxprep.engine.watchdog import hang_seconds, timeouts
-from voxprep.engine.worker import BatchDone, BatchRequest, WorkerEvent, WorkerLost, WorkerProcess
+from voxprep.engine.worker import BatchDone, BatchRequest, Message, WorkerEvent, WorkerLost, WorkerProcess
 from voxprep.errors import VoxprepError
 from voxprep.models.placement import Placement
 
@@ -32,6 +32,10 @@ _numbers = count(1)
 Finished = Generator[tuple[Batch, list[Result]], None, None]
 Inbox = SimpleQueue[tuple[int, Any]]
 """Messages by the number of their worker. Number 0 is for those of no worker."""
+
+
+class HostLost(WorkerLost):
+    """The worker went with what it ran in, such as a node, which its clips are unlikely to have caused."""
 
 
 class Workers(Protocol):
@@ -71,6 +75,8 @@ class _Slot:
     """A place in the pool. Its worker is started on demand, and again after it is lost."""
 
     placement: Placement = field(default_factory=Placement)
+    is_used: bool = True
+    """Whether the step that runs now wants it."""
     worker: int | None = None
     ready: bool = False
     attempts: list[Attempt] = field(default_factory=list)
@@ -81,12 +87,18 @@ class _Slot:
 
 
 class Pool:
-    """Keeps workers from one step to the next."""
+    """Keeps workers from one call to the next. A message takes the same time however many there are."""
 
     def __init__(self, workers: Workers) -> None:
         hang_seconds()  # A bad value is refused before any work.
         self._workers = workers
         self._slots: list[_Slot] = []
+        self._of_worker: dict[int, _Slot] = {}
+        self._under_way = 0
+        self._stages: dict[str, tuple[Cached, bytes]] = {}
+
+    def __len__(self) -> int:
+        return len(self._slots)
 
     @property
     def started(self) -> bool:
@@ -94,16 +106,22 @@ class Pool:
 
     def run(self, backlog: Backlog, placements: Sequence[Placement]) -> Finished:
         """Yield each batch with its results. If that is cut short, the backlog has what is left."""
-        stage = _pickled(backlog.stage, remote=self._workers.remote)
-        self._slots += [_Slot() for _ in placements[len(self._slots) :]]
-        slots = self._slots[: len(placements)]
-        for slot, placement in zip(slots, placements, strict=True):
-            slot.placement, slot.failed_starts = placement, 0
+        stage, slots = self._pickled(backlog.stage), self._placed(placements)
         try:
-            self._hand_out(backlog, stage, slots)
-            while backlog or any(slot.attempts for slot in slots):
-                finished = self._receive(backlog, slots)
-                self._hand_out(backlog, stage, slots)
+            self._hand_out(backlog, stage, slots, len(slots))
+            while backlog or self._under_way:
+                number, message = next_message(self._workers.inbox)
+                slot = self._of_worker.get(number)
+                if isinstance(message, VoxprepError) and (slot or not number):
+                    raise message
+                if not slot:
+                    continue
+                if isinstance(message, WorkerLost):
+                    finished = self._lose(slot, message, backlog, slots)
+                    self._hand_out(backlog, stage, slots, len(slots))
+                else:
+                    finished = self._receive(slot, message, backlog)
+                    self._hand_out(backlog, stage, [slot] if slot.is_used else [], len(slots))
                 if finished:
                     yield finished
         finally:
@@ -112,56 +130,86 @@ class Pool:
                     self._empty(slot, backlog)
 
     def close(self) -> None:
-        self._workers.stop([slot.worker for slot in self._slots if slot.worker])
-        self._slots = []
+        self._drop(0)
 
-    def _hand_out(self, backlog: Backlog, stage: bytes, slots: Sequence[_Slot]) -> None:
+    def _drop(self, first: int) -> None:
+        """Stop the workers of the slots from `first` on, and give those up."""
+        numbers = [slot.worker for slot in self._slots[first:] if slot.worker]
+        for number in numbers:
+            self._of_worker.pop(number).worker = None
+        del self._slots[first:]
+        self._workers.stop(numbers)
+
+    def _pickled(self, stage: Cached) -> bytes:
+        """Give the same bytes at each call, by which a worker knows the step whose model it holds."""
+        if (known := self._stages.get(stage.name)) is None or known[0] is not stage:
+            known = self._stages[stage.name] = stage, _pickled(stage, remote=self._workers.remote)
+        return known[1]
+
+    def _placed(self, placements: Sequence[Placement]) -> list[_Slot]:
+        if self._workers.remote and len(placements) < len(self._slots):
+            # A cluster has lost nodes. The workers that wait for a place on those are the ones to go.
+            self._slots.sort(key=lambda slot: not slot.ready)
+            self._drop(len(placements))
+        self._slots += [_Slot() for _ in placements[len(self._slots) :]]
+        for place, slot in enumerate(self._slots):
+            slot.is_used, slot.failed_starts = place < len(placements), 0
+        for slot, placement in zip(self._slots, placements, strict=False):
+            slot.placement = placement
+        return self._slots[: len(placements)]
+
+    def _hand_out(self, backlog: Backlog, stage: bytes, slots: Sequence[_Slot], workers: int) -> None:
         for slot in sorted(slots, key=lambda slot: len(slot.attempts)):
             # A slot whose workers never get going is left empty, which also frees memory for the others.
             if backlog and not slot.worker and slot.failed_starts < _FAILED_STARTS:
-                slot.worker = next(_numbers)
-                self._workers.start(slot.worker)
-            if not (slot.worker and slot.ready and _has_room(slot, backlog.cost / len(slots))):
+                self._workers.start(number := next(_numbers))
+                slot.worker, self._of_worker[number] = number, slot
+            if not (slot.worker and slot.ready and _has_room(slot, backlog.cost / workers)):
                 continue
-            if attempt := backlog.take(others_idle=not any(other.attempts for other in slots)):
+            if attempt := backlog.take(others_idle=not self._under_way):
                 slot.attempts.append(attempt)
+                self._under_way += 1
                 batch = attempt.batch
                 arguments = dumps((batch.tasks, batch.out, batch.tag, slot.placement))
                 running = timeouts(backlog.expected_seconds(attempt), attempt.losses)
                 request = BatchRequest(stage, arguments, timeouts(None, slot.failed_starts), running)
                 self._workers.send(slot.worker, request)
 
-    def _receive(self, backlog: Backlog, slots: Sequence[_Slot]) -> tuple[Batch, list[Result]] | None:
-        number, message = next_message(self._workers.inbox)
-        slot = next((slot for slot in self._slots if slot.worker == number), None)
-        if isinstance(message, VoxprepError) and (slot or not number):
-            raise message
-        if not slot:
-            return None
+    def _receive(self, slot: _Slot, message: Message, backlog: Backlog) -> tuple[Batch, list[Result]] | None:
         if message is WorkerEvent.READY:
             slot.ready = True
         elif message is WorkerEvent.LOADED:
             slot.begun, slot.failed_starts = slot.begun + 1, 0
         elif isinstance(message, BatchDone):
-            attempt = slot.attempts.pop(0)
+            attempt = self._take_back(slot, 0)
             slot.begun -= 1
             backlog.done(attempt, message.seconds)
             return attempt.batch, pickle.loads(message.results)
-        elif isinstance(message, WorkerLost):
-            suspect = slot.attempts.pop(slot.begun - 1) if slot.begun else None
-            slot.failed_starts += not suspect and (bool(slot.attempts) or not slot.ready)
-            self._empty(slot, backlog)
-            if suspect and (skip := backlog.lost(suspect, message.ending)):
-                return suspect.batch, [skip]
-            if all(other.failed_starts >= _FAILED_STARTS for other in slots):
-                raise WorkersKeepDyingError(backlog.stage.name, "before they come to a clip", message.ending)
         return None
 
+    def _lose(
+        self, slot: _Slot, lost: WorkerLost, backlog: Backlog, slots: Sequence[_Slot]
+    ) -> tuple[Batch, list[Result]] | None:
+        suspect = self._take_back(slot, slot.begun - 1) if slot.begun else None
+        slot.failed_starts += not suspect and (bool(slot.attempts) or not slot.ready)
+        self._empty(slot, backlog)
+        if suspect and (skip := backlog.lost(suspect, lost.ending, with_host=isinstance(lost, HostLost))):
+            return suspect.batch, [skip]
+        if all(other.failed_starts >= _FAILED_STARTS for other in slots):
+            raise WorkersKeepDyingError(backlog.stage.name, "before they come to a clip", lost.ending)
+        return None
+
+    def _take_back(self, slot: _Slot, place: int) -> Attempt:
+        self._under_way -= 1
+        return slot.attempts.pop(place)
+
     def _empty(self, slot: _Slot, backlog: Backlog) -> None:
-        self._workers.stop([slot.worker] if slot.worker else [])
+        if slot.worker:
+            del self._of_worker[slot.worker]
+            self._workers.stop([slot.worker])
         slot.worker, slot.ready, slot.begun = None, False, 0
         while slot.attempts:
-            backlog.put_back(slot.attempts.pop())
+            backlog.put_back(self._take_back(slot, -1))
 
 
 def _has_room(slot: _Slot, share: float) -> bool:

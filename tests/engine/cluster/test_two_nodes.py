@@ -1,5 +1,6 @@
 """A real cluster of two nodes on this machine, each with one CPU and a working directory of its own."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -10,14 +11,17 @@ from pathlib import Path
 import psutil
 import pytest
 
+from benchmarks.kills_sets import Raw, differences
 from tests.engine.cluster import steps
 from tests.engine.cluster.steps import Accelerated, Obey, results_of, tasks_in, wait_for
 from tests.engine.test_workers import HOMES, check_own_step
 from tests.engine.toy import put
-from tests.sets import record, write_list
+from tests.real_models import real
+from tests.sets import cli_json, record, write_list
+from tests.stages.cut.support import small_whisper
 from tests.targets.gpt_sovits.folders import LINES, assert_equal_sets, prepare, small_corpus
 from voxprep.engine.atomic import clear_scratch
-from voxprep.engine.cluster import ClusterRunner, runner
+from voxprep.engine.cluster import ClusterRunner, actors
 from voxprep.engine.cluster.connection import private_environment
 from voxprep.engine.hardware import Hardware
 from voxprep.engine.ledger import Ledger
@@ -89,7 +93,7 @@ def test_each_node_is_checked_before_any_work(ray, cluster, homes, tmp_path, mon
             assert f"{node} does not see the driver's {HERE / 'out'}" in refusal(HERE / "out")
             assert f"{node} cannot read {HERE / 'only.wav'}" in refusal(tmp_path, HERE / "only.wav")
             assert f"{node} has another {HERE / 'other.wav'}" in refusal(tmp_path, HERE / "other.wav")
-            monkeypatch.setattr(runner, "version", lambda _: "0.0.1")
+            monkeypatch.setattr(actors, "version", lambda _: "0.0.1")
             assert "and the driver has 0.0.1" in refusal(tmp_path)
         assert ray.is_initialized()
     finally:
@@ -99,8 +103,8 @@ def test_each_node_is_checked_before_any_work(ray, cluster, homes, tmp_path, mon
 def test_a_gpu_is_requested_and_relative_paths_work(cluster, tmp_path, monkeypatch):
     monkeypatch.setenv("RAY_ADDRESS", cluster.address)
     # The GPU is only declared, so the node's torch is taken to suit it.
-    nodes = runner.RayWorkers.nodes
-    monkeypatch.setattr(runner.RayWorkers, "nodes", lambda on: [n._replace(has_cuda=True) for n in nodes(on)])
+    nodes = actors.Cluster.nodes
+    monkeypatch.setattr(actors.Cluster, "nodes", lambda on: [n._replace(has_cuda=True) for n in nodes(on)])
     monkeypatch.chdir(tmp_path)
     tasks = tasks_in(put(Path("in"), a="x", b="x", c="x"))
     with ClusterRunner(Hardware(), "auto", Path("out"), [task.clip.source for task in tasks]) as on:
@@ -110,6 +114,15 @@ def test_a_gpu_is_requested_and_relative_paths_work(cluster, tmp_path, monkeypat
     assert values[0]["gpus"] == "0"
     assert (values[0]["device"], results["a"].made_on) == ("cuda:0", "cuda:0 float16")
     assert (tmp_path / "out/done/a").read_text() == "x"
+
+
+def test_steps_that_take_turns_load_their_models_once(cluster, tmp_path):
+    tasks = tasks_in(put(tmp_path / "in", a="x"))
+    with ClusterRunner(Hardware(workers=1), cluster.address, tmp_path, []) as on:
+        seen = [results_of(on, step, tasks, tmp_path)["a"].value for step in [Obey(), Obey(seconds=5)] * 3]
+    assert seen == seen[:2] * 3
+    assert seen[0]["pid"] == seen[1]["pid"]
+    assert seen[0]["load"] != seen[1]["load"]
 
 
 def test_a_clip_that_kills_actors_is_skipped_and_the_others_are_kept(cluster, tmp_path, capfd):
@@ -210,10 +223,21 @@ def test_two_nodes_give_the_local_result(cluster, local_set, models, tmp_path):
     assert_equal_sets(tmp_path, expected)
 
 
+@pytest.mark.skipif(not os.environ.get("VOXPREP_TEST_SLOW"), reason="VOXPREP_TEST_SLOW is not set")
+def test_a_raw_job_with_voices_and_cleaning_gives_the_local_result(cluster, tmp_path):
+    models = real("turns", "voice", "denoise") | {"asr": small_whisper("tiny")}
+    scene = Raw(tmp_path, [f"{role}={path}" for role, path in models.items()])
+    scene.write_input(changed=False)
+    scene.check(cli_json(*scene.arguments, "--workers", 1))
+    local = scene.out.rename(tmp_path / "local")
+    scene.check(cli_json(*scene.arguments, "--workers", 1, "--ray", cluster.address))
+    assert not list(differences(scene.out, local))
+
+
 def test_work_on_a_lost_node_goes_to_the_other(cluster, tmp_path, monkeypatch):
     """The last test, since the node stays dead. It has the only GPU, so the step must be planned anew."""
-    nodes = runner.RayWorkers.nodes
-    monkeypatch.setattr(runner.RayWorkers, "nodes", lambda on: [n._replace(has_cuda=True) for n in nodes(on)])
+    nodes = actors.Cluster.nodes
+    monkeypatch.setattr(actors.Cluster, "nodes", lambda on: [n._replace(has_cuda=True) for n in nodes(on)])
     source = put(tmp_path / "in", a="x", b="hold", c="x")
 
     def kill():

@@ -111,3 +111,9 @@ def test_a_last_try_has_the_machine_to_itself():
         assert backlog.lost(backlog.take(others_idle=False), "died") is None
     assert backlog.take(others_idle=False) is None
     assert backlog.lost(backlog.take(others_idle=True), "died").skip.reason == "kills-workers"
+
+
+def test_a_clip_that_keeps_costing_its_host_is_given_up_too():
+    backlog = Backlog(RISKY, [batch("a")])
+    skips = [backlog.lost(backlog.take(others_idle=True), "was lost", with_host=True) for _ in range(6)]
+    assert [skip and skip.skip.reason for skip in skips] == [None] * 5 + ["kills-workers"]

@@ -64,24 +64,37 @@ def private_environment() -> dict[str, str]:
     }
 
 
-def answer(inbox: Inbox) -> Any:
-    """Wait for the gateway's answer, passing over the last messages of stopped workers."""
-    number, message = next_message(inbox)
-    while number:
-        number, message = next_message(inbox)
-    if isinstance(message, VoxprepError):
-        raise message
-    return message
+class Router:
+    """Sorts the gateway's messages. Number 0 is for its answers, and any other is a worker's."""
+
+    def __init__(self) -> None:
+        self.inboxes: dict[int, Inbox] = {}
+        self._answers = Inbox()
+
+    def put(self, entry: tuple[int, Any]) -> None:
+        number, message = entry
+        if not number:
+            self._answers.put(entry)
+            for inbox in set(self.inboxes.copy().values()) if isinstance(message, VoxprepError) else ():
+                inbox.put(entry)
+        elif own := self.inboxes.get(number):
+            own.put(entry)
+
+    def answer(self) -> Any:
+        _, message = next_message(self._answers)
+        if isinstance(message, VoxprepError):
+            raise message
+        return message
 
 
-def connect(address: str, stack: ExitStack) -> tuple[Command, Inbox, Environment]:
+def connect(address: str, stack: ExitStack) -> tuple[Command, Router, Environment]:
     """Connect until `stack` closes. The last value undoes, for workers, what was set for Ray's sake."""
     if "ray" in sys.modules and sys.modules["ray"].is_initialized():
         from voxprep.engine.cluster.gateway import Gateway
 
-        inbox = Inbox()
-        gateway = Gateway(inbox.put)
-        return lambda command, *arguments: getattr(gateway, command)(*arguments), inbox, {}
+        router = Router()
+        gateway = Gateway(router.put)
+        return lambda command, *arguments: getattr(gateway, command)(*arguments), router, {}
     if address != LOCAL:
         try:
             return *stack.enter_context(_gateway_process(address, _ONE_TRY)), {}
@@ -93,27 +106,27 @@ def connect(address: str, stack: ExitStack) -> tuple[Command, Inbox, Environment
     private = private_environment()
     for _ in range(_LOCAL_STARTS):
         try:
-            command, inbox = stack.enter_context(_gateway_process(address, private))
+            command, router = stack.enter_context(_gateway_process(address, private))
         except VoxprepError as error:
             cause = str(error)
         else:
-            return command, inbox, {name: os.environ.get(name) for name in private}
+            return command, router, {name: os.environ.get(name) for name in private}
     raise VoxprepError(f"Ray did not start. {cause} Run without {setting('ray')}.")
 
 
 @contextmanager
-def _gateway_process(address: str, changes: Environment) -> Iterator[tuple[Command, Inbox]]:
-    inbox = Inbox()
+def _gateway_process(address: str, changes: Environment) -> Iterator[tuple[Command, Router]]:
+    router = Router()
     lost = VoxprepError(
         "The connection to Ray ended. Check the head node and run again; finished work is kept."
     )
     child = ChildProcess(
-        "voxprep.engine.cluster.gateway", lambda got: inbox.put(got or (0, lost)), changes, quiet=True
+        "voxprep.engine.cluster.gateway", lambda got: router.put(got or (0, lost)), changes, quiet=True
     )
     try:
         child.send(address)
-        answer(inbox)
-        yield lambda command, *arguments: child.send((command, arguments)), inbox
+        router.answer()
+        yield lambda command, *arguments: child.send((command, arguments)), router
     finally:
         # Ray's processes have groups of their own.
         started = []

@@ -18,8 +18,9 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from voxprep.engine import machine
 from voxprep.engine.child import Environment, connect_to_parent
-from voxprep.engine.cluster.nodes import ActorPlan, Node, NodesLostError, inspect_node
-from voxprep.engine.worker import SHARE_IT, BatchRequest, Message, WorkerLost, WorkerProcess, is_missing
+from voxprep.engine.cluster.nodes import Node, Resources, inspect_node
+from voxprep.engine.pool import HostLost
+from voxprep.engine.worker import SHARE_IT, BatchRequest, Message, WorkerProcess, is_missing
 from voxprep.errors import VoxprepError
 
 _ANSWER_SECONDS = 180
@@ -81,15 +82,16 @@ class Gateway:
             self._checked[node.id] = found
         self._report((0, [self._checked[key] for key in nodes if key in self._checked]))
 
-    def start(self, number: int, plan: ActorPlan, *arguments: object) -> None:
+    def start(self, number: int, resources: Resources, nodes: frozenset[str], *arguments: object) -> None:
+        # Steps take turns, so an actor on a GPU uses the cores and memory that the others have reserved.
         actor = self._actor_class.options(
-            num_cpus=plan.placement.threads,
-            num_gpus=plan.gpus,
-            memory=plan.memory,
-            label_selector={"ray.io/node-id": f"in({','.join(sorted(plan.nodes))})"},
+            num_cpus=0 if resources.gpus else resources.cpus,
+            num_gpus=resources.gpus,
+            memory=0 if resources.gpus else resources.memory,
+            label_selector={"ray.io/node-id": f"in({','.join(sorted(nodes))})"},
             max_concurrency=2,
         ).remote(*arguments)
-        relay = Thread(target=self._relay, args=(number, actor, plan), daemon=True)
+        relay = Thread(target=self._relay, args=(number, actor, nodes), daemon=True)
         self._actors[number] = actor, relay
         relay.start()
 
@@ -104,24 +106,20 @@ class Gateway:
         for _, relay in stopped:
             relay.join(_POLL_SECONDS)
 
-    def _relay(self, number: int, actor: Any, plan: ActorPlan) -> None:
+    def _relay(self, number: int, actor: Any, nodes: frozenset[str]) -> None:
         deadline = time.monotonic() + _PENDING_SECONDS
         try:
             answer = actor.receive.remote()
             while not ray.wait([answer], timeout=_POLL_SECONDS)[0] and number in self._actors:
-                if plan.nodes.isdisjoint(_living_nodes()):
-                    return self._report((number, NodesLostError()))
+                if nodes.isdisjoint(_living_nodes()):
+                    raise TimeoutError("its nodes are gone")
                 if time.monotonic() > deadline:
                     raise TimeoutError(f"it got no resources in {_PENDING_SECONDS} s, as on a busy cluster")
             while number in self._actors:
                 self._report((number, ray.get(answer)))
                 answer = actor.receive.remote()
         except Exception as error:  # noqa: BLE001 (the pool would wait for ever)
-            lost: Message = WorkerLost(f"was lost with its Ray actor: {_last_line(error)}")
-            with suppress(Exception):
-                if number in self._actors and plan.nodes.isdisjoint(_living_nodes()):
-                    lost = NodesLostError()
-            self._report((number, lost))
+            self._report((number, HostLost(f"was lost with its Ray actor: {_last_line(error)}")))
 
 
 def _living_nodes() -> dict[str, Node]:

@@ -1,4 +1,4 @@
-"""The cluster's nodes: checking that one sees the driver's files, and planning a step's actors on them."""
+"""The cluster's nodes: checking that one sees the driver's files, and sizing a step's actors for them."""
 
 from __future__ import annotations
 
@@ -15,10 +15,7 @@ from voxprep.engine.hardware import Hardware
 from voxprep.engine.stages import Cached, SetStep
 from voxprep.engine.worker import SHARE_IT, is_missing
 from voxprep.errors import VoxprepError, setting
-from voxprep.models.placement import Placement
 
-# An actor costs about this much of a core before it does anything, mostly in imports.
-START_SECONDS = 5.0
 _MAX_THREADS = 8
 _FILES_OF_A_KIND = 200
 _END_BYTES = 4096
@@ -37,7 +34,7 @@ class Node(NamedTuple):
 
 
 class NodesLostError(VoxprepError):
-    """Every node that a step was planned for is gone."""
+    """Every node that has room for a step's actors is gone."""
 
 
 def sample(inputs: Iterable[Path]) -> list[Path]:
@@ -75,43 +72,39 @@ def inspect_node(node: Node, release: str, out: Path, marker: Path, files: Mappi
     return node._replace(has_cuda=not machine.torch_is_cpu_build())
 
 
-class ActorPlan(NamedTuple):
-    """`actors` alike, on any of `nodes`. Each asks for a CPU per thread, for `gpus` and for `memory`."""
+class Resources(NamedTuple):
+    """What one actor has to itself."""
 
-    nodes: frozenset[str]
-    actors: int
-    placement: Placement
+    cpus: int
     gpus: float
     memory: int
 
+    def room(self, node: Node) -> int:
+        """Count the actors that fit on a node."""
+        by_gpus = int(node.gpus / self.gpus + 1e-6) * node.has_cuda if self.gpus else node.cpus
+        return min(node.cpus // self.cpus, node.memory // max(self.memory, 1), by_gpus)
 
-def plan_actors(
-    stage: Cached, cost: float, units: int, nodes: Sequence[Node], hardware: Hardware
-) -> ActorPlan:
-    """Plan for `units` of work that take `cost` core seconds."""
+
+def memory_for(stage: Cached, nodes: Sequence[Node]) -> int:
+    """The need is an estimate, so the largest node gets its chance."""
+    return min(stage.memory_bytes(), max(node.memory for node in nodes))
+
+
+def resources_for(stage: Cached, nodes: Sequence[Node], hardware: Hardware) -> Resources:
+    """Size a step's actors. Each gets the memory that goes with its CPUs, so most steps can share them."""
     with_gpus = _with_gpus(nodes, hardware) if stage.accelerated and hardware.device != "cpu" else []
     nodes = with_gpus or nodes
-    # The need is an estimate, so the largest node gets its chance.
-    memory = min(stage.memory_bytes(), max(node.memory for node in nodes))
+    memory = memory_for(stage, nodes)
     nodes = [node for node in nodes if node.memory >= memory]
-    gpus = sum(node.gpus for node in with_gpus if node in nodes)
-    sharing = math.ceil((hardware.workers or gpus) / gpus) if gpus else 0
-    room = {
-        node: min(node.cpus, node.memory // max(memory, 1), node.gpus * sharing or node.cpus)
-        for node in nodes
-    }
-    wanted = hardware.workers or gpus or math.ceil(cost / START_SECONDS)
-    actors = max(min(wanted, units, sum(room.values())), 1)
-    threads = 1
+    gpus = sum(node.gpus for node in nodes) if with_gpus else 0
+    share = math.floor(1000 / math.ceil((hardware.workers or gpus) / gpus)) / 1000 if gpus else 0
+    cpus = 1
     if isinstance(stage, SetStep):
-        threads = max(node.cpus for node in nodes)
-        nodes = [node for node in nodes if node.cpus >= min(threads, _MAX_THREADS)]
+        cpus = max(node.cpus for node in nodes)
     elif stage.accelerated:
-        threads = min(node.cpus // places for node, places in room.items())
-    # Ray shows an actor its own GPU alone.
-    placement = hardware.placement("cuda:0" if gpus else "cpu", min(threads, _MAX_THREADS), stage)
-    share = math.floor(1000 / sharing) / 1000 if gpus else 0
-    return ActorPlan(frozenset(node.id for node in nodes), actors, placement, share, memory)
+        cpus = min(node.cpus // Resources(1, share, memory).room(node) for node in nodes)
+    cpus = min(cpus, _MAX_THREADS)
+    return Resources(cpus, share, max(memory, cpus * min(node.memory // node.cpus for node in nodes)))
 
 
 def _with_gpus(nodes: Sequence[Node], hardware: Hardware) -> list[Node]:

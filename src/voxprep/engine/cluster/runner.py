@@ -2,77 +2,49 @@
 
 from __future__ import annotations
 
-import secrets
-import sys
+import math
+from collections import defaultdict
 from collections.abc import Collection, Sequence
-from contextlib import ExitStack, closing, suppress
-from importlib.metadata import version
+from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from voxprep.engine.atomic import SCRATCH, write_file
 from voxprep.engine.backlog import Backlog
-from voxprep.engine.cluster.connection import LOCAL, answer, connect
-from voxprep.engine.cluster.nodes import (
-    START_SECONDS,
-    ActorPlan,
-    Node,
-    NodesLostError,
-    plan_actors,
-    sample,
-    signature,
-)
+from voxprep.engine.cluster.actors import Cluster, RayWorkers
+from voxprep.engine.cluster.connection import LOCAL
+from voxprep.engine.cluster.nodes import NodesLostError, Resources, memory_for, resources_for
 from voxprep.engine.execute import Batch
 from voxprep.engine.hardware import Hardware
 from voxprep.engine.ledger import Result
 from voxprep.engine.pool import Finished, Pool
 from voxprep.engine.runner import Groups, Runner, batched
-from voxprep.engine.stages import SetStep, Step, Task
-from voxprep.engine.worker import BatchRequest
-from voxprep.errors import UsageError, VoxprepError, setting
+from voxprep.engine.stages import Cached, SetStep, Step, Task
+from voxprep.errors import UsageError, setting
+from voxprep.models.placement import Placement
+
+# An actor costs about this much of a core before it does anything, mostly in imports.
+_START_SECONDS = 5.0
+# Changing actors costs their start, and again that of the earlier ones and their models if those come back.
+_CHANGE_SECONDS = 30.0
+_DRIVER_BYTES = 1 << 30
 
 
-class RayWorkers:
-    """Starts workers in Ray actors, as `plan` says."""
+@dataclass
+class _Held:
+    """Actors that are kept from call to call."""
 
-    remote = True
-    plan: ActorPlan
-
-    def __init__(self, address: str, out: Path, inputs: Collection[Path], stack: ExitStack) -> None:
-        self._command, self.inbox, self._environment = connect(address, stack)
-        self._files = {path.absolute(): seen for path in sample(inputs) if (seen := signature(path))}
-        # Every run clears the scratch folder, so the marker is gone once another has the output folder.
-        name = f"{SCRATCH}/ray-{secrets.token_hex(8)}.driver"
-        self._out, self._marker = out, out / name
-        write_file(out, name, b"")
-        stack.callback(self._remove_markers)
-
-    def nodes(self) -> list[Node]:
-        """Return the live nodes, each checked for seeing what the driver sees."""
-        self._command("check_nodes", version("voxprep"), self._out, self._marker, self._files)
-        if nodes := list(answer(self.inbox)):
-            return nodes
-        raise VoxprepError(
-            "The Ray cluster has no live node with a CPU. Add one and run again; finished work is kept."
-        )
-
-    def start(self, number: int) -> None:
-        self._command("start", number, self.plan, Path.cwd(), sys.path, self._environment)
-
-    def send(self, number: int, request: BatchRequest) -> None:
-        self._command("send", number, request._replace(marker=self._marker))
-
-    def stop(self, numbers: Sequence[int]) -> None:
-        self._command("stop", numbers)
-
-    def _remove_markers(self) -> None:
-        with suppress(OSError):
-            for path in list(self._marker.parent.glob(f"{self._marker.stem}.*")):
-                path.unlink()
+    resources: Resources
+    pool: Pool
+    wasted_seconds: float = 0.0
+    """How much longer the latest steps took on them than on actors of their own size."""
 
 
 class ClusterRunner(Runner):
-    """Runs steps on Ray actors. `inputs` are the recordings and model files that nodes must see."""
+    """Runs steps on Ray actors. `inputs` are the recordings and model files that nodes must see.
+
+    It holds one pool of actors with GPUs and one without, whose workers keep their models.
+    """
 
     def __init__(self, hardware: Hardware, address: str, out: Path, inputs: Collection[Path]) -> None:
         if hardware.device not in ("auto", "cpu", "cuda"):
@@ -81,44 +53,87 @@ class ClusterRunner(Runner):
                 f"cuda, not {hardware.device}."
             )
         super().__init__(hardware)
+        self._executor.memory = _DRIVER_BYTES
         self._address, self._out, self._inputs = address, out.absolute(), inputs
         self._stack = ExitStack()
-        self._workers: RayWorkers | None = None
+        self._cluster: Cluster | None = None
+        self._held: dict[bool, _Held] = {}
+        self._work: defaultdict[str, float] = defaultdict(float)
+        """Each step's core seconds so far, since it may come in calls too small to repay an actor."""
 
     def __exit__(self, *_: object) -> None:
-        self._workers = None
-        self._stack.close()
+        with self._stack:
+            for held in self._held.values():
+                held.pool.close()
         super().__exit__()
 
+    @property
+    def workers(self) -> int:
+        """Count the actors that a step can have at once."""
+        return max((len(held.pool) for held in self._held.values()), default=0)
+
+    def forecast(self, step: Step[Any], count: int) -> None:
+        """This machine's speed says nothing of the cluster's."""
+
     def run_once(self, step: SetStep, tasks: Sequence[Task], tag: str, out: Path) -> Result:
-        ((_, (result,)),) = self._on_actors(Backlog(step, [Batch(step, tasks, out.absolute(), tag)]), 0, 1)
+        ((_, (result,)),) = self._on_actors(Backlog(step, [Batch(step, tasks, out.absolute(), tag)]), 1)
         return result
 
     def _run_groups(self, step: Step[Any], groups: Groups, out: Path) -> Finished:
         cost = sum(cost for cost, _ in groups)
-        if step.accelerated or self.hardware.workers or cost > 2 * START_SECONDS:
-            plan = plan_actors(step, cost, len(groups), self._connected().nodes(), self.hardware)
-            batches = list(batched(step, groups, [plan.placement] * plan.actors, out.absolute()))
-            yield from self._on_actors(Backlog(step, batches), cost, len(batches))
+        self._work[step.name] += cost
+        if step.accelerated or self.hardware.workers or self._work[step.name] > 2 * _START_SECONDS:
+            _, placements = self._plan(step, cost, len(groups))
+            batches = list(batched(step, groups, placements, out.absolute()))
+            yield from self._on_actors(Backlog(step, batches), len(batches))
             return
         if self._address != LOCAL:
             # A cluster that is not fit for the later steps is best found out now.
             self._connected().nodes()
         placement = self.hardware.placement("cpu", 1, step)
-        with closing(self._executor):
-            for batch in batched(step, groups, [placement], out):
-                yield batch, self._executor.run(batch, placement)
+        for batch in batched(step, groups, [placement], out):
+            yield batch, self._executor.run(batch, placement)
 
-    def _connected(self) -> RayWorkers:
-        self._workers = self._workers or RayWorkers(self._address, self._out, self._inputs, self._stack)
-        return self._workers
+    def _connected(self) -> Cluster:
+        self._cluster = self._cluster or Cluster(self._address, self._out, self._inputs, self._stack)
+        return self._cluster
 
-    def _on_actors(self, backlog: Backlog, cost: float, units: int) -> Finished:
-        workers = self._connected()
+    def _on_actors(self, backlog: Backlog, units: int) -> Finished:
         while backlog:
-            plan = workers.plan = plan_actors(backlog.stage, cost, units, workers.nodes(), self.hardware)
-            pool = Pool(workers)
-            # If the caller stops listening, the actors must still end before the connection does.
-            self._stack.callback(pool.close)
-            with closing(pool), suppress(NodesLostError):
-                yield from pool.run(backlog, [plan.placement] * plan.actors)
+            pool, placements = self._plan(backlog.stage, 0, units)
+            try:
+                yield from pool.run(backlog, placements)
+            except NodesLostError:
+                pool.close()
+
+    def _plan(self, stage: Cached, cost: float, units: int) -> tuple[Pool, list[Placement]]:
+        """Give the pool for `units` of work that take `cost` core seconds, and a placement for each actor."""
+        own = resources_for(stage, self._connected().nodes(), self.hardware)
+        held = self._held.get(bool(own.gpus))
+        if not (held and self._will_do(held, own, stage, cost, units)):
+            if held:
+                held.pool.close()
+            held = self._held[bool(own.gpus)] = _Held(own, Pool(RayWorkers(self._connected(), own)))
+        # Ray shows an actor its own GPU alone.
+        placement = self.hardware.placement("cuda:0" if own.gpus else "cpu", held.resources.cpus, stage)
+        return held.pool, [placement] * self._actors(held.resources, max(units, len(held.pool)))
+
+    def _will_do(self, held: _Held, own: Resources, stage: Cached, cost: float, units: int) -> bool:
+        """Keep actors that are large enough, until they have wasted the time that a change would take."""
+        if held.resources == own:
+            held.wasted_seconds = 0
+            return True
+        is_too_small = held.resources.memory < memory_for(stage, self._connected().nodes())
+        if is_too_small or isinstance(stage, SetStep) or not self._actors(held.resources, 1):
+            return False
+        slow, fast = (
+            self._actors(one, units) * (one.cpus if stage.accelerated and not one.gpus else 1)
+            for one in (held.resources, own)
+        )
+        held.wasted_seconds += cost / slow - cost / fast
+        return held.wasted_seconds < _CHANGE_SECONDS
+
+    def _actors(self, resources: Resources, units: int) -> int:
+        worth = units if resources.gpus else math.ceil(sum(self._work.values()) / _START_SECONDS)
+        room = sum(map(resources.room, self._connected().nodes()))
+        return min(self.hardware.workers or max(worth, 1), units, room)
