@@ -5,6 +5,8 @@ A recording is heard once, so its cues are taken out of the run, and come back a
 
 from __future__ import annotations
 
+from array import array
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -17,6 +19,7 @@ from voxprep.models.locate import ModelFiles
 from voxprep.stages.cut.cues.sentences import CueLimits, cut
 from voxprep.stages.cut.cues.speech import Speech, SpeechStep
 from voxprep.stages.edit.spans import EditedSpans
+from voxprep.stages.spool import Spool
 from voxprep.stages.voices.listen import TurnStep
 
 __all__ = ["CueLimits", "cue_stages"]
@@ -34,8 +37,29 @@ def cue_stages(
 
     The cues that were `rejected` for their text are moved to their speech too, since an edit may mend them.
     """
-    cues: dict[Path, list[Clip]] = {}
+    cues = Cues()
     return [IntoRecordings(cues), SpeechStep(vad), IntoCues(cues, limits, scripted, notes, edited, rejected)]
+
+
+class Cues:
+    """Keeps the cues of every recording out of memory, until its own are wanted."""
+
+    def __init__(self) -> None:
+        self._cues = Spool[Clip]()
+        self._rows: defaultdict[Path, array[int]] = defaultdict(lambda: array("q"))
+        self.first: dict[Path, Clip] = {}
+
+    def add(self, cue: Clip) -> None:
+        self._rows[cue.source].append(len(self._cues))
+        self._cues.append(cue)
+        self.first[cue.source] = min(self.first.get(cue.source, cue), cue, key=_start)
+
+    def __getitem__(self, source: Path) -> list[Clip]:
+        return sorted((self._cues[row] for row in self._rows[source]), key=_start)
+
+
+def _start(cue: Clip) -> float:
+    return cue.start or 0.0
 
 
 @dataclass(frozen=True)
@@ -43,18 +67,19 @@ class IntoRecordings(Rewrite):
     """Takes the cues out into `cues`, and puts each whole recording in the place of its first."""
 
     cuts = True
-    cues: dict[Path, list[Clip]] = field(compare=False)
+    cues: Cues = field(compare=False)
 
     def for_set(self, tasks: Iterable[Task]) -> Self:
-        for cue in sorted((task.clip for task in tasks if task.clip.cue), key=lambda cue: cue.start or 0.0):
-            self.cues.setdefault(cue.source, []).append(cue)
+        for task in tasks:
+            if task.clip.cue:
+                self.cues.add(task.clip)
         return self
 
     def rewrite(self, task: Task) -> Pieces:
         clip = task.clip
         if not clip.cue:
             return [clip]
-        first = self.cues[clip.source][0]
+        first = self.cues.first[clip.source]
         name = clip.name if clip.start is None else clip.name.rpartition("#")[0]
         whole = replace(clip, name=name, start=None, end=None, text="")
         return [whole] if (clip.start, clip.end) == (first.start, first.end) else []
@@ -64,7 +89,7 @@ class IntoRecordings(Rewrite):
 class IntoCues(Rewrite):
     cuts = True
     needs = (SpeechStep, TurnStep)
-    cues: dict[Path, list[Clip]] = field(compare=False)
+    cues: Cues = field(compare=False)
     limits: CueLimits
     scripted: Collection[Path] = field(compare=False)
     notes: list[str] = field(compare=False)
