@@ -115,6 +115,11 @@ def test_a_caret_makes_every_comma_a_silence():
         ("他[曾]留学日本", "ceng2"),
         ("这座楼建了十[载]", "zai3"),
         ("她[挑]了一件红的", "tiao1"),
+        ("他把信[塞]进门缝", "sai1"),
+        ("终于[逮]住它了", "dai3"),
+        ("螃蟹的[壳]很硬", "ke2"),
+        ("学校[为]新生发放课本", "wei4"),
+        ("他面对[着]一个难题", "zhe5"),
         ("今天的空[调]低于往年", "tiao2"),
     ],
 )
@@ -275,9 +280,8 @@ def test_listed_readings_are_readings_of_their_characters():
 
 def test_the_network_gives_the_readings_that_its_package_does():
     text = "他还在银行里为长子还贷款,重新调整了行程"
-    sentence = g2pm.Sentence(text)
     theirs = G2pM()(text, char_split=True)
-    asked = {i: odds for i in range(len(text)) if len(odds := sentence.odds(i)) > 1}
+    asked = {i: odds for i in range(len(text)) if len(odds := g2pm.odds(text, i)) > 1}
     assert len(asked) > 8
     assert {i: max(odds, key=odds.get) for i, odds in asked.items()} == {i: theirs[i] for i in asked}
 

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import gzip
 import re
-from functools import cache
+from functools import cache, lru_cache
 from importlib import resources
 
 _ENTRY = re.compile(r"\n\S+ (\S+) \[([^]]+)\] /(.*)")
 _MEASURE = re.compile(r"(?:[^/]*/)?[^/]*(?:classifier|unit of|\(unit|currency)")
+_VARIANT = re.compile(r"(?:also|colloquial|coll\.) pr\. \[([a-z]+\d)\]")
+_VERB = re.compile(r"^(?!\(literary\))(?:.*/)?(?:\(coll\.\) )?to ")
 
 
 @cache
@@ -48,6 +50,19 @@ def surname(character: str) -> str | None:
     return _syllables(found[0])[0] if len(found) == 1 else None
 
 
+def variants(character: str) -> list[str]:
+    """Give the readings that a character's entries mention as also being said on the mainland."""
+    return [said for _, senses in _entries().get(character, ()) for said in _VARIANT.findall(senses)]
+
+
+@cache
+def verb_readings(character: str) -> frozenset[str]:
+    """Give the readings in which a character is a verb of the spoken language."""
+    entries = _entries().get(character, ())
+    return frozenset(_syllables(pinyin)[0] for pinyin, senses in entries if _VERB.search(senses))
+
+
+@lru_cache(maxsize=50_000)
 def neutral_ending(word: str) -> str | None:
     """Give the last syllable of a word, without a tone, if it has the neutral one.
 

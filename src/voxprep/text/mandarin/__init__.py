@@ -39,11 +39,9 @@ def pronounce(
         line = _NOT_ZHU.sub("着", line)
     line = line.translate(_HUMS)
 
-    sentence = g2pm.Sentence(line)
-
     def read_clause(start: int, end: int, given: Mapping[int, str]) -> list[Word]:
         clause = Clause.of(line[start:end], given)
-        weighed = weigh_readings(clause, lambda position: sentence.odds(start + position))
+        weighed = weigh_readings(clause, lambda position: g2pm.odds(line, start + position))
         if extras.g2pw:
             from voxprep.text.mandarin import g2pw
 

@@ -14,7 +14,8 @@ class _Rule(NamedTuple):
     """Every pattern that is given must fit.
 
     `before` must end, and `after` begin, at the character. `word` is all of the word that holds it, and
-    the tags are the starts of jieba's tags for that word and its neighbours.
+    the tags are the starts of jieba's tags for that word and its neighbours. `later` must begin the
+    tags of all the words that follow, with a space after each.
     """
 
     reading: str
@@ -24,6 +25,7 @@ class _Rule(NamedTuple):
     tag: str = ""
     tag_before: str = ""
     tag_after: str = ""
+    later: str = ""
 
 
 _NUMBER = "[零一二两三四五六七八九十百千万几半]"
@@ -59,7 +61,9 @@ _RULES = {
         _Rule("wei2", word=".+为.*"),
         _Rule("wei4", after=f"{_PERSON}|自己|大家|.*(?:而|服务|准备|提供|做|感到|加油)"),
         _Rule("wei2", word="为", tag_before="v(?!n)", before="(?<![是要会能想来去在意有该续])"),
-        _Rule("wei2", word="为", after=".{1,4}$", tag_after="(?!v)"),
+        _Rule("wei2", word="为", after=".{1,4}$", tag_after="(?!v)", later="(?!.* [va] $)"),
+        # Before the clause's verb it is "for".
+        _Rule("wei4", word="为", tag_before="(?!v$)", later=r".+ [va] "),
     ],
     "长": [
         _Rule("chang2", before=_DEGREE, after="(?![得大出高胖了])"),
@@ -142,6 +146,7 @@ def reading_in_context(clause: Clause, index: int, position: int) -> str | None:
             and re.match(rule.tag, token.tag)
             and re.match(rule.tag_before, clause.token(index - 1).tag)
             and re.match(rule.tag_after, clause.token(index + 1).tag)
+            and re.match(rule.later, "".join(f"{word.tag} " for word in clause.tokens[index + 1 :]))
         ):
             return rule.reading
     return None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cache, cached_property
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -18,45 +18,49 @@ def _network() -> Any:
 
 
 @cache
-def _classes() -> dict[str, int]:
-    return {name.replace("u:", "v"): index for index, name in _network().idx2class.items()}
+def _classes(character: str) -> dict[str, int]:
+    """Give the readings that the network knows for a character, each with its output."""
+    outputs = {name: index for index, name in _network().idx2class.items()}
+    return {r.replace("u:", "v"): outputs[r] for r in _network().cedict.get(character, ()) if r in outputs}
 
 
-class Sentence:
-    """The network's view of one sentence. The package itself gives only its best guess, and no odds."""
+@cache
+def _weights() -> tuple[Floats, Floats]:
+    """Give each character's input to the gates, and the recurrent weights, for both directions at once.
 
-    def __init__(self, text: str) -> None:
-        self._text = text
-
-    @cached_property
-    def _states(self) -> Floats:
-        net = _network()
-        ids = [net.char2idx.get(c, net.char2idx[UNK_TOKEN]) for c in (BOS_TOKEN, *self._text, EOS_TOKEN)]
-        inputs = net.embeddings[ids]
-        forward = _lstm(inputs @ net.weight_ih.T + net.bias_ih + net.bias_hh, net.weight_hh)
-        backward = _lstm(
-            inputs[::-1] @ net.weight_ih_reverse.T + net.bias_ih_reverse + net.bias_hh_reverse,
-            net.weight_hh_reverse,
+    The gates' last three axes are gate, direction and unit. A sigmoid is a tanh of half its input.
+    """
+    net = _network()
+    size, halved = net.weight_hh.shape[1], np.array([0.5, 0.5, 1, 0.5], np.float32)[:, None, None]
+    inputs = np.empty((len(net.embeddings), 4, 2, size), np.float32)
+    recurrent = np.zeros((2, size, 4, 2, size), np.float32)
+    for way, end in enumerate(("", "_reverse")):
+        given, own, *biases = (
+            getattr(net, n + end) for n in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
         )
-        return np.hstack([forward, backward[::-1]])[1:-1]
-
-    def odds(self, position: int) -> dict[str, float]:
-        """Give the log probability of each reading that the network knows for a character."""
-        among = (reading.replace("u:", "v") for reading in _network().cedict.get(self._text[position], ()))
-        known = [reading for reading in among if reading in _classes()]
-        if len(known) < 2:
-            return dict.fromkeys(known, 0.0)
-        logits = _network().fc_layer(self._states[position])[[_classes()[reading] for reading in known]]
-        return dict(zip(known, (logits - np.logaddexp.reduce(logits)).tolist(), strict=True))
+        inputs[:, :, way] = (net.embeddings @ given.T + sum(biases)).reshape(-1, 4, size)
+        recurrent[way, :, :, way] = own.T.reshape(size, 4, size)
+    return inputs * halved, (recurrent * halved).reshape(2 * size, -1)
 
 
-def _lstm(gates: Floats, recurrent: Floats) -> Floats:
-    size = recurrent.shape[1]
-    states = np.zeros((len(gates) + 1, size), np.float32)
-    cell = np.zeros(size, np.float32)
-    for step, given in enumerate(gates):
-        summed = (given + recurrent @ states[step]).reshape(4, size)
-        enter, forget, _, leave = 0.5 + 0.5 * np.tanh(summed / 2)
-        cell = forget * cell + enter * np.tanh(summed[2])
-        states[step + 1] = leave * np.tanh(cell)
-    return states[1:]
+@lru_cache(maxsize=8)
+def _states(sentence: str) -> Floats:
+    known, (inputs, recurrent) = _network().char2idx, _weights()
+    gates = inputs[[known.get(c, known[UNK_TOKEN]) for c in (BOS_TOKEN, *sentence, EOS_TOKEN)]]
+    gates[:, :, 1] = gates[::-1, :, 1]
+    states, cell = [np.zeros(len(recurrent), np.float32)], np.float32(0)
+    for given in gates.reshape(len(gates), -1):
+        opened = np.tanh(given + states[-1] @ recurrent).reshape(4, -1)
+        shares = 0.5 + 0.5 * opened
+        cell = shares[1] * cell + shares[0] * opened[2]
+        states.append(shares[3] * np.tanh(cell))
+    forward, backward = np.hsplit(np.array(states[2:-1]), 2)
+    return np.hstack([forward, backward[::-1]])
+
+
+def odds(sentence: str, position: int) -> dict[str, float]:
+    """Give the log probability of each reading of a character. The package gives only its best guess."""
+    if len(known := _classes(sentence[position])) < 2:
+        return dict.fromkeys(known, 0.0)
+    logits = _network().fc_layer(_states(sentence)[position])[list(known.values())]
+    return dict(zip(known, (logits - np.logaddexp.reduce(logits)).tolist(), strict=True))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
@@ -22,7 +23,8 @@ _LONGEST_PHRASE = 8
 # from an encyclopedia, and is sure of itself on everyday speech too.
 _MOST_DOUBT = 12.0
 _OWN_WORD, _LISTED, _AGREED = 40.0, 6.0, 14.0
-_SURNAME, _RULE, _USUAL, _EVERYDAY = 21.0, 16.0, 3.0, 8.0
+_SURNAME, _RULE, _USUAL, _EVERYDAY, _VERB = 21.0, 16.0, 3.0, 8.0, 11.5
+_AFTER_VERB = re.compile("[了着住]|[进出起回]|[上下过][来去了]|一[下个]|[紧满掉完]")
 
 
 class Weighed(NamedTuple):
@@ -52,7 +54,8 @@ def weigh_readings(clause: Clause, network: Callable[[int], dict[str, float]]) -
             votes.append((ruled, _RULE))
             if not listed:
                 votes += _votes_without_word(clause, index, position, ruled)
-            guessed = network(position)
+            if len(guessed := network(position)) < 2 and character in _own_usual():
+                guessed = {}
             odds = {reading: max(guessed.get(reading, -_MOST_DOUBT), -_MOST_DOUBT) for reading in candidates}
             for reading, weight in votes:
                 if reading:
@@ -74,16 +77,35 @@ def _votes_without_word(
     token, character = clause.tokens[index], clause.text[position]
     if (surname := cedict.surname(character)) and is_surname(clause, index, position):
         yield surname, _SURNAME
+    if ruled:
+        return
+    usual, verbs = usual_reading(character), cedict.verb_readings(character)
+    if verbs and _acts_as_verb(clause, token, position):
+        yield from ((reading, _VERB) for reading in verbs)
+        yield usual, _MOST_DOUBT if usual in verbs or character in _own_usual() else 0.0
+        return
     # Nouns and the parts of names are what the network knows best.
     everyday = token.tag[0] in "vapdceyoz" and (token.text != character or stands_alone(clause, position))
-    if not ruled:
-        yield usual_reading(character), _EVERYDAY if everyday else _USUAL
+    yield usual, _EVERYDAY if everyday else _USUAL
+
+
+def _acts_as_verb(clause: Clause, token: TaggedWord, position: int) -> bool:
+    """Tell whether an aspect or a complement follows. jieba's tag for a lone character is always the same."""
+    ends_word = position > token.start and cedict.has(token.text[: position - token.start + 1])
+    return (
+        not ends_word
+        and clause.text[position] not in "着了得"
+        and bool(_AFTER_VERB.match(clause.text, position + 1))
+    )
 
 
 @cache
 def _candidates(character: str) -> tuple[str, ...]:
     """Give the readings that are in use. pypinyin also has those of old rhyme books."""
-    in_use = {reading for (reading,) in cedict.readings(character)} | {usual_reading(character)}
+    in_use = {reading for (reading,) in cedict.readings(character)} | {
+        usual_reading(character),
+        *cedict.variants(character),
+    }
     return tuple(reading for reading in known_readings(character) if reading in in_use)
 
 
@@ -92,6 +114,7 @@ def _from_entries(text: str, position: int, token: TaggedWord, edges: set[int]) 
     spans = [
         (start, end)
         for start in range(max(position - _LONGEST_PHRASE + 1, 0), position + 1)
+        if start >= token.start or start in edges
         for end in range(max(position + 1, start + 2), min(start + _LONGEST_PHRASE, len(text)) + 1)
         if cedict.has(text[start:end]) and _fits(start, end, token, edges)
     ]
