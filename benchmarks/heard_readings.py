@@ -1,6 +1,6 @@
 """How often the audio mends a wrong first reading, and how often it spoils a right one.
 
-Run: python benchmarks/heard_readings.py LIST [--verbose]
+Run: python benchmarks/heard_readings.py LIST [--seconds N] [--verbose]
 
 With a `truth.json` beside the list, as `spoken_homographs.py` writes it, those places are scored. Any other
 list is taken to be read rightly, after its spelled-out numbers have been put into digits. It is then heard
@@ -17,12 +17,13 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
+from itertools import accumulate, groupby
 from pathlib import Path
 
 from voxprep.clip import Audio
 from voxprep.models.aligner import features
-from voxprep.models.aligner.train import Example, train
-from voxprep.stages.readings.hearing import Line, changed_readings, read_line
+from voxprep.models.aligner.compare import Lesson, Models, Speech
+from voxprep.stages.readings.hearing import Line, changed_readings, doubted_phones, read_line
 from voxprep.stages.readings.steps import SAMPLE_SECONDS
 from voxprep.text.chinese.conventions import ChineseConventions
 from voxprep.text.chinese.numerals import amount
@@ -58,10 +59,13 @@ class Case:
             self.text, self.language, Lexicon(), ChineseConventions(), Misled(given, wrong=self.wrong)
         )
 
+    def speech(self) -> Speech:
+        return speech_of(self.path, self.speaker)
+
 
 @cache
-def features_of(path: Path) -> features.Features:
-    return features.extract(Audio(path).load(features.RATE).samples)
+def speech_of(path: Path, speaker: str) -> Speech:
+    return Speech.of(Audio(path).load(features.RATE).samples, speaker)
 
 
 def in_digits(case: Case) -> Case:
@@ -103,6 +107,23 @@ def rounds(listing: Path) -> Iterator[list[Case]]:
         ]
 
 
+def sets(cases: list[Case], seconds: float) -> list[list[Case]]:
+    """Cut the cases into sets of about that length."""
+    lengths = (len(case.speech().prosody) * features.HOP / features.RATE for case in cases)
+    parts = groupby(zip(accumulate(lengths), cases, strict=True), lambda pair: pair[0] // seconds)
+    return [[case for _, case in part] for _, part in parts]
+
+
+def hear(cases: list[Case]) -> Iterator[tuple[Case, dict[str, str]]]:
+    """Learn from the start of a set, and hear those of its clips that are scored."""
+    if scored := [case for case in cases if case.truth]:
+        sample = sets(cases, SAMPLE_SECONDS)[0]
+        models = Models.train(
+            [Lesson(c.speech(), c.read({}).words, doubted_phones(c.read, {})) for c in sample]
+        )
+        yield from ((case, changed_readings(case.read, {}, models, case.speech)) for case in scored)
+
+
 def kind_of(choice: Choice, right: str) -> str:
     if re.search(r"\d", choice.written):
         return "numbers"
@@ -114,18 +135,12 @@ def kind_of(choice: Choice, right: str) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("list", type=Path)
+    parser.add_argument("--seconds", type=float, default=1e9, help="hear the list as sets of this length")
     parser.add_argument("--verbose", action="store_true", help="list what ends up wrong")
     options = parser.parse_args()
     counts: Counter[tuple[str, bool, bool]] = Counter()
     for cases in rounds(options.list):
-        examples, frames = [], 0
-        for case in cases:
-            if frames * features.HOP / features.RATE < SAMPLE_SECONDS:
-                examples.append(Example(features_of(case.path), case.read({}).words, case.speaker))
-                frames += len(examples[-1].features.cepstra)
-        aligner = train(examples)
-        for case in (case for case in cases if case.truth):
-            heard = changed_readings(case.read, {}, aligner, lambda c=case: features_of(c.path), case.speaker)
+        for case, heard in (pair for part in sets(cases, options.seconds) for pair in hear(part)):
             for choice in (choice for choice in case.read({}).choices if choice.place in case.truth):
                 right, taken = case.truth[choice.place], heard.get(choice.place, choice.chosen)
                 counts[kind_of(choice, right), choice.chosen == right, taken == right] += 1

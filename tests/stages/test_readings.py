@@ -1,12 +1,22 @@
 """The audio's choice of readings, on made-up speech that says known words."""
 
+from dataclasses import replace
+
+import numpy as np
 import pytest
+import soundfile
 
 import voxprep
 from tests import tiny_models
-from tests.models.aligner.speech import corpus, say
+from tests.models.aligner.speech import VOCABULARY, corpus, say
 from tests.sets import write_list
+from voxprep.models.aligner.compare import Lesson, Models, Speech
+from voxprep.models.aligner.intonation import contour
 from voxprep.stages.readings import steps
+from voxprep.stages.readings.hearing import changed_readings, read_line
+from voxprep.text.chinese.conventions import ChineseConventions
+from voxprep.text.choices import Chooser
+from voxprep.text.lexicon import Lexicon
 
 # What is written, and what is said. "Reed" and "red" stand for the two ways to say "read".
 LINES = {
@@ -72,3 +82,37 @@ def test_too_little_speech_is_read_from_its_text(prepare, monkeypatch):
     report, rows = prepare()
     assert (report.readings, "sounds-en" in report.computed) == ([], False)
     assert "R IY1 D" in rows["past"][1]
+
+
+@pytest.mark.parametrize(
+    ("language", "written", "first", "other", "heard"),
+    [
+        ("zh", "米饭空了色素", "米饭崆了色素", "米饭控了色素", {"空#1": "kong4"}),
+        ("ja", "今日はすし", "きょうはすし", "こんにちはすし", {"今日#1": "コンニチ"}),
+        ("ko", "사람 3번 나무", "사람 세번 나무", "사람 삼번 나무", {"3#1": "삼"}),
+    ],
+)
+def test_tones_kanji_and_number_systems_are_heard(tmp_path, language, written, first, other, heard):
+    def read(given, text=written):
+        return read_line(text, language, Lexicon(), ChineseConventions(), Chooser(given))
+
+    def speech(text, seed):
+        say(tmp_path / "a.wav", text, language, seed, tones={"1": 1.5, "2": 1.2, "3": 0.7})
+        return Speech.of(soundfile.read(tmp_path / "a.wav", dtype="float32")[0], "anna")
+
+    random, words = np.random.default_rng(0), [*VOCABULARY[language].split(), first, other]
+    texts = [" ".join(random.permutation(words)[:6]) for _ in range(7)]
+    models = Models.train([Lesson(speech(text, n), read({}, text).words, ()) for n, text in enumerate(texts)])
+    # Made-up speech is so regular that a little of it teaches as much as minutes of a real voice.
+    models = models._replace(aligner=replace(models.aligner, seconds=400))
+    assert changed_readings(read, {}, models, lambda: speech(other, 50)) == heard
+    assert changed_readings(read, {}, models, lambda: speech(first, 51)) == {}
+
+
+def test_the_contour_follows_a_rising_voice():
+    hertz = np.geomspace(110, 220, 16000)
+    phase = 2 * np.pi * np.cumsum(hertz) / 16000
+    voice = np.pad(sum(np.sin(n * phase) / n for n in range(1, 6)), 3200).astype(np.float32)
+    pitch, voiced = contour(voice, 140).T
+    assert pitch[25:115] == pytest.approx(np.linspace(-0.45, 0.45, 90), abs=0.03)
+    assert (voiced[:15].any(), voiced[25:115].all()) == (False, True)

@@ -39,7 +39,7 @@ def read(text: str, lexicon: Lexicon) -> Utterance:
 def pronounce(text: str, extras: Resources, conventions: ChineseConventions) -> Utterance:
     """Read one line, or raise `ClipError`. Each character is a word: ToJyutping shows no longer ones."""
     text = _TYPED.sub(lambda match: _MOUTHED.get(match[1], "啲"), text)
-    written = write_out(text, "yue", conventions, extras.lexicon)
+    written = write_out(text, "yue", conventions.in_cantonese(), extras.lexicon)
     line = simplify(written)
     # Simplifying merges characters that sound different (隻 and 只), so traditional ones are read.
     source = written if line != written else _restore(written)

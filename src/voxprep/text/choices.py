@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 Priors = Mapping[str, float]
 """Each reading's log odds by the text alone. Only their differences count."""
+Choose = Callable[[str, Priors], str]
+"""Takes a word as written and its priors, and gives the reading."""
+_PLAUSIBLE = -4.5
 
 
 def likeliest(written: str, priors: Priors) -> str:
@@ -40,6 +43,11 @@ class Choice(NamedTuple):
     @property
     def readings(self) -> list[str]:
         return list(self.priors)
+
+    @property
+    def plausible(self) -> list[str]:
+        """The readings that the text does not all but rule out."""
+        return [reading for reading, odds in self.priors.items() if odds > _PLAUSIBLE]
 
 
 @dataclass

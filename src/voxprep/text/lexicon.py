@@ -70,6 +70,10 @@ class Lexicon:
         """Give the same entries, for reading one line with `chooser`."""
         return replace(self, chooser=chooser)
 
+    def anew(self) -> Lexicon:
+        """Give the same entries and given readings, for reading the line a second time."""
+        return self.for_line(Chooser(self.chooser.given)) if self.chooser else self
+
     def choose(self, written: str, priors: Priors) -> str:
         """Choose among the readings of a word that has no entry."""
         return (self.chooser.choose if self.chooser else likeliest)(written, priors)

@@ -66,11 +66,14 @@ def _by_own_rules(text: str, language: str, chooser: Chooser) -> str | None:
         from voxprep.text.chinese.conventions import ChineseConventions
         from voxprep.text.chinese.numbers import write_out_numbers
 
-        return write_out_numbers(text.replace("％", "%"), ChineseConventions(choose=chooser.choose))
+        usual = ChineseConventions(choose=chooser.choose)
+        return write_out_numbers(
+            text.replace("％", "%"), usual.in_cantonese() if language == "yue" else usual
+        )
     if language == "ko":
         from voxprep.text.korean.normalise import expand, fold
 
-        return expand(fold(text))
+        return expand(fold(text), chooser.choose)
     if language == "en":
         from voxprep.text import english
         from voxprep.text.lexicon import Lexicon

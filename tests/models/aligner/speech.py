@@ -36,14 +36,15 @@ def _sound(sound, samples, random, pitch):
     return level * wave / wave.std()
 
 
-def say(path, text, language="en", seed=0, pitch=120):
-    """Write the recording, and return each phone as (label, start, end)."""
+def say(path, text, language="en", seed=0, pitch=120, tones=None):
+    """Write the recording, and return each phone as (label, start, end). `tones` scale the pitch."""
     random = np.random.default_rng(seed)
     parts, phones = [np.zeros(random.integers(1600, 4000))], []
     for word in spoken_words(spell(text, language, Lexicon())):
         for phone in word.phones:
             start = sum(map(len, parts))
-            parts += [_sound(sound, random.integers(900, 2000), random, pitch) for sound in phone.sounds]
+            own = pitch * (tones or {}).get(phone.label[-1], 1)
+            parts += [_sound(sound, random.integers(900, 2000), random, own) for sound in phone.sounds]
             phones.append((phone.label, start / RATE, sum(map(len, parts)) / RATE))
         if random.random() < 0.25:
             parts.append(np.zeros(random.integers(2400, 4800)))

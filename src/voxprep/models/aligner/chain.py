@@ -55,6 +55,12 @@ class Chain:
     def is_pause(self) -> NDArray[np.bool_]:
         return np.asarray(self.state == self.states.index(PAUSE))
 
+    @property
+    def phone(self) -> Indexes:
+        """The number of the phone at each link, or -1 in a pause."""
+        begins = np.diff(self.segment, prepend=-1).astype(bool) & ~self.is_pause
+        return np.where(self.is_pause, -1, np.cumsum(begins) - 1)
+
     def with_pauses_of(self, path: Indexes) -> Chain:
         """The chain in which the pauses that `path` takes are obligatory, and no other is possible."""
         taken = np.isin(np.arange(len(self.state)), path)

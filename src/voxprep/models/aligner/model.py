@@ -5,7 +5,8 @@ from __future__ import annotations
 import io
 import json
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,18 @@ from voxprep.models.aligner.mixtures import Mixture, Mixtures
 from voxprep.models.aligner.transforms import Voice
 
 FORMAT = 1
+
+
+@contextmanager
+def open_arrays(path: Path) -> Iterator[Mapping[str, Any]]:
+    """Open a model's file. Any fault in reading its arrays becomes a `ModelError`."""
+    try:
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+            yield arrays
+    except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
+        raise ModelError(
+            f"The aligner {path} is damaged. Train it again with {setting('refit', True)}."
+        ) from None
 
 
 @dataclass(frozen=True)
@@ -56,20 +69,15 @@ class Aligner:
 
     @classmethod
     def load(cls, path: Path) -> Aligner:
-        try:
-            with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
-                about = json.loads(str(arrays["about"]))
-                if about["format"] != FORMAT:
-                    raise ModelError(
-                        f"The aligner {path} is in format {about['format']}, and this voxprep reads format "
-                        f"{FORMAT}. Use the voxprep that made it, or train it again with "
-                        f"{setting('refit', True)}."
-                    )
-                return cls._from_arrays(about, arrays)
-        except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
-            raise ModelError(
-                f"The aligner {path} is damaged. Train it again with {setting('refit', True)}."
-            ) from None
+        with open_arrays(path) as arrays:
+            about = json.loads(str(arrays["about"]))
+            if about["format"] != FORMAT:
+                raise ModelError(
+                    f"The aligner {path} is in format {about['format']}, and this voxprep reads format "
+                    f"{FORMAT}. Use the voxprep that made it, or train it again with "
+                    f"{setting('refit', True)}."
+                )
+            return cls._from_arrays(about, arrays)
 
     @classmethod
     def _from_arrays(cls, about: Mapping[str, Any], arrays: Mapping[str, Any]) -> Aligner:

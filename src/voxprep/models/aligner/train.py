@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import compress
 
 import numpy as np
+from numpy.typing import NDArray
 
 from voxprep.models.aligner.chain import PAUSE, Chain, Doubles, HmmState, Indexes, chain_of, pauses_on
 from voxprep.models.aligner.decode import SEARCH_SCALE, cue_scores, match
@@ -63,6 +64,8 @@ class Example:
     features: Features
     words: Sequence[SpokenWord]
     speaker: str
+    doubted: Sequence[int] = ()
+    """The numbers of the phones that may have been said otherwise. The model learns nothing from them."""
 
 
 def train(examples: Sequence[Example]) -> Aligner:
@@ -86,7 +89,8 @@ def train(examples: Sequence[Example]) -> Aligner:
         chains = [chain_of(e.words, pauses_on(c, p)) for e, c, p in zip(examples, chains, paths, strict=True)]
         states, labels = _labels(chains, paths)
         projection, average, voices, frames = _transforms(examples, _without_context(states)[labels])
-        mixtures = grown_mixtures(_by_state(np.vstack(frames), states, labels), most)
+        doubted = [np.isin(c.phone[p], e.doubted) for e, c, p in zip(examples, chains, paths, strict=True)]
+        mixtures = grown_mixtures(_by_state(np.vstack(frames), states, labels, np.concatenate(doubted)), most)
     fits = [match(mixtures, f, e.words).fit for f, e in zip(frames, examples, strict=True)]
     limit, seconds = _SUSPECT_SHARE * float(np.median(fits)), len(labels) * HOP / RATE
     colours = {speaker: colours[speaker] for speaker in voices}
@@ -113,13 +117,15 @@ def _labels(chains: Sequence[Chain], paths: Sequence[Indexes]) -> tuple[list[Hmm
     return list(numbers), np.concatenate(labels)
 
 
-def _by_state(frames: Floats, states: Sequence[HmmState], labels: Indexes) -> dict[HmmState, Floats]:
+def _by_state(
+    frames: Floats, states: Sequence[HmmState], labels: Indexes, doubted: NDArray[np.bool_]
+) -> dict[HmmState, Floats]:
     """The ends of pauses are left out. A pause that learnt from them would come to eat into the words."""
     paused = labels == states.index(PAUSE)
     near_speech = np.convolve(~paused, np.ones(_ONSET_FRAMES + 1 + _FADE_FRAMES))[_ONSET_FRAMES:][
         : len(paused)
     ]
-    used = ~paused | (near_speech == 0)
+    used = (~paused | (near_speech == 0)) & ~doubted
     return {states[label]: frames[used & (labels == label)] for label in np.unique(labels[used])}
 
 

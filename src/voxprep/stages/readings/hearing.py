@@ -6,8 +6,9 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
+
 from voxprep.models.aligner.chain import fewest_frames
-from voxprep.models.aligner.features import Features
 from voxprep.models.aligner.sounds import SpokenWord
 from voxprep.stages.pronounce import pronounced, spoken_words
 from voxprep.text import front_end
@@ -17,11 +18,13 @@ from voxprep.text.lexicon import Lexicon
 from voxprep.text.resources import Resources
 
 if TYPE_CHECKING:
-    from voxprep.models.aligner.compare import Comparison, Evidence
-    from voxprep.models.aligner.model import Aligner
+    from voxprep.models.aligner.compare import Evidence, Models, Speech
 
-# What one unit of the text's log odds is worth in the aligner's scores, and the lead that is clear.
-_PRIOR_WEIGHT, _MARGIN = 9.0, 5.0
+# These turn each kind of evidence into log odds. They are from a logistic regression on known readings.
+_FRAMES, _SOUNDS, _ACCENTS = 0.04, 0.2, 0.36
+# The audio must outweigh a share of the text's log odds, and be clear however unsure the text is.
+# Both limits are higher for models that learnt from few seconds of speech.
+_SECONDS, _PRIOR_SHARE, _CLEAR = (30, 120), (1.0, 0.5), (2.5, 0.4)
 # Where even the better reading fits this badly, the text is wrong in some other way.
 _WORST_MISFIT = 3.0
 
@@ -32,10 +35,6 @@ class Line(NamedTuple):
     text: str
     words: Sequence[SpokenWord]
     choices: Sequence[Choice]
-
-    @property
-    def sounds(self) -> list[str]:
-        return [sound for word in self.words for phone in word.phones for sound in phone.sounds]
 
 
 Reader = Callable[[Mapping[str, str]], Line]
@@ -52,44 +51,59 @@ def read_line(
         from voxprep.text.mandarin.tones import ToneConventions
 
         utterance = mandarin.pronounce(text, Resources(lexicon), chinese, ToneConventions())
+    elif language == "yue":
+        from voxprep.text import cantonese
+
+        utterance = cantonese.pronounce(text, Resources(lexicon), chinese)
     else:
         utterance = front_end(language).read(text, lexicon)
     return Line(utterance.text, spoken_words(pronounced(utterance)), chooser.choices)
 
 
+def doubted_phones(read: Reader, given: Mapping[str, str]) -> list[int]:
+    """Give the numbers of the phones that another plausible reading would change."""
+    from voxprep.models.aligner.compare import differing
+
+    line = read(given)
+    return [
+        number
+        for choice in line.choices
+        for reading in choice.plausible[1:]
+        if choice.place not in given
+        for number in differing(line.words, read({**given, choice.place: reading}).words)
+    ]
+
+
 def changed_readings(
-    read: Reader, given: Mapping[str, str], aligner: Aligner, features: Callable[[], Features], speaker: str
+    read: Reader, given: Mapping[str, str], models: Models, speech: Callable[[], Speech]
 ) -> dict[str, str]:
     """Give the reading that was heard at each place where that is not the first choice.
 
-    The places in `given` are the user's, and stay. `features` is called only if there is something to hear.
+    The places in `given` are the user's, and stay. `speech` is called only if there is something to hear.
     """
-    from voxprep.models.aligner.compare import Comparison
+    from voxprep.models.aligner.compare import Listening, weigh
 
-    features = cache(features)
+    speech = cache(speech)
+    listening = cache(lambda: Listening(models.aligner, speech()))
     changed: dict[str, str] = {}
-    line = read(given)
-    comparison: Comparison | None = None
+    line, followed = read(given), None
     for choice in [choice for choice in line.choices if choice.place not in given]:
-        others = {
-            reading: read({**given, **changed, choice.place: reading}) for reading in choice.readings[1:]
-        }
-        # Tone and stress are not among the aligner's sounds.
-        others = {reading: other for reading, other in others.items() if other.sounds != line.sounds}
-        if not others or fewest_frames(line.words) >= len(features().cepstra):
-            continue
-        comparison = comparison or Comparison(aligner, features(), line.words, speaker)
-        leads = {
-            reading: lead(comparison.against(other.words), choice.priors[reading])
-            for reading, other in others.items()
-            if fewest_frames(other.words) < len(features().cepstra)
-        }
+        leads = {}
+        for reading in choice.readings[1:]:
+            other = read({**given, **changed, choice.place: reading})
+            needed = max(fewest_frames(line.words), fewest_frames(other.words))
+            if other.words != line.words and needed < len(speech().prosody):
+                followed = followed or listening().follow(line.words)
+                evidence = weigh(models.segments, followed, listening().follow(other.words))
+                leads[reading] = lead(evidence, choice.priors[reading], models.aligner.seconds)
         if max(leads.values(), default=0) > 0:
-            changed[choice.place] = best = max(leads, key=leads.__getitem__)
-            line, comparison = others[best], None
+            changed[choice.place] = max(leads, key=leads.__getitem__)
+            line, followed = read({**given, **changed}), None
     return changed
 
 
-def lead(evidence: Evidence, prior: float) -> float:
+def lead(evidence: Evidence, prior: float, seconds: float) -> float:
     """Give how far a reading is past the point where it replaces the first choice."""
-    return evidence.gain + _PRIOR_WEIGHT * prior - _MARGIN if evidence.misfit < _WORST_MISFIT else 0.0
+    heard = _FRAMES * evidence.frames + _SOUNDS * evidence.sounds + _ACCENTS * evidence.accents
+    share, clear = (float(np.interp(seconds, _SECONDS, limits)) for limits in (_PRIOR_SHARE, _CLEAR))
+    return heard - max(clear, -share * prior) if evidence.misfit < _WORST_MISFIT else 0.0

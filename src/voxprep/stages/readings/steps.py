@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,27 +20,28 @@ from voxprep.models.placement import Placement
 from voxprep.readers.files import STATE_FOLDER
 from voxprep.stages.numbers import NumberStep
 from voxprep.stages.pronounce import Spelled, SpellStep
-from voxprep.stages.readings.hearing import Line, changed_readings, read_line
+from voxprep.stages.readings.hearing import Line, changed_readings, doubted_phones, read_line
+from voxprep.stages.sampling import sample
 from voxprep.text.chinese.conventions import ChineseConventions
 from voxprep.text.choices import Chooser
 from voxprep.text.lexicon import Lexicon
 from voxprep.text.numbers import has_digits
 
 if TYPE_CHECKING:
-    from voxprep.models.aligner.model import Aligner
-    from voxprep.models.aligner.train import Example
+    from voxprep.models.aligner.compare import Lesson, Models, Speech
 
-LANGUAGES = ("en", "zh")
-"""The languages in which the audio's choice has been measured."""
-LEAST_SECONDS, SAMPLE_SECONDS = 120, 400
+WITH_WORDS, WITH_NUMBERS = ("en", "zh", "ja"), ("en", "zh", "ko", "yue")
+"""The languages whose front ends offer several readings of a word, and of a number."""
+LEAST_SECONDS, SAMPLE_SECONDS = 45, 400
 _LONGEST_EXAMPLE, _LONGEST_CLIP = 30, 60
-_PLAUSIBLE = -4.5
 
 
-def _features(clip: Clip) -> features.Features:
+def _speech(clip: Clip) -> Speech:
+    from voxprep.models.aligner.compare import Speech
+
     samples = clip.audio.load(features.RATE).samples
     refuse_silence(len(samples), float(abs(samples).max(initial=0)))
-    return features.extract(samples)
+    return Speech.of(samples, clip.speaker or "")
 
 
 def _seconds(clip: Clip) -> float:
@@ -59,6 +58,8 @@ class FitSounds(SetStep):
 
     lasting = True
     language: str
+    doublings: int
+    """How often the set's length has doubled from the least. The models are learnt anew each time."""
     lexicon: Lexicon = field(compare=False)
 
     @property
@@ -68,39 +69,40 @@ class FitSounds(SetStep):
     def memory_bytes(self) -> int:
         return 700 << 20
 
-    def choose(self, tasks: Sequence[Task]) -> Sequence[Task]:
-        """Pick a sample that is spread over the set and does not depend on its order."""
-        chosen, seconds = [], 0.0
-        for task in sorted(tasks, key=lambda task: hashlib.sha256(task.clip.name.encode()).digest()):
-            if seconds < SAMPLE_SECONDS and _is_example(task.clip, self.language):
-                chosen.append(task)
-                seconds += _seconds(task.clip)
-        return chosen
+    def choose(self, tasks: Iterable[Task]) -> Sequence[Task]:
+        def size(task: Task) -> float:
+            return _seconds(task.clip) if _is_example(task.clip, self.language) else 0.1
+
+        # A clip's length is looked up only once it is drawn.
+        drawn = sample((t for t in tasks if t.clip.language == self.language), size, SAMPLE_SECONDS)
+        return [task for task in drawn if _is_example(task.clip, self.language)]
 
     def files(self, tasks: Sequence[Task], tag: str) -> tuple[str, ...]:
-        return (f"{STATE_FOLDER}/{self.name}-{tag}.npz",)
+        return tuple(f"{STATE_FOLDER}/{self.name}-{tag}{part}.npz" for part in ("", "-segments"))
 
     def run(self, tasks: Sequence[Task], tag: str, placement: Placement, out: Path) -> Mapping[str, bytes]:
         from threadpoolctl import threadpool_limits
 
-        from voxprep.models.aligner.train import train
+        from voxprep.models.aligner.compare import Models
 
         with threadpool_limits(1):
-            examples = list(self._examples(task.clip for task in tasks))
-            frames = sum(len(example.features.cepstra) for example in examples)
+            lessons = list(self._lessons(task.clip for task in tasks))
+            frames = sum(len(lesson.speech.prosody) for lesson in lessons)
             if frames * features.HOP / features.RATE < 0.9 * LEAST_SECONDS:
                 return {}
-            return {self.files(tasks, tag)[0]: train(examples).to_bytes()}
+            contents = (model.to_bytes() for model in Models.train(lessons))
+            return dict(zip(self.files(tasks, tag), contents, strict=True))
 
-    def _examples(self, clips: Iterable[Clip]) -> Iterator[Example]:
-        from voxprep.models.aligner.train import Example
+    def _lessons(self, clips: Iterable[Clip]) -> Iterator[Lesson]:
+        from voxprep.models.aligner.compare import Lesson
 
         for clip in clips:
             # The steps that export the clip say what is wrong with it.
             with suppress(ClipError):
-                words = _read(clip, self.lexicon, ChineseConventions(), dict(clip.readings)).words
-                if _seconds(clip) > 0.1 and fewest_frames(words) < len((heard := _features(clip)).cepstra):
-                    yield Example(heard, words, clip.speaker or "")
+                read, given = partial(_read, clip, self.lexicon, ChineseConventions()), dict(clip.readings)
+                words = read(given).words
+                if _seconds(clip) > 0.1 and fewest_frames(words) < len((speech := _speech(clip)).prosody):
+                    yield Lesson(speech, words, doubted_phones(read, given))
 
 
 def _read(clip: Clip, lexicon: Lexicon, chinese: ChineseConventions, given: Mapping[str, str]) -> Line:
@@ -121,7 +123,7 @@ class Heard(Spelled):
 @dataclass(frozen=True)
 class HearStep(SpellStep[Heard]):
     reads_audio = True
-    language: str
+    sounds: FitSounds = field(compare=False)
     conventions: ChineseConventions = field(compare=False)
     """The trainer's, since they decide which way to say a number comes first."""
     numbers_only: bool
@@ -129,14 +131,14 @@ class HearStep(SpellStep[Heard]):
 
     @property
     def name(self) -> str:  # type: ignore[override]
-        return step_name(self.language)
+        return step_name(self.sounds.language)
 
     @property
     def needs(self) -> Sequence[Stage]:
-        return (FitSounds(self.language, self.lexicon),)
+        return (self.sounds,)
 
     def applies(self, clip: Clip) -> bool:
-        return clip.language == self.language and bool(clip.text) and not clip.given
+        return clip.language == self.sounds.language and bool(clip.text) and not clip.given
 
     def reads(self, clip: Clip, value: Heard | None) -> Any:
         return [super().reads(clip, value), clip.speaker]
@@ -144,33 +146,28 @@ class HearStep(SpellStep[Heard]):
     def cost(self, task: Task) -> float:
         return 0.02
 
-    def load(self, placement: Placement, first: Task, out: Path) -> Aligner | None:
-        from voxprep.models.aligner.model import Aligner
+    def load(self, placement: Placement, first: Task, out: Path) -> Models | None:
+        from voxprep.models.aligner.compare import Models
 
-        files = [out / name for name in first[FitSounds(self.language, self.lexicon)]]
-        return Aligner.load(files[0]) if files else None
+        files = [out / name for name in first[self.sounds]]
+        return Models.load(*files) if files else None
 
-    def run(self, model: Aligner | None, tasks: Sequence[Task], out: Path) -> list[Heard | ClipError]:
+    def run(self, model: Models | None, tasks: Sequence[Task], out: Path) -> list[Heard | ClipError]:
         from threadpoolctl import threadpool_limits
 
         with threadpool_limits(1):
             return list(each(lambda task: self._hear(task.clip, model), tasks))
 
-    def _hear(self, clip: Clip, aligner: Aligner | None) -> Heard:
+    def _hear(self, clip: Clip, models: Models | None) -> Heard:
         read, given = partial(_read, clip, self.lexicon, self.conventions), dict(clip.readings)
         line, changed = read(given), {}
         choices = [choice for choice in line.choices if has_digits(choice.written) or not self.numbers_only]
         given |= {choice.place: choice.chosen for choice in line.choices if choice not in choices}
-        if aligner and choices and _least_seconds(line) < _seconds(clip) <= _LONGEST_CLIP:
-            changed = changed_readings(read, given, aligner, partial(_features, clip), clip.speaker or "")
+        if models and choices and _least_seconds(line) < _seconds(clip) <= _LONGEST_CLIP:
+            changed = changed_readings(read, given, models, partial(_speech, clip))
         taken = {choice.place: changed.get(choice.place, choice.chosen) for choice in choices}
         offered = [
-            (
-                c.place,
-                [r for r, odds in c.priors.items() if odds > _PLAUSIBLE or r == taken[c.place]],
-                taken[c.place],
-            )
-            for c in choices
+            (c.place, list(dict.fromkeys([*c.plausible, taken[c.place]])), taken[c.place]) for c in choices
         ]
         return {
             "norm_text": line.text,
@@ -210,18 +207,32 @@ def reading_stages(
 ) -> list[Stage | BestEffort]:
     """Give the stages that go before `export`, if that pronounces text and there is enough speech."""
     spellers = [stage for stage in export if isinstance(stage, SpellStep)]
-    stages: list[Stage] = []
-    for language in LANGUAGES:
-        spells_numbers = any(isinstance(s, NumberStep) and language not in s.except_in for s in export)
-        worded = (clip for clip in clips if clip.language == language and not clip.given)
-        if not spellers and not (spells_numbers and any(NumberStep().applies(clip) for clip in worded)):
-            continue
-        totals = accumulate(_seconds(clip) for clip in clips if _is_example(clip, language))
-        if any(total >= LEAST_SECONDS for total in totals):
-            conventions = spellers[0].chinese if spellers else ChineseConventions()
-            stages += [FitSounds(language, lexicon), HearStep(lexicon, language, conventions, not spellers)]
-    steps = tuple(stage for stage in stages if isinstance(stage, HearStep))
-    return [BestEffort(stages), WithHeardReadings(steps)] if steps else []
+    conventions = spellers[0].chinese if spellers else ChineseConventions()
+    steps = [
+        HearStep(lexicon, FitSounds(language, doublings, lexicon), conventions, not spellers)
+        for language in dict.fromkeys(WITH_WORDS + WITH_NUMBERS)
+        if _has_choices(clips, language, export) and (doublings := _doublings(clips, language)) >= 0
+    ]
+    stages: list[Stage] = [*(step.sounds for step in steps), *steps]
+    return [BestEffort(stages), WithHeardReadings(tuple(steps))] if steps else []
+
+
+def _has_choices(clips: Iterable[Clip], language: str, export: Sequence[Stage]) -> bool:
+    pronounces = any(isinstance(stage, SpellStep) for stage in export)
+    if pronounces and language in WITH_WORDS:
+        return True
+    spells = pronounces or any(isinstance(s, NumberStep) and language not in s.except_in for s in export)
+    texts = (clip.text or "" for clip in clips if clip.language == language and not clip.given)
+    return spells and language in WITH_NUMBERS and any(map(has_digits, texts))
+
+
+def _doublings(clips: Iterable[Clip], language: str) -> int:
+    """Count how often the speech to learn from has doubled from the least. Less than that gives -1."""
+    total = 0.0
+    for clip in clips:
+        if _is_example(clip, language) and (total := total + _seconds(clip)) >= SAMPLE_SECONDS:
+            break
+    return int(min(total, SAMPLE_SECONDS) // LEAST_SECONDS).bit_length() - 1
 
 
 def describe_readings(kept: Iterable[Task], report: Report) -> None:

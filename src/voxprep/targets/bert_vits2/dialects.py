@@ -43,7 +43,9 @@ def _by_accent_phrase(text: str, extras: Resources) -> Spelling:
 
     text = re.sub("・・・|･･･|···", "...", text)
     spelled = spelling.spell(text, "ja", extras)
-    words = [w for w in japanese.read(text, extras.lexicon).words if isinstance(w, japanese.JapaneseWord)]
+    words = [
+        w for w in japanese.read(text, extras.lexicon.anew()).words if isinstance(w, japanese.JapaneseWord)
+    ]
     phrases: list[list[int]] = []
     for word in words:
         if word.begins_phrase or not phrases:

@@ -38,6 +38,7 @@ class PhonesAndTones(Spelled):
 
 @dataclass(frozen=True)
 class VitsPhonemeStep(SpellStep[PhonesAndTones]):
+    chinese = spelling.CHINESE
     version: str = field(compare=False)
     """It counts only for the clips that it affects, so that a change of version spares the others."""
     g2pw: ModelFiles | None

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
-from voxprep.text.choices import Priors, likeliest
+from voxprep.text.choices import Choose, likeliest
 
 MARKS = "!?…,.'-"
 """The punctuation that a normalised line may hold."""
@@ -33,5 +33,8 @@ class ChineseConventions:
     below_zero: str = "零下"
     units: Mapping[str, str] = field(default_factory=dict)
     """Unit or currency sign -> its name, where that differs from the usual one."""
-    choose: Callable[[str, Priors], str] = field(default=likeliest, compare=False)
+    choose: Choose = field(default=likeliest, compare=False)
     """Chooses among the ways to say a number."""
+
+    def in_cantonese(self) -> ChineseConventions:
+        return replace(self, one_in_codes="一", units={**self.units, "$": "蚊"})

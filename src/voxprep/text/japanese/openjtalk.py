@@ -6,17 +6,19 @@ import contextlib
 import inspect
 import io
 import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from voxprep.errors import MissingExtraError, ModelError
 from voxprep.text.japanese.kana import is_kana, katakana, moras
 
 _STOCK_DICTIONARY = "pyopenjtalk/open_jtalk_dic_utf_8-1.11"
+_PATHS = 24
 
 
 @dataclass(slots=True)
@@ -81,6 +83,34 @@ def _front_end() -> Callable[[str], list[Any]]:
 def analyse(text: str) -> list[Morpheme]:
     """The morphemes of a short run of kana, kanji and digits. A long one overflows OpenJTalk's buffers."""
     return [_morpheme(node) for node in _front_end()(text)]
+
+
+class Entry(NamedTuple):
+    """One of the dictionary's readings of a word. A rarer one costs more."""
+
+    kana: str
+    nucleus: int
+    part: str
+    subpart: str
+    cost: int
+
+
+@lru_cache(maxsize=20_000)
+def entries(word: str) -> tuple[Entry, ...]:
+    """Look a word up. Only pyopenjtalk-plus shows its dictionary, so the stock package gives nothing."""
+    _front_end()
+    import pyopenjtalk
+
+    if not hasattr(pyopenjtalk, "run_mecab_nbest_features"):
+        return ()
+    paths = (path["morphs"] for path in pyopenjtalk.run_mecab_nbest_features(word, max_paths=_PATHS))
+    found = [(path[0]["features"], path[0]["word_cost"]) for path in paths if len(path) == 1]
+    return tuple(
+        Entry(kana, int(accent[1]), fields[1], fields[2], cost)
+        for fields, cost in found
+        if len(fields) > 10 and (accent := re.fullmatch(r"(\d+)/\d+", fields[10]))
+        if is_kana(kana := fields[9].replace("’", ""))
+    )
 
 
 def _morpheme(node: Any) -> Morpheme:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from itertools import dropwhile
 
-from voxprep.text.japanese import accent, latin, readings, sudachi
+from voxprep.text.choices import Chooser
+from voxprep.text.japanese import accent, heteronyms, latin, readings, sudachi
 from voxprep.text.japanese.kana import is_kana, katakana, moras
 from voxprep.text.japanese.normalise import DIGIT_BY_DIGIT, expand, fold
 from voxprep.text.japanese.openjtalk import Morpheme, analyse
@@ -46,7 +48,7 @@ def read(text: str, lexicon: Lexicon) -> list[Morpheme]:
 def _add(morphemes: list[Morpheme], token: re.Match[str], lexicon: Lexicon) -> None:
     if token["japanese"]:
         for run in _SHORT_RUN.findall(token[0]):
-            _add_japanese(morphemes, run)
+            _add_japanese(morphemes, run, lexicon.chooser)
     elif token["latin"]:
         around = token.string[max(token.start() - 2, 0) : token.end() + 2]
         morphemes += latin.read(token[0], lexicon, in_sentence=bool(re.search("[A-Za-z] [A-Za-z]", around)))
@@ -59,7 +61,7 @@ def _add(morphemes: list[Morpheme], token: re.Match[str], lexicon: Lexicon) -> N
         morphemes.append(Morpheme(token[0], "", part="名詞" if may_be_spoken(token[0]) else MARK))
 
 
-def _add_japanese(morphemes: list[Morpheme], run: str) -> None:
+def _add_japanese(morphemes: list[Morpheme], run: str, chooser: Chooser | None) -> None:
     """Read a run after what precedes it: は is a particle after a word or a closing quote."""
     before = morphemes[-1] if morphemes else None
     context = ""
@@ -81,6 +83,9 @@ def _add_japanese(morphemes: list[Morpheme], run: str) -> None:
         _detach_or_join(morphemes, found, joins=joins)
     else:
         accent.restore_boundaries(found)
+    if chooser:
+        # A word that joins the phrase before the run is a particle or a suffix, and stays.
+        heteronyms.choose_readings(list(dropwhile(lambda m: m.attached, found)), chooser)
     morphemes += found
 
 

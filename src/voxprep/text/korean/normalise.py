@@ -6,6 +6,7 @@ import re
 import unicodedata
 from string import ascii_lowercase
 
+from voxprep.text.choices import Choose, likeliest, or_else
 from voxprep.text.korean import hanja, numbers
 from voxprep.text.notation import Rewriter, any_of, names, whole_money
 
@@ -95,12 +96,12 @@ def _range(match: re.Match[str]) -> str:
     return f"{match[1]}{match[3] or ''}에서 {match[2]}"
 
 
-def _number(match: re.Match[str]) -> str:
+def _number(match: re.Match[str], choose: Choose) -> str:
     line = match.string
     before, after = line[max(match.start() - 2, 0) : match.start()], line[match.end() : match.end() + 8]
     if match[0] == "1" and re.match("[백천만]", after) and not re.search("[천만억조] ?$", before):
         return ""
-    return numbers.counted(match[0], before, after)
+    return choose(match[0], or_else(numbers.counted(match[0], before, after), *numbers.ways(match[0])))
 
 
 def _equals(match: re.Match[str]) -> str:
@@ -164,12 +165,13 @@ _REWRITE = Rewriter(
         lambda m: _IN_ENGLISH[int(m[0])],
     ),
     (rf"{_FRESH}0(?=[1-9][월일시분초])", ""),
-    (_NUMBER, _number),
+)
+_REWRITE_SIGNS = Rewriter(
     (f"[{re.escape(''.join(_SIGNS))}]", lambda m: _SIGNS[m[0]]),
     (f"(?<![ㄱ-ㅣ가-힣])[{''.join(_JAMO_NAMES)}](?=[가-힣])", lambda m: _JAMO_NAMES[m[0]]),
 )
 
 
-def expand(text: str) -> str:
+def expand(text: str, choose: Choose = likeliest) -> str:
     """Write out the numbers and signs of a folded text."""
-    return _REWRITE(whole_money(text))
+    return _REWRITE_SIGNS(re.sub(_NUMBER, lambda m: _number(m, choose), _REWRITE(whole_money(text))))

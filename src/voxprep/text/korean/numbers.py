@@ -54,6 +54,13 @@ def native(value: int) -> str:
     return "스무" if value == 20 else _TENS[value // 10] + _ONES[value % 10]
 
 
+def ways(number: str) -> list[str]:
+    """Give the ways in which a speaker may say a number."""
+    if re.fullmatch("[1-9][0-9]?", number):
+        return [sino(number), native(int(number))]
+    return [sino(number), digits(number, "공")] if number.isdigit() and len(number) > 2 else []
+
+
 def counted(number: str, before: str, after: str) -> str:
     """A number in the system that the text around it calls for."""
     if not re.fullmatch("[1-9][0-9]?", number):

@@ -40,7 +40,7 @@ def split(text: str, lexicon: Lexicon) -> Iterator[Segment]:
         if entry:
             yield from _entry(part, entry)
         else:
-            for token in _TOKEN.finditer(re.sub(" +", " ", expand(part))):
+            for token in _TOKEN.finditer(re.sub(" +", " ", expand(part, lexicon.choose))):
                 yield from _token(token, lexicon)
 
 

@@ -7,11 +7,17 @@ from functools import cache
 from importlib import import_module, resources
 
 from voxprep.errors import ClipError
+from voxprep.text.chinese.conventions import ChineseConventions
 from voxprep.text.dictionaries import sounds_of
 from voxprep.text.resources import Resources
 from voxprep.text.spelling import Spelling
 
 LANGUAGES = ("zh", "en", "ja")
+CHINESE = ChineseConventions(
+    marks={**dict.fromkeys("\"'“”‘’()[]《》【】「」", "'"), "—": "-", "~": "-", ":": "", ";": ""},
+    rate_first=True,
+    below_zero="负",
+)
 
 
 @cache

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from voxprep.targets.bert_vits2.spelling import CHINESE
 from voxprep.text import mandarin
-from voxprep.text.chinese.conventions import ChineseConventions
 from voxprep.text.chinese.pieces import spell_by_syllable
 from voxprep.text.mandarin import syllables
 from voxprep.text.mandarin.tones import ToneConventions
@@ -11,18 +11,11 @@ from voxprep.text.resources import Resources
 from voxprep.text.spelling import Piece, Spelling
 from voxprep.text.words import Word
 
-_CONVENTIONS = ChineseConventions(
-    marks={**dict.fromkeys("\"'“”‘’()[]《》【】「」", "'"), "—": "-", "~": "-", ":": "", ";": ""},
-    rate_first=True,
-    below_zero="负",
-)
 _TONES = ToneConventions(neutral_guo=False)
 
 
 def spell(text: str, extras: Resources) -> Spelling:
-    return spell_by_syllable(
-        mandarin.pronounce(text, extras, _CONVENTIONS, _TONES), _syllable, _mark, _english
-    )
+    return spell_by_syllable(mandarin.pronounce(text, extras, CHINESE, _TONES), _syllable, _mark, _english)
 
 
 def _syllable(pinyin: str, position: int) -> Piece:

@@ -13,13 +13,7 @@ from voxprep.text.resources import Resources
 from voxprep.text.spelling import Piece, Spelling
 from voxprep.text.words import Word
 
-_CONVENTIONS = replace(
-    chinese.CONVENTIONS,
-    marks={"~": "-"},
-    first_mark_only=False,
-    one_in_codes="一",
-    units={**chinese.CONVENTIONS.units, "$": "蚊"},
-)
+_CONVENTIONS = replace(chinese.CONVENTIONS, marks={"~": "-"}, first_mark_only=False)
 # A syllable with no consonant gives up the start of its rime as the initial.
 _INITIAL = re.compile("[gk]w|ng|a[aiuptk]|ong|o[nuik]|uk|ung|.")
 
