@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from voxprep.models.aligner.sounds import FAMILY, SILENCE, Phone, SpokenWord, runs_into
+from voxprep.models.aligner.sounds import FAMILY, SILENCE, SpokenWord, runs_into
 
 Indexes = NDArray[np.int64]
 Doubles = NDArray[np.float64]
@@ -86,7 +87,13 @@ def chain_of(words: Sequence[SpokenWord], pauses: Sequence[bool] | None = None) 
     for number, word in enumerate(words, 1):
         first = len(links)
         for phone in word.phones:
-            links += [(state, segment, 0.0, 2, jump) for state, jump in _states(phone, neighbours)]
+            for sound in phone.sounds:
+                start, middle, end = _states(sound, *next(neighbours))
+                links += (
+                    (start, segment, 0.0, 2, IMPOSSIBLE),
+                    (middle, segment, 0.0, 2, IMPOSSIBLE),
+                    (end, segment, 0.0, 2, _HURRY_COST if len(phone.sounds) == 1 else 0.0),
+                )
             segment += 1
         links[first] = (*links[first][:3], pause_states + 1, 0.0)
         last = number == len(words)
@@ -107,16 +114,12 @@ def chain_of(words: Sequence[SpokenWord], pauses: Sequence[bool] | None = None) 
     )
 
 
-def _states(phone: Phone, neighbours: Iterator[tuple[str, str]]) -> Iterator[tuple[HmmState, float]]:
-    """Each state, with the log weight of reaching it past the one before."""
-    for sound in phone.sounds:
-        before, after = next(neighbours)
-        middle, family = HmmState(sound, 1), FAMILY[sound]
-        start = middle if runs_into(before, family) else HmmState(sound, 0, before)
-        end = middle if runs_into(family, after) else HmmState(sound, 2, after)
-        yield start, IMPOSSIBLE
-        yield middle, IMPOSSIBLE
-        yield end, _HURRY_COST if len(phone.sounds) == 1 else 0.0
+@cache
+def _states(sound: str, before: str, after: str) -> tuple[HmmState, HmmState, HmmState]:
+    """Give a sound's start, middle and end, between these two families."""
+    middle, family = HmmState(sound, 1), FAMILY[sound]
+    start = middle if runs_into(before, family) else HmmState(sound, 0, before)
+    return start, middle, middle if runs_into(family, after) else HmmState(sound, 2, after)
 
 
 def _neighbours(words: Sequence[SpokenWord], pauses: Sequence[bool] | None) -> Iterator[tuple[str, str]]:

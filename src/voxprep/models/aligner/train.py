@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import compress
 
@@ -23,6 +24,8 @@ from voxprep.models.aligner.trellis import best_path, occupancy
 # that is trusted early keeps its first mistakes.
 _ANNEALING = ((0.03, 200), (0.04, 200), (0.05, 96), (0.07, 96), (0.1, 64), (0.1, 64), (0.15, 64), (0.2, 64))
 _FIRST_BAND = 400
+# The searches leave the interpreter free about two thirds of the time. Sums are added in the clips' order.
+_THREADS = 2
 # The cues stay in at a lower weight, so that no state drifts into its neighbour's sound.
 _FIRST_CUE_WEIGHT, _CUE_WEIGHT = 0.5, 0.3
 
@@ -38,14 +41,17 @@ def flat_start(features: Sequence[Features], chains: Sequence[Chain]) -> Mixture
 def _round(
     features: Sequence[Features], chains: Sequence[Chain], model: Mixtures | None, weight: float, band: int
 ) -> Mixtures:
-    sums: dict[HmmState, Doubles] = defaultdict(lambda: np.zeros(1))
-    for (cepstra, cues, *_), chain in zip(features, chains, strict=True):
-        scores = cue_scores(cues, chain.states) * np.float32(_CUE_WEIGHT if model else _FIRST_CUE_WEIGHT)
+    def summed_moments(own: Features, chain: Chain) -> Doubles:
+        scores = cue_scores(own.cues, chain.states) * np.float32(_CUE_WEIGHT if model else _FIRST_CUE_WEIGHT)
         if model:
-            scores += np.float32(weight) * model.scores(cepstra, chain.states)
-        shares = occupancy(chain, scores, best_path(chain, scores), band)
-        for state, summed in zip(chain.states, shares.T @ moments(cepstra), strict=True):
-            sums[state] = sums[state] + summed
+            scores += np.float32(weight) * model.scores(own.cepstra, chain.states)
+        return occupancy(chain, scores, best_path(chain, scores), band).T @ moments(own.cepstra)
+
+    sums: dict[HmmState, Doubles] = defaultdict(lambda: np.zeros(1))
+    with ThreadPoolExecutor(_THREADS) as threads:
+        for chain, rows in zip(chains, threads.map(summed_moments, features, chains), strict=True):
+            for state, summed in zip(chain.states, rows, strict=True):
+                sums[state] = sums[state] + summed
     return single_gaussians(sums)
 
 

@@ -143,6 +143,9 @@ def _forward_backward(
             share = forward[frame, link - first] + after[link + 1] - whole
             forward[frame, link - first] = math.exp(share) if share > -20.0 else 0.0
             rest, after[link + 1] = after[link + 1] + scores[frame, state[link]], IMPOSSIBLE
+            # The paths through a link this unlikely add nothing to any earlier one.
+            if share < -40.0:
+                continue
             earlier[link + 1] = _add(earlier[link + 1], rest)
             earlier[link] = _add(earlier[link], rest + enter[link])
             earlier[source[link] + 1] = _add(earlier[source[link] + 1], rest + jump[link])
