@@ -87,7 +87,7 @@ def test_too_little_speech_is_read_from_its_text(prepare, monkeypatch):
 @pytest.mark.parametrize(
     ("language", "written", "first", "other", "heard"),
     [
-        ("zh", "米饭空了色素", "米饭崆了色素", "米饭控了色素", {"空#1": "kong4"}),
+        ("zh", "米饭空了色素", "米饭控了色素", "米饭崆了色素", {"空#1": "kong1"}),
         ("ja", "今日はすし", "きょうはすし", "こんにちはすし", {"今日#1": "コンニチ"}),
         ("ko", "사람 3번 나무", "사람 세번 나무", "사람 삼번 나무", {"3#1": "삼"}),
     ],
