@@ -40,7 +40,7 @@ class Misled(Chooser):
     wrong: Mapping[str, str] = field(default_factory=dict)
 
     def choose(self, written: str, priors: Priors) -> str:
-        if reading := self.wrong.get(f"{written}#{self._uses[written] + 1}"):
+        if reading := self.wrong.get(f"{written}#{self.uses[written] + 1}"):
             priors = {**priors, reading: max(priors.values()) + 2}
         return super().choose(written, priors)
 

@@ -80,6 +80,18 @@ def test_splitting_and_merging_give_the_recording_s_own_samples(talk):
     assert talk.written() == SPANS
 
 
+def test_chosen_readings_follow_their_words_through_a_split_and_a_merge(talk):
+    def readings():
+        return [row["edit"].get("readings") for row in listed(talk.api, sort="input")[:2]]
+
+    talk.post("One two three four.", "edit", text="I read, you read.", readings={"read#2": "R IY1 D"})
+    talk.post("Five six.", "edit", text="We read.", readings={"read#1": "R EH1 D"})
+    talk.post("I read, you read.", "split", at=2.25, texts=["I read,", "you read."]).raise_for_status()
+    assert readings() == [None, {"read#1": "R IY1 D"}]
+    talk.post("you read.", "merge", with_next=True).raise_for_status()
+    assert readings() == [None, {"read#1": "R IY1 D", "read#2": "R EH1 D"}]
+
+
 def test_reverting_a_made_clip_brings_back_what_it_was_made_from(talk):
     talk.post("Five six.", "edit", text="Five, six.")
     talk.post("Seven eight.", "merge", with_next=False)

@@ -6,6 +6,7 @@ import math
 
 from voxprep.app.editing import clear, require_editable, require_usable
 from voxprep.app.guard import Refusal
+from voxprep.app.readings import Readings, merged_readings, split_readings
 from voxprep.app.review import Review
 from voxprep.app.rows import is_mended, written
 from voxprep.engine.report import OTHER_VOICE, SEVERAL_SPEAKERS
@@ -23,14 +24,19 @@ def _is_excluded(review: Review, row: Row) -> bool:
     return review.edit_for(row).get("keep") is False
 
 
+def _readings(review: Review, row: Row) -> Readings:
+    return review.edit_for(row).get("readings") or {}
+
+
 def _retired(review: Review, row: Row) -> Edit:
     return clear(review, row) if review.edit_for(row).get("cut") == MADE else edit_of(row, {"cut": REPLACED})
 
 
-def _made(review: Review, like: Row, span: Interval, text: str) -> Edit:
+def _made(review: Review, like: Row, span: Interval, text: str, readings: Readings) -> Edit:
     """Make a clip with another's speaker and language. If the input has that very clip, it comes back."""
     anchor = anchor_of(like, "")._replace(start=span.start, end=None if span.end == math.inf else span.end)
     labels: Changes = {f: review.edit_for(like).get(f) for f in ("language", "speaker")} | {"text": text}
+    labels["readings"] = dict(readings) or None
     excluded: Changes = {"keep": False} if _is_excluded(review, like) else {}
     if any(not review.table.brief(index).get("is_made") for index in review.table.rows_at(anchor)):
         return Edit(anchor, labels | dict.fromkeys(("cut", "trim", "keep")) | excluded, like["twin"])
@@ -45,10 +51,12 @@ def split(review: Review, id: str, at: float, texts: tuple[str, str]) -> list[Ed
     start, end = _span(review, row)
     if not start + SHORTEST_TRIM <= at <= end - SHORTEST_TRIM:
         raise Refusal(422, "bad-split", "The place to split at must lie inside the clip.")
+    language = written(row, review.edit_for(row))["language"]
     for text in texts:
-        require_usable(text, written(row, review.edit_for(row))["language"])
-    halves = zip((Interval(start, at), Interval(at, end)), texts, strict=True)
-    return [_retired(review, row), *(_made(review, row, span, text) for span, text in halves)]
+        require_usable(text, language)
+    readings = split_readings(_readings(review, row), texts[0], language or "")
+    halves = zip((Interval(start, at), Interval(at, end)), texts, readings, strict=True)
+    return [_retired(review, row), *(_made(review, row, *half) for half in halves)]
 
 
 def merge(review: Review, id: str, *, with_next: bool) -> list[Edit]:
@@ -73,7 +81,9 @@ def merge(review: Review, id: str, *, with_next: bool) -> list[Edit]:
     space = space_in(one["language"])
     spans = [_span(review, own) for own in pair]
     whole = Interval(spans[0].start, max(span.end for span in spans))
-    merged = _made(review, pair[0], whole, f"{one['text']}{space}{other['text']}")
+    first_own, second_own = (_readings(review, own) for own in pair)
+    readings = merged_readings(first_own, second_own, one["text"], one["language"] or "")
+    merged = _made(review, pair[0], whole, f"{one['text']}{space}{other['text']}", readings)
     return [*(_retired(review, own) for own in pair), merged]
 
 

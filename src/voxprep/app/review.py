@@ -38,6 +38,8 @@ class Review:
         self._catalog_version = version_of(out / CATALOG)
         self.table = ClipTable(out)
         self.run = self.revision = self.shape = 0
+        self.lexicon_run: int | None = None
+        """The run after which the page last added to the lexicon."""
         self.standing: dict[Anchor, Changes] = {}
         self.loose: set[Anchor] = set()
         """The standing edits that have no row."""
@@ -70,7 +72,7 @@ class Review:
                 "problem": problem,
                 "unfinished": job["phase"] != "running" and (self.out / UNFINISHED).exists(),
                 "unwritten": not header.get("is_written", True),
-                "outdated": self._is_outdated(),
+                "outdated": self._is_outdated() or self.lexicon_run == self.run,
             }
 
     def _is_outdated(self) -> bool:

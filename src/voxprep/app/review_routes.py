@@ -13,7 +13,9 @@ from pydantic import StringConstraints
 from voxprep.app import cutting, editing
 from voxprep.app.guard import Refusal, as_json
 from voxprep.app.listing import Query
+from voxprep.app.readings import add_to_lexicon
 from voxprep.app.review import Review
+from voxprep.app.rows import written
 from voxprep.app.sound import LONGEST_SECONDS, sound_of, with_cleaned
 from voxprep.app.stale import describe_stale, settle_stale
 from voxprep.languages import LANGUAGES
@@ -105,6 +107,18 @@ def review_routes(find: Callable[..., Review]) -> APIRouter:
     @routes.post("/rows/{id}/merge")
     def merge(review: Set, id: Id, with_next: Annotated[bool, Body(embed=True)]) -> Response:
         return saved(review, lambda: cutting.merge(review, id, with_next=with_next))
+
+    @routes.post("/rows/{id}/lexicon")
+    def lexicon(
+        review: Set, id: Id, place: Annotated[str, Body()], reading: Annotated[str, Body()]
+    ) -> Response:
+        with review.editing():
+            row = review.row(id)
+            editing.require_editable(review, row, ["readings"])
+            now = written(row, review.edit_for(row))
+            entry, path = add_to_lexicon(review.out, now["text"] or "", now["language"] or "", place, reading)
+            review.lexicon_run = review.run
+        return as_json({"entry": entry, "file": str(path)})
 
     @routes.post("/many/edit")
     def edit_many(review: Set, ids: Many, changes: Annotated[dict[str, Any], Body()]) -> Response:

@@ -12,7 +12,7 @@ from voxprep.stages.edit.log import Anchor, Edit
 from voxprep.stages.edit.spans import Interval
 
 _MOST_LISTED = 200
-_MOVABLE = ("text", "language", "speaker", "keep")
+_MOVABLE = ("text", "language", "speaker", "keep", "readings")
 """A trim or a cut is a time in sound that is no longer there."""
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -45,6 +46,11 @@ class Choice(NamedTuple):
         return list(self.priors)
 
     @property
+    def is_word(self) -> bool:
+        """Whether its readings are pronunciations, as a lexicon holds them, and not other words."""
+        return bool(re.search("[0-9ァ-ヺ]", self.chosen))
+
+    @property
     def plausible(self) -> list[str]:
         """The readings that the text does not all but rule out."""
         return [reading for reading, odds in self.priors.items() if odds > _PLAUSIBLE]
@@ -57,12 +63,12 @@ class Chooser:
     given: Mapping[str, str] = field(default_factory=dict)
     """The readings to take, by `Choice.place`. One that the place cannot have is passed over."""
     choices: list[Choice] = field(default_factory=list)
-    _uses: Counter[str] = field(default_factory=Counter)
+    uses: Counter[str] = field(default_factory=Counter)
 
     def choose(self, written: str, priors: Priors) -> str:
         first, *others = readings = sorted(priors, key=lambda reading: -priors[reading])
-        self._uses[written] += 1
-        place = f"{written}#{self._uses[written]}"
+        self.uses[written] += 1
+        place = f"{written}#{self.uses[written]}"
         chosen = self.given[place] if self.given.get(place) in others else first
         if others:
             self.choices.append(Choice(place, {r: priors[r] - priors[first] for r in readings}, chosen))

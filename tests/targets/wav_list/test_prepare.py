@@ -321,3 +321,9 @@ def test_the_notebooks_presets_and_speakers(prepare, out):
     assert column("source") == ["0", "0", "0", "1"] and len(list(out.glob("data/*"))) == 1
     prepare("huggingface", {name: one._replace(speaker="Ann") for name, one in seeds.items()})
     assert column("source") is None
+
+
+def test_a_lexicon_is_taken_for_its_hints_and_said_to_change_no_phones(prepare, tmp_path):
+    (tmp_path / "words.txt").write_text("cats|en|K AA1 T S\n", encoding="utf-8")
+    report = prepare("f5-tts", FEW, lexicon=tmp_path / "words.txt")
+    assert any("only helps to hear the words" in note for note in report.notes)

@@ -34,7 +34,7 @@ class HuggingFaceSettings(SpellingSettings):
 
     target = "huggingface"
     example = "voxprep prepare huggingface recordings/ my-voice --preset orpheus"
-    hidden = (*SpellingSettings.hidden, "trainer")
+    hidden = ("trainer",)
 
     version: Annotated[str, versions("parquet")] = "parquet"
     preset: Annotated[

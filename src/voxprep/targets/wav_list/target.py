@@ -48,7 +48,6 @@ _NO_SPEAKER = "speaker"
 
 class WavListSettings(SlicingSettings):
     roles: ClassVar = ROLES
-    hidden: ClassVar[tuple[str, ...]] = ("lexicon",)
 
     loudness: Loudness = None
     trim: Trim = False
@@ -122,7 +121,9 @@ class WavListTarget(Target):
                 f"{self.name} cannot train from a path with {found!r} in it. Choose another than {out}."
             )
         if self.settings.lexicon:
-            raise UsageError(f"{self.title} pronounces by itself, so it has no use for {setting('lexicon')}.")
+            self.warnings.append(
+                f"{self.title} pronounces by itself, so {setting('lexicon')} only helps to hear the words."
+            )
         if (base := self.given("base")) and not os.path.exists(base) and not self._is_hub_id(base):  # noqa: PTH110
             raise UsageError(f"{setting('model', {'base': base})}: there is no such file or folder.")
         if self.config_name:

@@ -9,6 +9,8 @@ import { flagMessage, joined, measureName, measureValue, named, skipMessages, t 
 
 /** `keep: true` overrules these skips and `--require`, but not a trainer's own limits. */
 const DOUBTED_TEXT = /^((looping|invented|partial|unsure)-transcript|script-mismatch)$/;
+/** A lexicon holds phones, syllables and kana, but not the words that a number is said in. */
+const PRONUNCIATION = /[0-9ァ-ヺ]/;
 const LISTED_AGAIN = ["duplicate", "conflict"];
 
 function canKeep(row) {
@@ -111,12 +113,25 @@ function measures(row) {
 function readings(row) {
   if (!editable(row, "readings") || row.pending.includes("text")) return [];
   return (row.choices ?? []).map(([place, offered, taken]) => {
+    const chosen = row.edit.readings?.[place] ?? taken;
     const buttons = offered.map((reading) => {
       const set = () => ({ readings: { ...rowOf(row.id).edit.readings, [place]: reading } });
-      const ariaPressed = reading === (row.edit.readings?.[place] ?? taken);
+      const ariaPressed = reading === chosen;
       return element("button", { ariaPressed, onclick: () => edit(row.id, set).catch(report) }, reading);
     });
-    return element("li", {}, element("strong", {}, place.replace(/#1$/, "")), ...buttons);
+    const add = () =>
+      change(`rows/${row.id}/lexicon`, { place, reading: chosen }).then(
+        (added) => toast(t("added-entry", added)),
+        report,
+      );
+    const entry =
+      PRONUNCIATION.test(chosen) &&
+      element(
+        "button",
+        { className: "add-entry", title: t("add-entry.help"), onclick: once(add) },
+        t("add-entry"),
+      );
+    return element("li", {}, element("strong", {}, place.replace(/#1$/, "")), ...buttons, entry);
   });
 }
 

@@ -179,7 +179,7 @@ export function change(path, body = {}) {
     const sent = typeof body === "function" ? body() : body;
     const answer = await ask(path, sent, { keepalive: JSON.stringify(sent).length < 16000 });
     if (answer.rows) accept(answer);
-    splice(answer);
+    if (answer.added) splice(answer);
     return answer;
   });
 }
