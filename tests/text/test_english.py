@@ -76,6 +76,9 @@ def cases(block):
     dial 1-888-PLUMBER = dial one eight eight eight PLUMBER
     the 4th July, a 9' wall, $3 bn = the fourth of July, a nine foot wall, three billion dollars
     2:03:07, 5 pm cst = two hours three minutes seven seconds, five pm C S T
+    an A320, text 80455 = an A three twenty, text eight zero four five five
+    part 2471-12 = part twenty-four seventy-one-twelve
+    <break/>so <b>big</b> = so big
     a 403(b) = a four oh three B
     $1.25-$2.50 = one dollar and twenty-five cents to two dollars and fifty cents
     9:30 am - 5 pm = nine thirty A M to five pm

@@ -190,7 +190,7 @@ def _half_of_day(match: _Match, conventions: ChineseConventions) -> str:
 
 def _is_score(match: _Match) -> bool:
     return bool(
-        re.search("比[分例]?[是为系]?$", _before(match))
+        re.search("(?:比[分例]?|局分|[战打追扳]成)[是为系]?$", _before(match))
         or re.match("的比[分例]|[战获险大完取]胜|击败|领先|落后|战平|打平|不敌|[赢输]", _after(match))
     )
 

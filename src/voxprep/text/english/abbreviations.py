@@ -16,10 +16,11 @@ _ALWAYS = table(
 )
 _WITH_DOT = table(
     "corp corporation, bros brothers, assn association, univ university, esq esquire, cf compare, "
-    "viz namely, tel telephone, ln lane, sq square, incl including, esp especially, lb pound"
+    "viz namely, maj major, adm admiral, tel telephone, ln lane, sq square, incl including, "
+    "esp especially, lb pound"
 )
 _BEFORE_NAME = table(
-    "gen general, col colonel, maj major, adm admiral, rev reverend, hon honorable, gov governor, "
+    "gen general, col colonel, rev reverend, hon honorable, gov governor, "
     "sen senator, rep representative, pres president, fr father, ft fort, drs doctors, det detective"
 )
 _BEFORE_NUMBER = table(

@@ -51,7 +51,7 @@ _UNITS = table(
 _SCALES = table("k thousand, m million, mn million, b billion, bn billion, t trillion, tn trillion")
 _POWERS = table("² square, 2 square, ³ cubic, 3 cubic, sq square, cu cubic")
 _BEFORE_CODE = re.compile(
-    r"(?i)\b(?:pin|zip|code|passcode|password|otp|extension|ext|dial|dialed|id|digits"
+    r"(?i)\b(?:pin|zip|code|passcode|password|otp|extension|ext|dial|dialed|text|isbn|id|digits"
     r"|end(?:ing|s) (?:in|with)"
     r"|(?:account|booking|card|case|claim|confirmation|invoice|member|order|phone|policy|reference|routing"
     r"|serial|ticket|tracking) (?:number|no\.?|#))(?: is| was| are|[.:])? ?$"
@@ -282,6 +282,8 @@ def _bare_number(number: str, match: Match, settings: ReadingOptions) -> str:
             said = numbers.minutes(int(number))
         elif len(number) > 2 and _is_code(number, match):
             said = numbers.digits(number)
+        elif len(number) == 3 and re.search(r"(?<![A-Za-z\d])[A-Z]{1,3}$", before(match)):
+            said = numbers.as_label(number)
         elif len(number) == 4 and "1000" < number < "3000" and not starts_range:
             said = numbers.in_pairs(number)
     return _chosen(number, said, settings)

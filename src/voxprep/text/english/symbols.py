@@ -30,6 +30,7 @@ _SIGNS = table(
 _IN_ADDRESS = table(". dot, @ at, / slash, : colon, - dash, _ underscore, + plus, = equals, & and, % percent")
 _DOMAINS = "com|org|net|edu|gov|io|ai|dev|app|info|co|uk|de|fr|jp|cn|ca|au|eu|tv"
 _FILES = "txt|pdf|docx?|xlsx?|csv|json|html?|py|js|exe|zip|png|jpe?g|gif|wav|mp[34]"
+_TAG = r"[a-z][\w:-]{0,20}(?:[ =][^<>]{0,80})?"
 _SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 
 _COUNTED = word_set(
@@ -150,6 +151,11 @@ def _between_numbers(match: Match, settings: ReadingOptions) -> str | None:
         return None
     if "−" in match[0] or re.search(r"=|\bequals\b", after(match)):
         return "minus"
+    # No range falls from thousands to a few, unless they are years.
+    if re.search(r"(?<![\d,.])(?!1[5-9]|20)\d{4,}$", before(match)) and re.match(
+        r"\d\d?(?![,.:]?\d)", after(match)
+    ):
+        return "-"
     # Among letters and more hyphens, it only parts the groups of a code.
     token = before(match).rpartition(" ")[2] + match[0] + after(match).partition(" ")[0]
     return "-" if token.count("-") > 2 and re.search("-[A-Za-z]-|-[A-Za-z]+-[A-Za-z]-", token) else "to"
@@ -165,7 +171,7 @@ times = fixed(r"(?<=\d)x(?=\d)|(?<=\d )x(?= \d)", "by")
 RULES = (
     _between_numbers,
     _power,
-    rule(rf"(?<![^ (=:])[-−–]{_OPERAND}")(lambda m, s: s.lexicon.choose("-", or_else("negative", "minus"))),
+    rule(rf"(?<![^ (=:?!])[-−–]{_OPERAND}")(lambda m, s: s.lexicon.choose("-", or_else("negative", "minus"))),
     fixed(r"(?<=\d):(?=\d)", "to"),
     fixed(r"(?<=\d)/(?=\d)", "slash"),
     fixed(r"(?<=\d)\*(?=\d)|(?<=\d )\*(?= \d)", "times"),
@@ -179,6 +185,8 @@ RULES = (
     fixed(r"#(?=[A-Za-z])", "hashtag"),
     fixed(r"°C\b", "degrees celsius"),
     fixed(r"°F\b", "degrees fahrenheit"),
+    # Tags of HTML and SSML are not said. One that is never closed, such as <laughs>, is a note.
+    fixed(rf"</{_TAG}>|<{_TAG}/>|<(?=([a-z]+)){_TAG}>(?=.{{0,500}}</\1>)", ""),
     fixed(r"<=", _SIGNS["≤"]),
     fixed(r">=", _SIGNS["≥"]),
     fixed(r"(?<=\w )<(?= )|<(?= ?[$£€]?\.?\d)", "less than"),

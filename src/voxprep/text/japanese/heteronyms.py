@@ -40,7 +40,7 @@ def _others(word: Morpheme) -> dict[str, Entry]:
 
 
 def _plain(kana: str) -> str:
-    return unicodedata.normalize("NFD", kana[0])[0] + kana[1:]
+    return unicodedata.normalize("NFD", kana[0].replace("ズ", "ヅ"))[0] + kana[1:]
 
 
 def _reread(phrase: Sequence[Morpheme], at: int, entry: Entry) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import unicodedata
 from bisect import bisect_left
+from collections.abc import Sequence
 from functools import cache
 
 from voxprep.text.korean.analyser import analyse
@@ -16,13 +17,28 @@ _NUMERALS = dict(zip("一二三四五六七八九十百千萬", "일이삼사오
 
 def read(run: str) -> str:
     """Give a run of hanja in Hangul. A character whose reading is not known stays as it is."""
-    said = "".join(
-        morpheme.reading
-        if 1 < len(morpheme.text) == len(morpheme.reading)
-        else "".join(_readings().get(character, character) for character in morpheme.text)
-        for morpheme in analyse(run)
-    )
-    return _at_start(said[0]) + said[1:] if is_syllable(said[0]) else said
+    listed = "".join(m.reading if 1 < len(m.text) == len(m.reading) else m.text for m in analyse(run))
+    said = [options[0] if len(options := _readings().get(c, ())) == 1 else c for c in listed]
+    for at, character in enumerate(said):
+        if character in _readings():
+            said[at] = (
+                _in_word(_readings()[character], "".join(said[:at]), "".join(said[at + 1 :])) or character
+            )
+    return _at_start(said[0]) + "".join(said[1:]) if is_syllable(said[0]) else "".join(said)
+
+
+def _in_word(options: Sequence[str], before: str, after: str) -> str:
+    """Choose the one reading that makes a word of the dictionary with the next syllable or the last."""
+    if set(options) == {"불", "부"} and is_syllable(after[:1]):
+        return "부" if Syllable.of(after[0]).onset in "ㄷㅈ" else "불"
+    found = {o for o in options for pair in (before[-1:] + o, o + after[:1]) if _is_noun(pair)}
+    return found.pop() if len(found) == 1 else ""
+
+
+def _is_noun(pair: str) -> bool:
+    if len(pair) < 2 or not all(map(is_syllable, pair)):
+        return False
+    return [morpheme.tags for morpheme in analyse(_at_start(pair[0]) + pair[1])] == [("NNG",)]
 
 
 def is_sino(word: str) -> bool:
@@ -44,11 +60,12 @@ def _at_start(character: str) -> str:
 
 @cache
 def _syllables() -> frozenset[str]:
-    return frozenset([*_readings().values(), *map(_at_start, _readings().values())])
+    readings = {reading for options in _readings().values() for reading in options}
+    return frozenset([*readings, *map(_at_start, readings)])
 
 
 @cache
-def _readings() -> dict[str, str]:
+def _readings() -> dict[str, list[str]]:
     """The standard lists its hanja in the order of their readings, and the dictionary has a third of them.
 
     The longest ordered run of those is trusted. A character between two with one reading has it too.
@@ -63,9 +80,10 @@ def _readings() -> dict[str, str]:
     readings: dict[str, str] = {}
     for (reading, place), (following, end) in zip(runs[-1], [*runs[-1][1:], ("", 0)], strict=True):
         readings |= dict.fromkeys(characters[place : end if following == reading else place + 1], reading)
+    options = {character: [reading] for character, reading in readings.items()}
     # A character with several readings is listed again for each, and only a word can choose among them.
     for again in [character for character in readings if character >= "\uf900"]:
-        first = unicodedata.normalize("NFC", again)
-        if _at_start(readings.get(first, readings[again])) != _at_start(readings[again]):
-            del readings[first]
-    return readings
+        known = options.get(unicodedata.normalize("NFC", again), [])
+        if _at_start(readings[again]) not in map(_at_start, known):
+            known.append(readings[again])
+    return options
