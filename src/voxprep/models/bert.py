@@ -60,7 +60,7 @@ class TextEncoder:
         self._longest = config["max_position_embeddings"]
         self._path, self._vocabulary = weights.path, weights.shape(_WORDS, None, None)[0]
         packed = all(config.get(name, value) == value for name, value in _PACKED.items())
-        build = partial(_PackedBert if packed else OneAtATime, config=config, depth=depth)
+        build = partial(PackedBert if packed else OneAtATime, config=config, depth=depth)
         sample = torch.split(torch.linspace(0, self._vocabulary - 1, 24).long(), min(self._longest, 16))
         self._network = encoder_network(build, weights, placement, sample, may_be_lossy=packed)
 
@@ -78,8 +78,10 @@ class TextEncoder:
         return self._network([torch.tensor(ids) for ids in token_ids])
 
 
-class _PackedBert:
-    def __init__(self, weights: Weights, config: Mapping[str, Any], depth: int) -> None:
+class PackedBert:
+    def __init__(
+        self, weights: Weights, config: Mapping[str, Any], depth: int, first_position: int = 0
+    ) -> None:
         width, eps = config["hidden_size"], config["layer_norm_eps"]
         self._device, self._dtype = weights.device, weights.dtype
         # On a CPU the tables stay in the file, and only the rows that are used get read.
@@ -87,7 +89,7 @@ class _PackedBert:
         self._words = take(_WORDS, None, width)
         self._positions = take(
             "embeddings.position_embeddings.weight", config["max_position_embeddings"], width
-        )
+        )[first_position:]
         self._segment = take("embeddings.token_type_embeddings.weight", None, width)[0]
         self._norm = LayerNorm.read(weights, "embeddings.LayerNorm", width, eps)
         self._encoder = PackedEncoder(

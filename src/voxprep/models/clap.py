@@ -1,4 +1,4 @@
-"""Runs CLAP's fused audio tower, which turns a clip into one vector of length 1."""
+"""Runs CLAP's two towers, which turn a clip or a text into one vector of length 1."""
 
 from __future__ import annotations
 
@@ -14,7 +14,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from voxprep.audio.decode import Samples
+from voxprep.models import htsat
+from voxprep.models.bert import PackedBert
 from voxprep.models.folders import read_config, read_settings, weights_file, wrong_model
+from voxprep.models.kernels import Linear
 from voxprep.models.placement import Placement
 from voxprep.models.precision import Guarded, trial_wave
 from voxprep.models.weights import Weights
@@ -22,7 +25,7 @@ from voxprep.models.weights import Weights
 RATE = 48000
 
 _EXPECTED = "a CLAP model with fusion, such as laion/clap-htsat-fused"
-_WINDOW, _HOP, _BANDS, _LOW_HZ, _HIGH_HZ = 1024, 480, 64, 50, 14000
+_WINDOW, _HOP, _BANDS, _LOW_HZ, _HIGH_HZ = 1024, 480, htsat.BANDS, 50, 14000
 _SAMPLES = 10 * RATE
 _FRAMES = _SAMPLES // _HOP + 1
 _FRONT_END = {
@@ -37,7 +40,16 @@ _FRONT_END = {
     "padding": "repeatpad",
 }
 _BLOCK_FRAMES = 2048
-_CPU_BATCH, _GPU_BATCH = 2, 32
+_GPU_BATCH = 32
+# In narrower layers, rounding the input costs what the product saves.
+_INT8_WIDTH = 192
+_TEXT_DEFAULTS: dict[str, Any] = {
+    "hidden_size": 768,
+    "num_hidden_layers": 12,
+    "num_attention_heads": 12,
+    "layer_norm_eps": 1e-12,
+    "max_position_embeddings": 514,
+}
 
 
 class ClapEncoder:
@@ -45,22 +57,19 @@ class ClapEncoder:
 
     transformers' extractor marks any clip that it is given alone as longer than ten seconds, and the trainers
     rely on that. Without `as_longer`, clips are marked as they were in training, to be held against text.
+    With `int8`, a CPU computes the wide layers in 8 bits. That will do for a check, and not for features.
     """
 
-    def __init__(self, path: Path, placement: Placement, *, as_longer: bool = True) -> None:
-        config = read_config(path, _EXPECTED, ("clap",), {"projection_dim": 512})
-        audio = config.get("audio_config")
-        if not isinstance(audio, dict) or not audio.get("enable_fusion"):
+    def __init__(
+        self, path: Path, placement: Placement, *, as_longer: bool = True, int8: bool = False
+    ) -> None:
+        if not _tower_settings(path, "audio", htsat.SETTINGS).get("enable_fusion"):
             raise wrong_model(path, _EXPECTED, "its audio tower has no fusion")
-        settings = read_settings(path / "preprocessor_config.json")
-        for name, value in _FRONT_END.items():
-            if settings.get(name, value) != value:
-                raise wrong_model(path, _EXPECTED, f"its {name} is {settings[name]!r}, not {value!r}")
-        # As in transformers, the whole model's settings overrule the tower's.
-        audio |= {name: value for name, value in config.items() if name.startswith("projection_")}
+        _require(path, read_settings(path / "preprocessor_config.json"), _FRONT_END)
         weights = Weights.read(weights_file(path, _EXPECTED), _EXPECTED)
         sample = [trial_wave(RATE, RATE).numpy()]
-        build = partial(_Tower, config=audio, as_longer=as_longer)
+        # A GPU is tried against the CPU, which must then be exact.
+        build = partial(_Tower, as_longer=as_longer, int8=int8 and placement.device == "cpu")
         self._network: Guarded[Samples] = Guarded(build, weights, placement, sample)
 
     def encode(self, clips: Sequence[Samples]) -> list[Tensor]:
@@ -72,53 +81,68 @@ def encode_texts(path: Path, texts: Sequence[str]) -> Tensor:
     """Return a row of length 1 for each text, from the text tower on the CPU."""
     from tokenizers import Tokenizer
 
-    config = read_config(path, _EXPECTED, ("clap",), {"projection_dim": 512})
-    text = config.get("text_config", {}) | {k: v for k, v in config.items() if k.startswith("projection_")}
-    weights = Weights.read(weights_file(path, _EXPECTED), _EXPECTED)
-    model = _filled("Text", text, weights)
+    config = _TEXT_DEFAULTS | _tower_settings(path, "text", {"hidden_act": "gelu", "pad_token_id": 1})
+    weights = Weights.read(weights_file(path, _EXPECTED), _EXPECTED).renamed([(r"^text_model\.", "")])
     try:
         tokenizer = Tokenizer.from_buffer((path / "tokenizer.json").read_bytes())
     except Exception as error:  # tokenizers raises a bare Exception.
         raise wrong_model(path, _EXPECTED, f"its tokenizer.json cannot be read ({error})") from error
     tokenizer.no_padding()
+    # RoBERTa is BERT with positions that are counted from after the padding token.
+    bert = PackedBert(weights, config, config["num_hidden_layers"], first_position=2)
+    width = config["hidden_size"]
     with torch.no_grad():
-        rows = [model(torch.tensor([tokenizer.encode(text).ids])).text_embeds[0] for text in texts]
-    return functional.normalize(torch.stack(rows))
+        firsts = [rows[0] for rows in bert([torch.tensor(tokenizer.encode(text).ids) for text in texts])]
+        pooled = Linear.read(weights, "pooler.dense", width, width)(torch.stack(firsts)).tanh()
+        return _Projection(weights, "text_projection", width)(pooled)
 
 
-def _filled(tower: str, config: Mapping[str, Any], weights: Weights) -> Any:
-    """Build transformers' audio or text tower, with these weights."""
-    import transformers
-    from transformers.initialization import no_init_weights
+def _tower_settings(path: Path, tower: str, implemented: Mapping[str, Any]) -> dict[str, Any]:
+    config = read_config(path, _EXPECTED, ("clap",), {})
+    _require(path, config, {"projection_hidden_act": "relu"})
+    settings = config.get(f"{tower}_config")
+    if not isinstance(settings, dict):
+        raise wrong_model(path, _EXPECTED, f"its config.json describes no {tower} tower")
+    _require(path, settings, implemented)
+    return settings
 
-    try:
-        with no_init_weights():
-            settings = getattr(transformers, f"Clap{tower}Config")(**config)
-            model = getattr(transformers, f"Clap{tower}ModelWithProjection")(settings)
-    except Exception as error:  # transformers refuses a config with any type of error.
-        raise weights.error(f"transformers refuses its config.json ({error})") from error
-    blanks = {name: blank for name, blank in model.state_dict().items() if blank.is_floating_point()}
-    state = {name: weights.get(name, *blank.shape) for name, blank in blanks.items()}
-    model.load_state_dict(state, strict=False, assign=True)
-    return model.to(weights.device, weights.dtype).eval()
+
+def _require(path: Path, settings: Mapping[str, Any], wanted: Mapping[str, Any]) -> None:
+    for name, value in wanted.items():
+        if settings.get(name, value) != value:
+            raise wrong_model(path, _EXPECTED, f"its {name} is {settings[name]!r}, not {value!r}")
+
+
+class _Projection:
+    """Takes a tower's rows into the space that the two share, at a length of 1."""
+
+    def __init__(self, weights: Weights, name: str, width: int) -> None:
+        self._first = Linear.read(weights, f"{name}.linear1", None, width)
+        self._second = Linear.read(weights, f"{name}.linear2", None, len(self._first.weight))
+
+    def __call__(self, x: Tensor) -> Tensor:
+        return functional.normalize(self._second(self._first(x).relu_()).float())
+
+
+def _int8_if_wide(weight: Tensor, bias: Tensor) -> htsat.Product:
+    from voxprep.models.onnx_kernels import Int8Linear
+
+    return Int8Linear([weight], bias) if min(weight.shape) >= _INT8_WIDTH else Linear(weight, bias)
 
 
 class _Tower:
-    def __init__(self, weights: Weights, config: Mapping[str, Any], as_longer: bool) -> None:
-        self._model, self._place, self._as_longer = (
-            _filled("Audio", config, weights),
-            weights.place,
-            as_longer,
-        )
-        self._batch = _CPU_BATCH if weights.device.type == "cpu" else _GPU_BATCH
+    def __init__(self, weights: Weights, as_longer: bool, int8: bool) -> None:
+        make = _int8_if_wide if int8 else Linear
+        self._network = htsat.Htsat(weights, "audio_model.audio_encoder", make)
+        self._project = _Projection(weights, "audio_projection", self._network.width)
+        self._place, self._views = weights.place, 4 if as_longer else 1
+        self._batch = 1 if weights.device.type == "cpu" else _GPU_BATCH
 
     def __call__(self, clips: Sequence[Samples]) -> list[Tensor]:
         vectors: list[Tensor] = []
         for start in range(0, len(clips), self._batch):
-            views = self._place(torch.stack([_views(clip) for clip in clips[start : start + self._batch]]))
-            longer = torch.full((len(views), 1), self._as_longer, device=views.device)
-            embedded = self._model(input_features=views, is_longer=longer).audio_embeds
-            vectors += functional.normalize(embedded.float(), dim=1)
+            views = torch.stack([_views(clip)[: self._views] for clip in clips[start : start + self._batch]])
+            vectors += self._project(self._network(self._place(views)))
         return vectors
 
 
@@ -153,6 +177,8 @@ def _log_mel(clip: Samples) -> Tensor:
 
 @cache
 def _filters() -> Tensor:
-    from transformers.audio_utils import mel_filter_bank
-
-    return torch.from_numpy(mel_filter_bank(_WINDOW // 2 + 1, _BANDS, _LOW_HZ, _HIGH_HZ, RATE))
+    """Build [FFT bins, bands] of triangles whose corners are evenly spaced in mels."""
+    corners = 700 * np.expm1(np.linspace(np.log1p(_LOW_HZ / 700), np.log1p(_HIGH_HZ / 700), _BANDS + 2))
+    bins = np.fft.rfftfreq(_WINDOW, 1 / RATE)
+    triangles = [np.interp(bins, corners[band : band + 3], [0, 1, 0]) for band in range(_BANDS)]
+    return torch.from_numpy(np.stack(triangles, 1))

@@ -79,9 +79,12 @@ def _ahead(features: NDArray[Any]) -> Samples:
 
 
 def _running_mean(values: NDArray[Any], start: NDArray[Any]) -> NDArray[Any]:
-    from scipy.signal import lfilter
-
-    return np.asarray(lfilter([1 - _DECAY], [1, -_DECAY], values, 0, _DECAY * start[None])[0])
+    """A loop, since scipy.signal takes as long to import as this does for ten minutes of audio."""
+    means, before = (1 - _DECAY) * values.astype(np.float64), start
+    for mean in means:
+        mean += _DECAY * before
+        before = mean
+    return means
 
 
 @cache

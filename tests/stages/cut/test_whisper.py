@@ -14,9 +14,9 @@ from tests.stages.cut.support import RATE, SENTENCES, joined, prepare, rows, sen
 from tests.tiny_models import speech_model
 from voxprep.errors import ModelError, ModelNotFoundError
 from voxprep.models.locate import locate
+from voxprep.models.onnx_kernels import Int8Linear
 from voxprep.models.placement import Placement
 from voxprep.models.recognisers import ASR
-from voxprep.models.whisper.kernels import Int8Linear
 from voxprep.models.whisper.network import log_mel
 from voxprep.models.whisper.recogniser import Whisper
 from voxprep.models.whisper.scoring import Scorer

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 import soundfile
 import torch
+import transformers
+from tokenizers import Tokenizer, models, pre_tokenizers
 
 from tests.models.support import edit_json
 from tests.sets import record, relative_error, voice
@@ -11,7 +13,7 @@ from tests.targets.bert_vits2 import tiny
 from tests.targets.bert_vits2.oracles import clap_vector
 from tests.tiny_models import bert_model
 from voxprep.errors import ClipError, ModelError
-from voxprep.models.clap import ClapEncoder, crop_seed
+from voxprep.models.clap import ClapEncoder, crop_seed, encode_texts
 from voxprep.models.placement import Placement
 from voxprep.targets.bert_vits2.emotion import clap_input
 
@@ -32,6 +34,34 @@ def test_a_short_clip_counts_as_longer(clap, encoder):
     clip = voice(2, 48000)
     corrected = clap_vector(clap, clip, is_longer=torch.tensor([[False]]))
     assert relative_error(encoder.encode([clip, clip])[1], corrected) > 1e-2
+
+
+def test_a_clip_can_be_marked_as_in_training(clap):
+    clip = voice(2, 48000)
+    (vector,) = ClapEncoder(clap, Placement(), as_longer=False).encode([clip])
+    assert relative_error(vector, clap_vector(clap, clip, is_longer=torch.tensor([[False]]))) < 2e-5
+
+
+def test_eight_bits_stay_close(clap, encoder, monkeypatch):
+    monkeypatch.setattr("voxprep.models.clap._INT8_WIDTH", 32)
+    clips = [voice(2, 48000)]
+    (coarse,) = ClapEncoder(clap, Placement(), int8=True).encode(clips)
+    assert 1e-5 < relative_error(coarse, encoder.encode(clips)[0]) < 0.03
+
+
+def test_texts_equal_transformers(clap, tmp_path):
+    folder = shutil.copytree(clap, tmp_path / "clap")
+    tokenizer = Tokenizer(models.WordLevel({word: n for n, word in enumerate("abcdef")}))
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    tokenizer.save(str(folder / "tokenizer.json"))
+    model = transformers.ClapModel.from_pretrained(folder).eval()
+    texts = ["a c d", "a f e d c c"]
+    for text, vector in zip(texts, encode_texts(folder, texts), strict=True):
+        with torch.no_grad():
+            expected = model.text_projection(model.text_model(torch.tensor([tokenizer.encode(text).ids]))[1])[
+                0
+            ]
+        assert relative_error(vector, expected / expected.norm()) < 2e-5
 
 
 def test_crops_depend_on_the_audio_alone(clap, encoder):

@@ -13,9 +13,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from voxprep.audio.decode import Samples
+from voxprep.models.onnx_kernels import Int8Linear, attend
 from voxprep.models.recognisers import RATE
 from voxprep.models.weights import Weights
-from voxprep.models.whisper.kernels import Int8Linear, attend
 
 Layer = Callable[[Tensor], Tensor]
 Map = Callable[..., Iterable[Any]]

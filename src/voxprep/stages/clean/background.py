@@ -80,7 +80,7 @@ class Ears:
             [np.mean([vectors[text] for text in side], 0) for side in sides] for sides in _SCORES.values()
         ]
         directions = np.array([like - unlike for like, unlike in means])
-        return ClapEncoder(self.music.path, self.placement, as_longer=False), directions
+        return ClapEncoder(self.music.path, self.placement, as_longer=False, int8=True), directions
 
     def scores(self, samples: Samples) -> dict[str, float]:
         """Give each score's highest value in any ten seconds. Without the model, nothing is heard."""
@@ -137,6 +137,7 @@ def sound_of(audio: Audio) -> Sound | None:
 @dataclass(frozen=True)
 class BackgroundStep(Step[Background | None, Ears]):
     name = "background"
+    revision = 2
     reads_audio = True
     value_is_all = True
     music: ModelFiles | None
@@ -151,7 +152,7 @@ class BackgroundStep(Step[Background | None, Ears]):
         return clip.is_cut or self.hears_all
 
     def cost(self, task: Task) -> float:
-        return 0.4 if self.music else 0.02
+        return 0.3 if self.music else 0.02
 
     def load(self, placement: Placement, first: Task, out: Path) -> Ears:
         ears = Ears(self.music, self.denoise, placement)
