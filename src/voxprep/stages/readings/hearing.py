@@ -21,10 +21,11 @@ if TYPE_CHECKING:
     from voxprep.models.aligner.compare import Evidence, Models, Speech
 
 # These turn each kind of evidence into log odds. They are from a logistic regression on known readings.
-_FRAMES, _SOUNDS, _ACCENTS = 0.04, 0.2, 0.36
-# The audio must outweigh a share of the text's log odds, and be clear however unsure the text is.
-# Both limits are higher for models that learnt from few seconds of speech.
-_SECONDS, _PRIOR_SHARE, _CLEAR = (30, 120), (1.0, 0.5), (2.5, 0.4)
+_FRAMES, _SOUNDS, _ACCENTS = 0.042, 0.16, 0.42
+# The audio must outweigh this share of the text's log odds by a margin.
+_PRIOR_SHARE = 0.5
+# The margin is wider for models that learnt from few seconds of speech.
+_SECONDS, _MARGINS = (45, 120), (1.5, 0.5)
 # Where even the better reading fits this badly, the text is wrong in some other way.
 _WORST_MISFIT = 3.0
 
@@ -105,5 +106,5 @@ def changed_readings(
 def lead(evidence: Evidence, prior: float, seconds: float) -> float:
     """Give how far a reading is past the point where it replaces the first choice."""
     heard = _FRAMES * evidence.frames + _SOUNDS * evidence.sounds + _ACCENTS * evidence.accents
-    share, clear = (float(np.interp(seconds, _SECONDS, limits)) for limits in (_PRIOR_SHARE, _CLEAR))
-    return heard - max(clear, -share * prior) if evidence.misfit < _WORST_MISFIT else 0.0
+    margin = float(np.interp(seconds, _SECONDS, _MARGINS))
+    return heard + _PRIOR_SHARE * prior - margin if evidence.misfit < _WORST_MISFIT else 0.0
