@@ -78,7 +78,6 @@ def cases(block):
     2:03:07, 5 pm cst = two hours three minutes seven seconds, five pm C S T
     an A320, text 80455 = an A three twenty, text eight zero four five five
     part 2471-12 = part twenty-four seventy-one-twelve
-    <break/>so <b>big</b> = so big
     a 403(b) = a four oh three B
     $1.25-$2.50 = one dollar and twenty-five cents to two dollars and fifty cents
     9:30 am - 5 pm = nine thirty A M to five pm

@@ -111,3 +111,11 @@ def test_other_entries_are_found_as_substrings_and_chinese_in_either_script():
 def test_words_are_also_kept_as_written(tmp_path):
     lexicon = load(tmp_path, "McCoy|en|M AH0 K OY1\nMCCOY|en|M AH0 K OY1\n")
     assert (lexicon.written, list(lexicon.words("en"))) == ({"en": ("McCoy",)}, ["mccoy"])
+
+
+@pytest.mark.parametrize("separator", "|\t;,")
+def test_a_lexicon_may_come_from_a_spreadsheet(tmp_path, separator):
+    rows = ['"# word"|"language"', '"乐亭"|"zh"|"lao4 ting2"', "||", "cat|en|K AA1 T||"]
+    (tmp_path / "words.csv").write_text("\n".join(rows).replace("|", separator), encoding="utf-8")
+    entries = Lexicon.load(tmp_path / "words.csv").entries
+    assert entries == {"zh": {"乐亭": ("lao4", "ting2")}, "en": {"cat": ("K", "AA1", "T")}}

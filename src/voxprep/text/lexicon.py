@@ -45,7 +45,7 @@ class Lexicon:
         written: dict[str, list[str]] = {}
         problems = []
         for number, line in enumerate(_lines(Path(path)), 1):
-            if not (line := _COMMENT.sub("", line).strip()):
+            if not (line := _COMMENT.sub("", line).strip()).strip(_SEPARATORS + '"'):
                 continue
             try:
                 language, word, pronunciation = _parse(line)
@@ -190,7 +190,8 @@ def _forms(text: str, language: str) -> list[Sequence[str]]:
 
 
 # A # inside a word is part of it, as in C#.
-_COMMENT = re.compile(r"(?:^|\s)#.*")
+_COMMENT = re.compile(r'(?:^"?|\s)#.*')
+_SEPARATORS = "|\t;,"
 
 
 def _lines(path: Path) -> list[str]:
@@ -208,8 +209,12 @@ def _parse(line: str) -> tuple[str, str, Pronunciation]:
     """The language, word and pronunciation of a line. A `ValueError` says what is wrong with it."""
     if "\ufffd" in line or "\0" in line:
         raise ValueError("this is not UTF-8 text; save the file as UTF-8")
-    fields = [part.strip() for part in re.split(r"\s*\|\s*|\t+", line)]
-    if len(fields) != 3 or not all(fields):
+    # A spreadsheet saves with any of the separators, quotes cells and pads rows.
+    plain = line.replace("\t", "|")
+    separator = next((sign for sign in _SEPARATORS if sign in plain), "|")
+    fields = [*filter(None, map(str.strip, plain.split(separator)))]
+    fields = [cell[1:-1].strip() if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell for cell in fields]
+    if len(fields) != 3:
         raise ValueError(f"expected word|language|pronunciation, found {line[:60]!r}")
     word, language, written = fields
     language = language_of(language) or ""

@@ -30,7 +30,6 @@ _SIGNS = table(
 _IN_ADDRESS = table(". dot, @ at, / slash, : colon, - dash, _ underscore, + plus, = equals, & and, % percent")
 _DOMAINS = "com|org|net|edu|gov|io|ai|dev|app|info|co|uk|de|fr|jp|cn|ca|au|eu|tv"
 _FILES = "txt|pdf|docx?|xlsx?|csv|json|html?|py|js|exe|zip|png|jpe?g|gif|wav|mp[34]"
-_TAG = r"[a-z][\w:-]{0,20}(?:[ =][^<>]{0,80})?"
 _SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 
 _COUNTED = word_set(
@@ -185,8 +184,6 @@ RULES = (
     fixed(r"#(?=[A-Za-z])", "hashtag"),
     fixed(r"°C\b", "degrees celsius"),
     fixed(r"°F\b", "degrees fahrenheit"),
-    # Tags of HTML and SSML are not said. One that is never closed, such as <laughs>, is a note.
-    fixed(rf"</{_TAG}>|<{_TAG}/>|<(?=([a-z]+)){_TAG}>(?=.{{0,500}}</\1>)", ""),
     fixed(r"<=", _SIGNS["≤"]),
     fixed(r">=", _SIGNS["≥"]),
     fixed(r"(?<=\w )<(?= )|<(?= ?[$£€]?\.?\d)", "less than"),
