@@ -23,8 +23,9 @@ import soxr
 from scipy import signal
 
 from voxprep.audio.decode import Stream, open_stream
-from voxprep.stages.measure.flags import Measured, judge
+from voxprep.stages.measure.flags import judge
 from voxprep.stages.measure.measures import measure
+from voxprep.stages.measure.norms import Measured
 from voxprep.stages.measure.speaking import speaking_rate
 
 Sound = tuple[np.ndarray, int]

@@ -27,7 +27,7 @@ import psutil
 from playwright.sync_api import Page, sync_playwright
 
 from voxprep.cli.demo import SAMPLE
-from voxprep.engine.atomic import digest_of_file
+from voxprep.engine.atomic import digest_of_file, write_file
 from voxprep.readers.files import EDITS
 from voxprep.reports import catalog
 from voxprep.reports.index import Index
@@ -126,7 +126,7 @@ def make_set(out: Path, clips: int, edits: int) -> None:
         return line
 
     header = {"format": catalog.FORMAT, "target": "gpt-sovits", "editable": FIELDS, "stale_edits": []}
-    catalog.write_catalog(out, header, map(row, range(clips)))
+    write_file(out, catalog.CATALOG, catalog.encode_row(header) + b"".join(map(row, range(clips))))
     index.save(out)
     lines = ({"source": f"clip{n}.wav", "audio": digest, "keep": False} for n in range(edits))
     (out / EDITS).write_text("".join(f"{json.dumps(line)}\n" for line in lines))

@@ -27,6 +27,13 @@ FAST = (
 
 def pytest_addoption(parser):
     parser.addoption("--fast", action="store_true", help="run only the tests that take a minute together")
+    parser.addoption("--block-size", type=int, help="treat sets of more clips than this as large ones")
+
+
+@pytest.fixture(autouse=True)
+def block_size(request, monkeypatch):
+    if size := request.config.getoption("--block-size"):
+        monkeypatch.setattr("voxprep.blocks.sequence.SIZE", size)
 
 
 def pytest_ignore_collect(collection_path, config):

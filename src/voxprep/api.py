@@ -7,9 +7,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
+from voxprep.blocks.store import Store
 from voxprep.engine.report import Progress, Report, TooManySkippedError
 from voxprep.engine.stages import Step
 from voxprep.errors import word
@@ -91,6 +93,7 @@ def _run(
     progress: Progress | None,
     options: Mapping[str, object],
 ) -> Report:
+    from voxprep.engine.build import MEMOS
     from voxprep.pipeline import Pipeline
     from voxprep.request import Request, naming_inherited
     from voxprep.reuse.pipeline import SecondPipeline, finished_input
@@ -101,7 +104,7 @@ def _run(
     names = None if steps is None else [step.name for step in own]
     request = Request.resolve(command, target, source, absolute(Path(out)), names, options)
     inherited = [request.inherited] if request.inherited and command != "update" else []
-    with naming_inherited(request.inherited):
+    with naming_inherited(request.inherited), closing(Store(request.out / MEMOS)) as store:
         exporter = make_target(request.settings)
         if request.run.ray is not None:
             from voxprep.engine.cluster import check_address
@@ -112,7 +115,7 @@ def _run(
             pipeline: Pipeline = SecondPipeline(request, exporter, first, own, progress or Progress())
         else:
             hints = request.settings.hints(needs_text=exporter.needs_text)
-            corpus = read_corpus(request.input or input, hints)
+            corpus = read_corpus(request.input or input, hints, store=store)
             corpus.notes += notes
             pipeline = Pipeline(request, exporter, corpus, own, progress or Progress())
         try:

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import KW_ONLY, dataclass, field, replace
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from voxprep.audio.selection import USUAL, Selection
+from voxprep.blocks.sequence import Blocks
+from voxprep.blocks.store import Store
 from voxprep.errors import ClipError
 
 if TYPE_CHECKING:
@@ -132,6 +136,10 @@ class Clip:
     replacement: Audio | None = None
     """The audio that a stage made in place of the recording's."""
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle it in a quarter of the time that a dataclass takes."""
+        return _restored, (str(self.source), *_FIELDS(self))
+
     @property
     def origin(self) -> Audio:
         return Audio(self.source, self.start, self.end, selection=self.selection)
@@ -161,6 +169,18 @@ class Clip:
             **({"channel": self.channel} if self.channel else {}),
             **({"phonemes": self.phonemes} if self.phonemes else {}),
         }
+
+
+_FIELDS = attrgetter(*Clip.__slots__[1:])
+_SET_SOURCE, *_SETTERS = (vars(Clip)[name].__set__ for name in Clip.__slots__)
+
+
+def _restored(source: str, *values: Any) -> Clip:
+    clip = object.__new__(Clip)
+    _SET_SOURCE(clip, Path(source))
+    for setter, value in zip(_SETTERS, values, strict=True):
+        setter(clip, value)
+    return clip
 
 
 @dataclass(frozen=True, slots=True)
@@ -196,7 +216,7 @@ class Corpus:
 
     form: str
     root: Path
-    clips: list[Clip] = field(default_factory=list)
+    clips: Sequence[Clip] = ()
     skipped: list[Skip] = field(default_factory=list)
     rejected: list[Rejected] = field(default_factory=list)
     """Some of `skipped` again."""
@@ -205,6 +225,14 @@ class Corpus:
     """Whether every recording under `root` is input, so that outputs there would be read back."""
     folders: list[Path] = field(default_factory=list)
     """The folders that were given as input."""
+    store: Store = field(default_factory=Store, compare=False)
+    """What holds the blocks of this input's run."""
+
+    @property
+    def blocks(self) -> Blocks[Clip]:
+        """The clips, once a build has put them into blocks."""
+        assert isinstance(self.clips, Blocks)
+        return self.clips
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,11 +10,13 @@ from dataclasses import asdict, replace
 from itertools import takewhile
 from pathlib import Path
 
+from voxprep.blocks.sequence import Blocks
 from voxprep.clip import Clip, Corpus
+from voxprep.clips import in_blocks, kinds
 from voxprep.engine.build import Build, Policy
 from voxprep.engine.hardware import Hardware
+from voxprep.engine.items import Item, clips_of, tasks_of
 from voxprep.engine.members import Member
-from voxprep.engine.plan import Item
 from voxprep.engine.report import Progress, Report
 from voxprep.engine.run import Run
 from voxprep.engine.stages import BestEffort, Rewrite, Stage, Stages, flattened
@@ -119,11 +121,16 @@ class Pipeline(Build):
             return replace(clip, is_cut=True) if is_cut or in_pieces else clip
 
         rejected = [replace(one, clip=marked(one.clip)) if one.clip.cue else one for one in corpus.rejected]
-        return replace(corpus, clips=list(map(marked, corpus.clips)), rejected=rejected)
+        clips = corpus.blocks
+        if in_pieces or (limits and any(c.text is None or c.cue or c.script for c in kinds(clips))):
+            clips = clips.map(lambda own: list(map(marked, own)))
+            # A recording that is to be cut takes the room of many clips.
+            clips = in_blocks(corpus.store, clips) if any(clip.is_cut for clip in kinds(clips)) else clips
+        return replace(corpus, clips=clips, rejected=rejected)
 
     def intake(self, clips: Sequence[Clip]) -> Stages:
         """Listen and cut. Voices are chosen before transcripts are judged, so another voice is no fault."""
-        step, settings = self._listening.turn_step(clips), self._request.settings
+        step, settings = self._listening.turn_step(kinds(clips)), self._request.settings
         self._vocals = self._listening.vocals_step()
         gathering, cutting, transcribing = self._cutting(clips)
         if step:
@@ -147,7 +154,7 @@ class Pipeline(Build):
 
         Only a clip that lacks text, or has a script and is too long, needs a recogniser.
         """
-        given, cut = self._request.settings, [clip for clip in clips if clip.is_cut]
+        given, cut = self._request.settings, [clip for clip in kinds(clips) if clip.is_cut]
         if not cut or not (found := self._limits()) or not isinstance(given, SlicingSettings):
             return [], [], []
         # Imported here, since most inputs need none of it.
@@ -159,7 +166,7 @@ class Pipeline(Build):
         (limits, whole), vad, edited = found, locate_vad(), self._corrections.edited_spans
         untranscribed = any(clip.text is None for clip in cut)
         # Only a recogniser can part a cue that has no mark at a pause, so it takes asking for one.
-        heard = {clip.source for clip in cut if clip.cue and given.transcribe}
+        heard = {clip.source for clip in clips if clip.is_cut and clip.cue} if given.transcribe else set()
         scripted = bool(heard) or any(clip.script for clip in cut)
         if untranscribed and limits.longest > MAX_SECONDS:
             raise UsageError(
@@ -172,7 +179,7 @@ class Pipeline(Build):
             stages = cue_stages(vad, cue_limits, heard, self.notes, edited, self._rejected_cues)
         gathering, stages = stages[:1], stages[1:]
         if untranscribed or scripted:
-            heard_clips = (clip for clip in cut if not clip.cue or clip.source in heard)
+            heard_clips = (clip for clip in clips if clip.is_cut and (not clip.cue or clip.source in heard))
             stages += transcription(vad, self.target.locate(ASR), self.target.lexicon.written, heard_clips)
         if untranscribed:
             stages += [SliceStep(limits), IntoSlices(limits, edited, given.min_seconds is None)]
@@ -190,6 +197,7 @@ class Pipeline(Build):
 
     def begin(self, run: Run, state: State) -> None:
         self._listening.refuse_merging(state)
+        self._read = self.corpus
         self.corpus = self._sounds.choose(self.corpus, run)
         self._corrections.find_recordings(self.corpus, run, state)
         if self._voices:
@@ -208,36 +216,31 @@ class Pipeline(Build):
         self._unheard = [skip for skip in corpus.skipped if skip not in taken_over]
         rejected = [(next(moved[r.clip.source]) if r.clip.cue else r.clip, r.error) for r in read.rejected]
         corpus = self._sounds.by_turn(replace(corpus, skipped=self._unheard), rejected, run)
-        return self._corrections.correct(read, corpus, run)
+        return self._corrections.correct(self._read, corpus, run)
 
     def stages(self, clips: Sequence[Clip]) -> Stages:
         """Edits and measures come once the clips have their final spans, and before any file is exported."""
-        export = list(self.target.stages(clips))
+        export, own = list(self.target.stages(clips)), kinds(clips)
         self._stages = [
             *self.target.pieces(),
             *([Trimmed(self._corrections)] if self._corrections.edits else []),
-            *self._listening.cleaning([*clips, *self.corpus.clips], self.out, self._is_chosen),
+            *self._listening.cleaning(
+                [*own, *kinds(self.corpus.clips)], self.out, self._corrections.is_chosen
+            ),
             *(stage for step in self._steps for stage in (step, TakeAudio(step, self.out))),
             *(reading_stages(clips, export, self.target.lexicon) if self.target.needs_text else ()),
-            *self._selection(clips, export),
+            *self._selection(own, export),
         ]
         self._stages += [stage for stage in export if stage not in self._stages]
         self._refuse_taken_names(self._stages)
         return self._stages
-
-    def _is_chosen(self, clip: Clip) -> bool:
-        return self._corrections.choice(clip) is not None
 
     def _selection(self, clips: Sequence[Clip], export: Sequence[Stage]) -> Iterator[Stage | BestEffort]:
         """Measure and select. A measure that fails costs the clip only if a requirement rests on it.
 
         Excluded clips are still measured and audited, so that the review page can say what is wrong.
         """
-
-        def kept(clip: Clip) -> bool:
-            return self._corrections.choice(clip) is True
-
-        chosen = self._is_chosen
+        kept, chosen = self._corrections.is_kept, self._corrections.is_chosen
 
         def measuring(measures: Sequence[Stage], required: Sequence[Requirement]) -> Stages:
             return (
@@ -289,25 +292,25 @@ class Pipeline(Build):
         with self._request.saving(state, self.notes):
             super().update(intake, stages, state, run)
 
-    def review(self, kept: Sequence[Item], run: Run) -> None:
-        report, matches = run.report, self._corrections.matches
+    def review(self, kept: Blocks[Item], run: Run) -> None:
+        report, matches, tasks = run.report, self._corrections.matches, tasks_of(kept)
         report.downloads = self.target.models.missing
         if self._listens:
-            self._listening.describe([item.task() for item in kept], report)
-        if any(item.clip.language == "zh" and item.clip.guesses is not None for item in kept) and any(
-            not clip.language for clip in self.corpus.clips
+            self._listening.describe(tasks, report)
+        if any(not clip.language for clip in kinds(self.corpus.clips)) and any(
+            clip.language == "zh" and clip.guesses is not None for clip in kinds(clips_of(tasks))
         ):
             report.notes.append(
                 "The language was detected as Mandarin. Whisper takes Cantonese for that too, so if it is "
                 f"Cantonese, give {setting('language', 'yue')}."
             )
-        describe_readings((item.task() for item in kept), report)
+        describe_readings(tasks, report)
         for step in self._steps:
             results = ((item.clip.name, item.task().get(step)) for item in kept)
             report.results[step.name] = {n: r["value"] for n, r in results if r and "audio" not in r}
         if self._audit and not any(role.startswith("aligner-") for role in report.models):
-            describe_alignment([item.task() for item in kept], report)
-        for item, _ in run.left_out:
+            describe_alignment(tasks, report)
+        for item in run.left_out.unkeyed() if self._corrections.edits else ():
             # A piece that was left out early has not yet asked for its edits.
             matches.find(item.clip)
         report.edited = matches.applied
@@ -327,7 +330,7 @@ class Pipeline(Build):
             self.target.sounds,
         )
 
-    def publish(self, kept: Sequence[Item], run: Run, state: State) -> None:
+    def publish(self, kept: Blocks[Item], run: Run, state: State) -> None:
         outcome = Outcome(kept, run.left_out, self._unheard, self._corrections, bool(self.target.pieces()))
         publishing.publish(self._about, outcome, run, state)
 

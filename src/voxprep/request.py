@@ -157,7 +157,7 @@ class Request:
         if present is not None and is_here and before == self.arguments():
             return None
         if present is not None and digest_of(present) != ours:
-            copy = keep_copy(self.out, NAME, present)
+            copy = keep_copy(self.out, NAME)
             notes.append(f"{NAME} was written anew. Your version of it is now {copy}.")
         write_file(self.out, NAME, data := self._encode(self.arguments()), durable=True)
         return data

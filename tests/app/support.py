@@ -19,8 +19,8 @@ from tests.sets import record
 from voxprep.app.review import Review
 from voxprep.app.server import make_app
 from voxprep.app.sets import Sets
-from voxprep.engine.atomic import digest_of_file
-from voxprep.reports.catalog import FORMAT, encode_row, write_catalog
+from voxprep.engine.atomic import digest_of_file, write_file
+from voxprep.reports.catalog import CATALOG, FORMAT, encode_row
 from voxprep.stages.edit.log import FIELDS
 
 BROWSER = os.environ.get("VOXPREP_TEST_BROWSER", "chromium")
@@ -62,7 +62,7 @@ def flag(cause="noise", severity=1.5, **fields):
 def catalog(out, rows, **fields):
     header = {"format": FORMAT, "command": "prepare", "arguments": {}, "target": "gpt-sovits"}
     header |= {"editable": list(FIELDS), "stale_edits": [], "out": str(out)}
-    write_catalog(out, header | fields, map(encode_row, rows))
+    write_file(out, CATALOG, b"".join(map(encode_row, [header | fields, *rows])))
     return out
 
 

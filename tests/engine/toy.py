@@ -5,7 +5,8 @@ import time
 from dataclasses import dataclass, replace
 
 from voxprep.clip import Hints
-from voxprep.engine.build import Build, Exporter, Policy
+from voxprep.engine.build import Build, Policy
+from voxprep.engine.exporter import Exporter
 from voxprep.engine.hardware import Hardware
 from voxprep.engine.report import Progress
 from voxprep.engine.stages import Output, Rewrite, SetStep, Step
@@ -105,7 +106,7 @@ class Toy(Exporter):
     name: str = "toy"
     lists = ("list.txt",)
 
-    def propose_name(self, clip, state):
+    def propose_name(self, clip):
         return clip.name
 
     def stages(self, clips):

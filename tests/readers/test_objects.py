@@ -7,7 +7,7 @@ import pytest
 from tests.readers.forms import SAID, TEXTS, as_jsonl, read, skips, spans, texts, touch, write, write_form
 from voxprep.clip import Clip
 from voxprep.errors import InputError, UsageError
-from voxprep.readers.names import key_of, name_clips
+from voxprep.readers.names import key_of, with_own_names
 
 
 @pytest.fixture(autouse=True)
@@ -21,7 +21,7 @@ def clip(source, name="", **fields):
 
 
 def named(corpus):
-    clips, _ = name_clips(corpus, lambda clip: clip.name, {})
+    clips = with_own_names(corpus)
     return [(key_of(c, corpus.root), c.to_dict()) for c in clips]
 
 

@@ -11,7 +11,7 @@ from voxprep.cli.summary import count, show_notes, show_skips
 from voxprep.clip import Clip
 from voxprep.errors import InputError, word
 from voxprep.readers.files import absolute
-from voxprep.readers.names import name_clips
+from voxprep.readers.names import with_own_names
 from voxprep.readers.read import read_corpus
 
 
@@ -27,7 +27,7 @@ def clips(input: Input, as_json: Json = False, **given: object) -> None:
         corpus = read_corpus(absolute(input), Settings.of(given).hints(needs_text=True), unpack=False)
     skips = [replace(skip, message=word(skip.message)) for skip in corpus.skipped]
     notes = list(map(word, corpus.notes))
-    named, _ = name_clips(corpus, lambda clip: clip.name, {})
+    named = with_own_names(corpus)
     if as_json:
         skipped = list(map(asdict, skips))
         found = [clip.to_dict() for clip in named]

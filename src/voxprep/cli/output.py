@@ -70,6 +70,9 @@ class _Bars(Progress):
 
     def start(self, name: str, total: int) -> None:
         self._bars.start()
+        # A large set goes through each step in several rounds.
+        for earlier in (task for task in self._bars.tasks if task.description == name):
+            self._bars.remove_task(earlier.id)
         self._task = self._bars.add_task(name, total=total)
 
     def advance(self, count: int) -> None:

@@ -94,22 +94,21 @@ class Job:
             run = Run(
                 self.out, ledger, _Unguarded(self.changed), runner, _ScriptProgress(self.say), report, False
             )
-            try:
-                kept = run.through(stages, clips)
-            finally:
-                for item, error in run.left_out:
-                    self._left_out(item.clip, error)
+            items = run.through(stages, clips)
+        for item in items:
+            if item.error:
+                self._left_out(item.clip, item.error)
         for step in report.why:
             self.say(
                 f"{step}: {report.computed.get(step, 0)} computed, {report.reused.get(step, 0)} unchanged"
             )
-        return [item.task() for item in kept]
+        return [item.task() for item in items if not item.error]
 
     def written_before(self, step: Step, names: Iterable[str]) -> dict[str, list[str]]:
         """Give the files of those clips for which they are still as the step wrote them."""
         with self._ledger() as ledger:
-            stored = {name: result for name in names if (result := ledger.results[step.name].get(name))}
-        return {name: list(r.paths) for name, r in stored.items() if are_intact(self.out, r.files)[0]}
+            stored = ledger.fetch(step.name, names)
+        return {name: list(r.files) for name, r in stored.items() if are_intact(self.out, r.files)[0]}
 
     @contextmanager
     def _ledger(self) -> Iterator[Ledger]:

@@ -5,12 +5,14 @@ from __future__ import annotations
 import errno
 import hashlib
 import os
+import shutil
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from voxprep.errors import OutputError
 
@@ -34,8 +36,12 @@ def digest_of(data: bytes) -> str:
 
 
 def digest_of_file(path: Path | str) -> str:
-    with Path(path).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+    digest = hashlib.sha256()
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (Path is slow)
+        # Not `file_digest`, whose buffer costs more than a short clip does.
+        while data := file.read(1 << 16):
+            digest.update(data)
+    return digest.hexdigest()[:32]
 
 
 def write_file(out: Path, name: str, data: bytes, *, durable: bool = False) -> Stamp:
@@ -44,40 +50,94 @@ def write_file(out: Path, name: str, data: bytes, *, durable: bool = False) -> S
     The temporary file lies in a scratch folder, since some trainers load every file in theirs.
     A `durable` file outlasts a power cut once this returns.
     """
-    path = out / name
     # Not the process id, which another machine that shares the folder may have too.
-    temporary = out / SCRATCH / f"{os.urandom(8).hex()}.tmp"
+    temporary, path = Path(f"{out}/{SCRATCH}/{os.urandom(8).hex()}.tmp"), out / name
     try:
-        try:
-            _write_through(temporary, path, data, durable)
-        except OSError as error:
-            if error.errno != errno.EXDEV:
-                raise
-            # The folder is a link to another disk. The note leads `clear_scratch` there after a kill.
-            note = temporary.with_suffix(_NOTE)
-            note.write_bytes(os.fsencode(name))
-            _write_through(_beside(path, note), path, data, durable)
-            note.unlink()
+        _making_folder(temporary, lambda: temporary.write_bytes(data))
+        _place(temporary, path, name, durable)
         status = path.stat()
     except OSError as error:
+        with suppress(OSError):
+            temporary.unlink()
         raise unwritable(path, error) from None
     return Stamp(status.st_size, status.st_mtime_ns, digest_of(data))
 
 
-def write_lines(out: Path, name: str, lines: Iterable[bytes]) -> Stamp:
-    """The same for a file of the work folder that is too large to hold in memory."""
-    path, temporary = out / name, out / SCRATCH / f"{os.urandom(8).hex()}.tmp"
+def _making_folder(path: Path, create: Callable[[], object]) -> None:
     try:
-        temporary.parent.mkdir(parents=True, exist_ok=True)
-        with temporary.open("wb") as file:
-            file.writelines(lines)
-        _replace(temporary, path)
-        return Stamp(path.stat().st_size, path.stat().st_mtime_ns, digest_of_file(path))
+        create()
+    except FileNotFoundError:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        create()
+
+
+def _place(temporary: Path, path: Path, name: str, durable: bool) -> None:
+    """Rename a file of the scratch folder to `path`, which is `name` in the output folder."""
+    try:
+        _rename(temporary, path, durable)
     except OSError as error:
-        raise unwritable(path, error) from None
-    finally:
+        if error.errno != errno.EXDEV:
+            raise
+        # The folder is a link to another disk. The note leads `clear_scratch` there after a kill.
+        note = temporary.with_suffix(_NOTE)
+        note.write_bytes(os.fsencode(name))
+        beside = _beside(path, note)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            shutil.copyfile(temporary, beside)
+            _rename(beside, path, durable)
+        finally:
+            beside.unlink(missing_ok=True)
+        note.unlink()
+        temporary.unlink()
+
+
+def _rename(temporary: Path, path: Path, durable: bool) -> None:
+    if durable:
+        _flush(temporary)
+    _making_folder(path, lambda: _replace(temporary, path))
+    if durable:
+        _flush(path.parent)
+
+
+class Draft:
+    """A file that is too large to hold in memory, written under a temporary name until it is committed."""
+
+    def __init__(self, out: Path) -> None:
+        self._out, self._hash = out, hashlib.sha256()
+        self._path = out / SCRATCH / f"{os.urandom(8).hex()}.tmp"
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        self._file = self._path.open("wb")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
         with suppress(OSError):
-            temporary.unlink()
+            self._file.close()
+        self._path.unlink(missing_ok=True)
+
+    def write(self, data: bytes) -> None:
+        self._file.write(data)
+        self._hash.update(data)
+
+    def copy(self, path: Path) -> Self:
+        with path.open("rb") as file:
+            shutil.copyfileobj(file, self)
+        return self
+
+    @property
+    def digest(self) -> str:
+        return self._hash.hexdigest()[:32]
+
+    def commit(self, name: str, *, durable: bool = False) -> Stamp:
+        path = self._out / name
+        try:
+            self._file.close()
+            _place(self._path, path, name, durable)
+            return Stamp(path.stat().st_size, path.stat().st_mtime_ns, self.digest)
+        except OSError as error:
+            raise unwritable(path, error) from None
 
 
 def clear_scratch(out: Path, older_than_seconds: float | None = None) -> None:
@@ -96,27 +156,19 @@ def _beside(path: Path, note: Path) -> Path:
     return path.with_name(f".voxprep-{note.stem}.tmp")
 
 
-def _write_through(temporary: Path, path: Path, data: bytes, durable: bool) -> None:
-    for folder in (temporary.parent, path.parent):
-        folder.mkdir(parents=True, exist_ok=True)
-    try:
-        temporary.write_bytes(data)
-        if durable:
-            _flush(temporary)
-        _replace(temporary, path)
-        if durable:
-            _flush(path.parent)
-    finally:
-        temporary.unlink(missing_ok=True)
-
-
 def flush(out: Path, names: Iterable[str]) -> None:
     """Wait until these files are on the disk. Side by side, many share one write of its journal."""
-    paths = [f"{out}/{name}" for name in names]
-    paths += {path.rpartition("/")[0] for path in paths}
+    rest, folders = (f"{out}/{name}" for name in names), set[str]()
     with ThreadPoolExecutor(_FLUSHERS) as threads:
-        for first in range(0, len(paths), 1024):
-            list(threads.map(_flush, paths[first : first + 1024]))
+        while paths := list(islice(rest, 4096)):
+            folders.update(path.rpartition("/")[0] for path in paths)
+            list(threads.map(_flush_each, (paths[first::_FLUSHERS] for first in range(_FLUSHERS))))
+        list(threads.map(_flush, folders))
+
+
+def _flush_each(paths: Iterable[str]) -> None:
+    for path in paths:
+        _flush(path)
 
 
 def _flush(path: Path | str) -> None:

@@ -4,26 +4,31 @@ from __future__ import annotations
 
 import os
 import sqlite3
-from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice, takewhile
+from itertools import chain, islice, takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
+from voxprep.blocks.sequence import Blocks, facts
+from voxprep.blocks.store import Memo
 from voxprep.clip import Clip, Corpus, Skip
+from voxprep.clips import as_blocks, in_blocks, sources_of
 from voxprep.engine import fingerprints
 from voxprep.engine.atomic import WORK_FOLDER, locked, unwritable
-from voxprep.engine.digests import digest_files
+from voxprep.engine.execute import PASSING_REASONS
+from voxprep.engine.exporter import Exporter
 from voxprep.engine.hardware import Hardware
+from voxprep.engine.items import Item, files_of, kept_of, left_out_of, tasks_of
 from voxprep.engine.ledger import DAMAGED, Ledger, unusable_ledger
 from voxprep.engine.lists import Lists
+from voxprep.engine.long_table import LongTable
 from voxprep.engine.members import Member, Members
-from voxprep.engine.ownership import Ownership, are_intact
-from voxprep.engine.plan import Item
+from voxprep.engine.naming import Naming
+from voxprep.engine.ownership import Inputs, Ownership, are_intact
 from voxprep.engine.report import (
     EXCLUDED,
     NOT_BEST,
@@ -34,61 +39,19 @@ from voxprep.engine.report import (
     Report,
     TooManySkippedError,
 )
-from voxprep.engine.run import Run
+from voxprep.engine.run import OUTCOMES, Run
 from voxprep.engine.runner import Runner
-from voxprep.engine.stages import Rewrite, Stage, Stages, Step, Task, flattened
+from voxprep.engine.stages import Rewrite, Stages, Step, Task, flattened
 from voxprep.engine.state import State
 from voxprep.errors import OutputError, advice, setting
 from voxprep.readers.files import recording_in
-from voxprep.readers.names import key_of, name_clips
+from voxprep.readers.names import key_of
 
 if TYPE_CHECKING:
     from voxprep.engine.cluster import ClusterRunner
 
-
-class Exporter(ABC):
-    """How to turn clips into one kind of folder. All paths are relative to it, with forward slashes."""
-
-    name: str
-    lists: tuple[str, ...] = ()
-    """The files that `write_lists` makes."""
-    tuned_configs: tuple[str, ...] = ()
-    """The lists into which `write_lists` itself carries the user's changes."""
-    folders: tuple[str, ...] = ()
-    """Folders that the trainer wants even when they are empty."""
-
-    def begin(self, out: Path) -> None:  # noqa: B027 (most trainers can use any folder)
-        """Called before all else, and writes nothing. Raises if the trainer could not use this folder."""
-
-    @abstractmethod
-    def propose_name(self, clip: Clip, state: State) -> str:
-        """The name that the clip should have if no other clip has it."""
-
-    @abstractmethod
-    def stages(self, clips: Sequence[Clip]) -> Sequence[Stage]:
-        """The stages for these clips, in order. Raises if a model or an extra that they need is missing."""
-
-    @abstractmethod
-    def write_lists(self, kept: Sequence[Task], state: State, out: Path) -> Mapping[str, bytes]:
-        """The content of the lists, for the kept clips in input order."""
-
-    def finish(self, state: State) -> None:  # noqa: B027 (most targets have nothing to note)
-        """Called once the lists are on the disk."""
-
-    @abstractmethod
-    def describe(self, kept: Sequence[Task], report: Report) -> None:
-        """Add to the report what only the target knows: the seconds kept, and notes."""
-
-    def conclude(self, kept: Sequence[Task], run: Run) -> None:  # noqa: B027 (it takes a trainer)
-        """Say whether the set is enough, and how to start training. It follows `describe`."""
-
-    def must_be_absent(self, clip: Clip) -> Sequence[str]:
-        """Files that no step makes for this clip, and that the trainer would take for its own."""
-        return ()
-
-    def derived(self, path: str) -> Sequence[str]:
-        """The caches that the trainer makes from one of our files. They go when it changes or goes."""
-        return ()
+MEMOS = f"{WORK_FOLDER}/memos.sqlite"
+_SAMPLED_BLOCKS = 8
 
 
 @dataclass(frozen=True)
@@ -128,16 +91,16 @@ class Build:
         report.skipped += self.corpus.skipped
         report.notes += self.corpus.notes
         self._check_folder()
+        store = self.corpus.store
+        self.corpus = replace(self.corpus, clips=as_blocks(store, self.corpus.clips))
         if (not self.corpus.clips or self._holds_a_set()) and not self.may_mend():
             self._protect_the_set(len(self.corpus.clips), report, " Nothing was changed.")
         self.target.begin(self.out)
         self.corpus = self.with_cuts_marked(self.corpus)
-        clips = self.corpus.clips
+        clips = self.corpus.blocks
         intake = self.intake(clips)
-        foreseen = [replace(c, text=c.text or "") for c in clips if c.language] if intake else clips
-        stages = self.stages(foreseen)
-        inputs = {file for model in fingerprints.models_of([*intake, *stages]) for file in model.files}
-        inputs.update(clip.source for clip in clips)
+        stages = self.stages(clips.map(_foreseen) if intake else clips)
+        models = {file for model in fingerprints.models_of([*intake, *stages]) for file in model.files}
         try:
             with nullcontext() if self.policy.dry_run else locked(self.out):
                 state = State(self.out, self.target.name, read_only=self.policy.dry_run)
@@ -146,10 +109,12 @@ class Build:
                 with (
                     self._lists.updating(),
                     closing(Ledger(self.out, read_only=self.policy.dry_run)) as ledger,
-                    self._runner(inputs) as runner,
+                    self._runner(models) as runner,
                 ):
-                    ownership = self._ownership(inputs, state, ledger)
-                    run = Run(self.out, ledger, ownership, runner, self.progress, report, self.policy.refit)
+                    ownership = self._ownership(models, state, ledger)
+                    run = Run(
+                        self.out, ledger, ownership, runner, self.progress, report, self.policy.refit, store
+                    )
                     try:
                         self.update(intake, stages, state, run)
                     finally:
@@ -189,18 +154,20 @@ class Build:
         """Give the stages that the named clips go through."""
         return self.target.stages(clips)
 
-    def review(self, kept: Sequence[Item], run: Run) -> None:
+    def review(self, kept: Blocks[Item], run: Run) -> None:
         """Add to the report, and write nothing. Its notes so far hold for the set, not just for this run."""
 
-    def publish(self, kept: Sequence[Item], run: Run, state: State) -> None:
+    def publish(self, kept: Blocks[Item], run: Run, state: State) -> None:
         """Write the reports. It is not called in a dry run."""
 
-    def _runner(self, inputs: set[Path]) -> Runner | ClusterRunner:
+    def _runner(self, models: set[Path]) -> Runner | ClusterRunner:
         if not self.ray:
             return Runner(self.hardware)
         from voxprep.engine.cluster import ClusterRunner
 
-        return ClusterRunner(self.hardware, self.ray, self.out, inputs)
+        blocks = self.corpus.blocks.blocks
+        some = (block.fact(sources_of) for block in blocks[:: len(blocks) // _SAMPLED_BLOCKS + 1])
+        return ClusterRunner(self.hardware, self.ray, self.out, models.union(map(Path, chain(*some))))
 
     def _check_folder(self) -> None:
         try:
@@ -218,20 +185,27 @@ class Build:
                 "read as input. Choose another folder for the set, or move the recordings out of this one."
             )
 
-    def _ownership(self, inputs: set[Path], state: State, ledger: Ledger) -> Ownership:
-        owned = state.table("files")
-        if not owned:
-            # If the state was lost, the ledger still knows the files that we wrote.
-            intact = (result for result in ledger.all() if are_intact(self.out, result.files)[0])
-            owned.update({name: True for result in intact for name in result.paths})
-        inputs = inputs.union(
-            (clip.listed_in for clip in self.corpus.clips if clip.listed_in),
-            (rejected.clip.source for rejected in self.corpus.rejected),
+    def _ownership(self, models: set[Path], state: State, ledger: Ledger) -> Ownership:
+        owned, corpus = LongTable(state, "files"), self.corpus
+        # If the state was lost, the ledger still knows the files that we wrote.
+        for results in () if owned else ledger.with_files():
+            intact = (result for result in results if are_intact(self.out, result.files)[0])
+            owned.recall({name: True for result in intact for name in result.stamps()})
+        others = [str(path) for path in (*models, *(rejected.clip.source for rejected in corpus.rejected))]
+        places = [*facts(corpus.clips, _places_of_inputs), _places(others)]
+        inputs = Inputs(
+            {folder for folders, _ in places for folder in folders},
+            [link for _, links in places for link in links],
+            lambda: chain(others, chain.from_iterable(facts(corpus.clips, _inputs))),
         )
+        derived, overwrite = self.target.derived, self.policy.overwrite
         ownership = Ownership(
-            self.out, owned, inputs, self.target.derived, self._lists, overwrite=self.policy.overwrite
+            self.out, owned, inputs, derived, self._lists, corpus.store, overwrite=overwrite
         )
-        ownership.check(self.target.lists)
+        checked: Memo[None] = Memo(corpus.store, "lists", lambda: [self.target.lists, owned])
+        if not checked.get():
+            ownership.check(self.target.lists)
+        self._lists_are_ours = checked
         return ownership
 
     def update(self, intake: Stages, stages: Stages, state: State, run: Run) -> None:
@@ -249,50 +223,72 @@ class Build:
             self._protect_the_set(len(corpus.clips), run.report, " Nothing was changed.")
         if corpus.clips is not self.corpus.clips:
             stages = self.stages(corpus.clips) if corpus.clips else ()
-        names = state.table("names", cached=False)
-        propose = partial(self.target.propose_name, state=state)
-        clips, holders = name_clips(corpus, propose, names, members.reserved_names())
-        misfits = [
-            n for c in clips for n in self.target.must_be_absent(c) if os.path.lexists(f"{self.out}/{n}")
-        ]
-        run.ownership.check([*_foreseeable_files(stages, clips), *misfits])
-        names.update(holders)
-        del names, holders
+        of_names = self.target.before_naming(state)
+        naming = Naming(
+            corpus, self.target.propose_name, of_names, LongTable(state, "names"), members.reserved_names()
+        )
+        misfits = self._check_files(stages, naming.clips, of_names, run)
+        naming.save()
 
-        kept = run.through(stages, clips)
-        tasks = [item.task() for item in kept]
+        items = run.through(stages, naming.clips)
+        kept, tasks = kept_of(items), tasks_of(kept_of(items))
+        run.left_out += left_out_of(items)
         self._account(corpus, tasks, run)
         self.review(kept, run)
         self._note_the_run(run)
         run.report.kept += undecided
         run.report.uncut = undecided
         if self.policy.dry_run:
-            wanted = self._wanted(kept, members, run)
-            run.report.removed = 0 if undecided else len(run.ownership.stale(wanted))
+            run.report.removed = 0 if undecided else len(self._stale(kept, members, run)[0])
             self._refuse_too_few(run.report.kept, run.report)
             return
         had_a_set = self._holds_a_set()
         if kept:
             lists = self.target.write_lists(tasks, state, self.out)
-            run.ownership.claim(lists)
-            self._lists.publish(lists, _files(kept), misfits)
+            if not self._lists_are_ours.get() or set(lists) != set(self.target.lists):
+                run.ownership.claim(lists)
+            self._lists.publish(lists, chain.from_iterable(facts(kept, _files)), misfits)
             self.target.finish(state)
             run.report.removed += len(misfits)
         self.publish(kept, run, state)
         if had_a_set:
             self._protect_the_set(len(kept), run.report, " The skipped clips' files were not removed.")
         # Only now, so that no list ever names a file that is gone.
-        self._sweep(self._wanted(kept, members, run), run)
+        self._sweep(kept, members, run)
         if (spare := run.report.causes().get(NOT_BEST, 0)) or state.table("spare"):
             state.table("spare").update({NOT_BEST: spare})
         for folder in self.target.folders if kept else ():
             (self.out / folder).mkdir(parents=True, exist_ok=True)
+        if run.store.save(fleeting=[OUTCOMES]):
+            run.ledger.seal()
         self._refuse_too_few(len(kept), run.report)
+
+    def _check_files(self, stages: Stages, clips: Blocks[Clip], of_names: object, run: Run) -> list[str]:
+        """Stop before any work if a file is in the way. Give those of ours that must go."""
+        absent = facts(clips, partial(_absent_files, self.target), of_names)
+        misfits = [name for names in absent for name in names if os.path.lexists(f"{self.out}/{name}")]
+        uncut = takewhile(lambda stage: not (isinstance(stage, Rewrite) and stage.cuts), flattened(stages))
+        steps = [stage for stage in uncut if isinstance(stage, Step) and type(stage).files is not Step.files]
+        foreign = []
+        for block in clips.blocks:
+            # Each step checks again before it writes, so once is enough here.
+            if not (checked := block.memo("checked", steps)).get():
+                files = [
+                    f
+                    for step in steps
+                    for clip in block.load()
+                    if step.applies(clip)
+                    for f in step.files(clip)
+                ]
+                foreign += run.ownership.in_the_way(files)
+                checked.put(None)
+        run.ownership.refuse([*foreign, *run.ownership.in_the_way(misfits)])
+        return misfits
 
     def _refuse_to_prune(self, members: Members, run: Run) -> None:
         if self.policy.prune or not self._holds_a_set():
             return
-        left = members.count_left(lambda paths: digest_files(paths, run.ledger, run.progress))
+        left = members.count_left(run)
         if left * 2 > members.count:
             cause = f"{left} of the set's {members.count} clips are no longer in the input."
             remedy = f"Check that it is the right one, or give {setting('prune', True)} to remove them."
@@ -300,50 +296,71 @@ class Build:
                 raise OutputError(f"{cause} Nothing was changed. {remedy}")
             run.report.notes.append(f"{cause} {remedy}")
 
-    def _wanted(self, kept: Sequence[Item], members: Members, run: Run) -> set[str]:
-        # A clip's changed audio is still measured for the review page when the clip is left out.
-        changed = (f for f in _files(item for item, _ in run.left_out) if f.startswith(f"{WORK_FOLDER}/"))
-        unreachable = members.update(map(_member, kept), run.report.skipped)
-        wanted = {*_files(kept), *changed, *run.spare(unreachable), *self.target.lists, *self.reports}
-        wanted.update(run.side_files)
-        if unreachable:
+    def _stale(self, kept: Blocks[Item], members: Members, run: Run) -> tuple[list[str], Memo[None]]:
+        """Give the files that are no longer wanted, and the memo that says that there are none."""
+        items, ownership = kept + run.left_out, run.ownership
+        unreachable = members.update(kept, run.report.skipped)
+        passing = chain.from_iterable(facts(run.left_out, _to_try_again))
+        others = sorted(
+            {*run.spare(unreachable.union(passing)), *self.target.lists, *self.reports, *run.side_files}
+        )
+        digests = items.digests(_files) if run.store.is_large else []
+        swept: Memo[None] = Memo(
+            run.store, "swept", lambda: [digests, others, bool(unreachable), ownership.owned]
+        )
+        stale = [] if swept.get() else ownership.stale(chain(facts(items, _files), [others]))
+        if stale and unreachable:
             # A file that the ledger has lost may be theirs.
-            wanted.update(run.ownership.stale({f for result in run.ledger.all() for f in result.paths}))
-        return wanted
-
-    def _sweep(self, wanted: set[str], run: Run) -> None:
-        if stale := set(run.ownership.stale(wanted)):
-            run.ownership.keep_changed(
-                {name: stamp for name, stamp in result.files.items() if name in stale}
-                for result in run.ledger.all()
+            known = (
+                name for results in run.ledger.with_files() for result in results for name in result.stamps()
             )
-        run.report.removed += run.ownership.sweep(wanted)
+            stale = sorted(set(stale).intersection(known))
+        return stale, swept
+
+    def _sweep(self, kept: Blocks[Item], members: Members, run: Run) -> None:
+        stale, swept = self._stale(kept, members, run)
+        if gone := set(stale):
+            run.ownership.keep_changed(
+                {name: stamp for name, stamp in result.files.items() if name in gone}
+                for results in run.ledger.with_files()
+                for result in results
+            )
+        run.report.removed += run.ownership.sweep(stale)
+        swept.put(None)
+        if kept:
+            self._lists_are_ours.put(None)
         run.ledger.forget_unused(except_of=self.costly)
 
     def _take_in(self, intake: Stages, run: Run) -> tuple[Corpus, int]:
         """Give the corpus after the intake stages, and how many recordings a dry run cannot see past."""
-        # The ledger stores only valid Unicode, which a path need not be.
-        keyed = [
-            replace(clip, name=key_of(clip, self.corpus.root).encode(errors="backslashreplace").decode())
-            for clip in self.corpus.clips
-        ]
-        items = run.through(intake, keyed)
-        known = [item.clip for item in items if all(r.is_known for r in item.results.values())]
-        if undecided := len(items) - len(known):
+        root, given = self.corpus.root, self.corpus.blocks
+        # These stages hold what they find out about the whole set, so no block can be passed over.
+        keyed = Blocks(run.store, (block.without_key() for block in given.map(partial(_keyed, root)).blocks))
+        items, undecided = run.through(intake, keyed), 0
+        run.leave_out(replace(item, results={}) for item in left_out_of(items))
+
+        def clips() -> Iterator[Clip]:
+            nonlocal undecided
+            for before, block in zip(given.blocks, items.blocks, strict=True):
+                names = {_key(clip, root): clip.name for clip in before.load() if not clip.cue}
+                for item in (item for item in block.load() if not item.error):
+                    if item.knows(item.results):
+                        yield replace(item.clip, name=names.get(item.clip.name, item.clip.source.name))
+                    else:
+                        undecided += 1
+
+        corpus = replace(self.corpus, clips=in_blocks(run.store, clips()))
+        if undecided:
             run.report.notes.append(
                 f"The clips to be cut from {undecided} of the recordings are not counted in the later steps."
             )
-        names = {
-            key.name: clip.name for key, clip in zip(keyed, self.corpus.clips, strict=True) if not clip.cue
-        }
-        clips = [replace(clip, name=names.get(clip.name, clip.source.name)) for clip in known]
-        return replace(self.corpus, clips=clips), undecided
+        return corpus, undecided
 
     def _account(self, corpus: Corpus, kept: Sequence[Task], run: Run) -> None:
         report = run.report
         report.kept = len(kept)
         report.skipped = _skips(corpus, run)
-        characters = Counter(character for _, error in run.left_out for character in error.characters)
+        characters = Counter(chain.from_iterable(facts(run.left_out, _unpronounceable)))
         report.unpronounceable = dict(characters.most_common())
         self.target.describe(kept, report)
         if kept and not report.dry_run:
@@ -394,14 +411,46 @@ class Build:
             )
 
 
-def _files(items: Iterable[Item]) -> Iterator[str]:
-    return (file for item in items for result in item.results.values() for file in result.paths)
+def _key(clip: Clip, root: Path) -> str:
+    # The ledger stores only valid Unicode, which a path need not be.
+    return key_of(clip, root).encode(errors="backslashreplace").decode()
 
 
-def _member(item: Item) -> Member:
-    clip = item.clip
-    names = [item.whole.name, clip.name] if item.whole else [clip.name]
-    return Member(str(clip.source), item.recording, (clip.start, clip.end), names)
+def _keyed(root: Path, clips: list[Clip]) -> list[Clip]:
+    return [replace(clip, name=_key(clip, root)) for clip in clips]
+
+
+def _foreseen(clips: list[Clip]) -> list[Clip]:
+    return [replace(clip, text=clip.text or "") for clip in clips if clip.language]
+
+
+def _inputs(clips: list[Clip]) -> list[str]:
+    return [*sources_of(clips), *map(str, dict.fromkeys(clip.listed_in for clip in clips if clip.listed_in))]
+
+
+def _places_of_inputs(clips: list[Clip]) -> tuple[list[str], list[str]]:
+    return _places(_inputs(clips))
+
+
+def _places(paths: Collection[str]) -> tuple[list[str], list[str]]:
+    """Give the files' folders, and those of the files that are links."""
+    return sorted({os.path.split(path)[0] for path in paths}), list(filter(os.path.islink, paths))
+
+
+def _absent_files(target: Exporter, clips: list[Clip]) -> list[str]:
+    return [name for clip in clips for name in target.must_be_absent(clip)]
+
+
+def _files(items: list[Item]) -> list[str]:
+    return list(dict(files_of(items)))
+
+
+def _to_try_again(items: list[Item]) -> list[str]:
+    return [item.clip.name for item in items if item.error and item.error.reason in PASSING_REASONS]
+
+
+def _unpronounceable(items: list[Item]) -> list[str]:
+    return [character for item in items if item.error for character in item.error.characters]
 
 
 def _note_copies(copies: Mapping[str, Path]) -> Iterator[str]:
@@ -413,12 +462,11 @@ def _note_copies(copies: Mapping[str, Path]) -> Iterator[str]:
         )
 
 
+def _skip_fields(items: list[Item]) -> list[tuple[Any, ...]]:
+    skips = (item.clip.skipped(item.error) for item in items if item.error)
+    return [(skip.source, skip.line, skip.reason, skip.message, skip.listed_in) for skip in skips]
+
+
 def _skips(corpus: Corpus, run: Run) -> list[Skip]:
-    skips = [*corpus.skipped, *(item.clip.skipped(error) for item, error in run.left_out)]
+    skips = [*corpus.skipped, *(Skip(*fields) for own in facts(run.left_out, _skip_fields) for fields in own)]
     return sorted(skips, key=lambda skip: (skip.line or 0, skip.source))
-
-
-def _foreseeable_files(stages: Stages, clips: Sequence[Clip]) -> Iterator[str]:
-    for stage in takewhile(lambda stage: not (isinstance(stage, Rewrite) and stage.cuts), flattened(stages)):
-        if isinstance(stage, Step):
-            yield from (file for clip in clips if stage.applies(clip) for file in stage.files(clip))

@@ -3,17 +3,29 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cache
-from itertools import islice
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import chain, islice
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
+from voxprep.blocks.index import KeyIndex
+from voxprep.blocks.store import Memo, Store
 from voxprep.engine.atomic import WORK_FOLDER, Stamp, digest_of_file
 from voxprep.engine.lists import Lists, keep_copy
-from voxprep.engine.state import Table
+from voxprep.engine.long_table import LongTable
 from voxprep.errors import OutputError, setting
 from voxprep.readers.finder import fold
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The files that a run reads. `folders` hold them, and `links` are those that are symbolic links."""
+
+    folders: Collection[str]
+    links: Collection[str]
+    paths: Callable[[], Iterable[str]]
 
 
 class Ownership:
@@ -22,48 +34,71 @@ class Ownership:
     def __init__(
         self,
         out: Path,
-        owned: Table,
-        inputs: Iterable[Path],
+        owned: LongTable,
+        inputs: Inputs,
         derived: Callable[[str], Sequence[str]],
         lists: Lists,
+        store: Store,
         *,
         overwrite: bool,
     ) -> None:
-        self._out, self._owned, self._derived, self._overwrite = out, owned, derived, overwrite
-        self._lists = lists
+        self._out, self.owned, self._derived, self._overwrite = out, owned, derived, overwrite
+        self._lists, self._given = lists, inputs
         self.copies: dict[str, Path] = {}
         """Where `keep_changed` has saved each file."""
         self._real_folder = cache(os.path.realpath)
-        self._inputs = {self._real(str(path), follow=True) for path in inputs}
-        self._input_folders = {os.path.split(path)[0] for path in self._inputs}
-        self._refuse_inputs(owned)
-        self._count_before = len(owned)
+        self._linked = {os.path.normcase(os.path.realpath(link)) for link in inputs.links}
+        self._input_folders = {os.path.normcase(self._real_folder(folder)) for folder in inputs.folders}
+        self._input_folders |= {os.path.split(path)[0] for path in self._linked}
+        self._holds_inputs = cache(
+            lambda folder: os.path.normcase(os.path.realpath(out / folder)) in self._input_folders
+        )
+        self._folders: Memo[list[str]] = Memo(store, "owned folders", lambda: owned)
+        if any(map(self._holds_inputs, self._folders.value(self._owned_folders))):
+            self._refuse_inputs(self._names())
+        self._mark = owned.mark()
         self._taken_over: dict[str, int] = {}
 
-    def _real(self, path: str, *, follow: bool = False) -> str:
-        if follow and os.path.islink(path):  # noqa: PTH114
-            return os.path.normcase(os.path.realpath(path))
+    def _names(self, before: int | None = None) -> Iterator[str]:
+        return chain.from_iterable(self.owned.batches(before))
+
+    def _owned_folders(self) -> list[str]:
+        return sorted({name.rpartition("/")[0] for name in self._names()})
+
+    def _real(self, path: str) -> str:
         folder, name = os.path.split(path)
         return os.path.normcase(f"{self._real_folder(folder)}{os.sep}{name}")
 
+    @cached_property
+    def _inputs(self) -> KeyIndex:
+        links = set(self._given.links)
+        paths = (self._real(path) for path in self._given.paths() if path not in links)
+        return KeyIndex(chain(iter(lambda: list(islice(paths, 4096)), []), [self._linked]))
+
     def _refuse_inputs(self, names: Iterable[str]) -> None:
-        holds_inputs = cache(
-            lambda folder: os.path.normcase(os.path.realpath(self._out / folder)) in self._input_folders
-        )
         for name in names:
-            if holds_inputs(name.rpartition("/")[0]) and self._real(str(self._out / name)) in self._inputs:
+            if self._holds_inputs(name.rpartition("/")[0]) and self._inputs.present(
+                [self._real(str(self._out / name))]
+            ):
                 raise OutputError(
                     f"{self._out / name} is both an input and one of this set's outputs. "
                     "Choose another output folder."
                 )
 
-    def check(self, names: Iterable[str]) -> None:
+    def check(self, names: Collection[str]) -> None:
         """Stop the run if writing these files would harm one that is not ours."""
-        new = [name for name in names if name not in self._owned]
+        self.refuse(self.in_the_way(names))
+
+    def in_the_way(self, names: Collection[str]) -> list[str]:
+        """Give those of the files that exist and may not be replaced. Raises if one is an input."""
+        new = self.owned.absent(names)
         self._refuse_inputs(new)
         if self._overwrite:
-            return
-        if foreign := self._not_ours([name for name in new if os.path.lexists(f"{self._out}/{name}")]):
+            return []
+        return self._not_ours([name for name in new if os.path.lexists(f"{self._out}/{name}")])
+
+    def refuse(self, foreign: Sequence[str]) -> None:
+        if foreign:
             more = f" and {len(foreign) - 1} more are" if len(foreign) > 1 else " is"
             raise OutputError(
                 f"{self._out / foreign[0]}{more} in the way, and not written by voxprep. "
@@ -72,16 +107,24 @@ class Ownership:
 
     def _not_ours(self, names: list[str]) -> list[str]:
         """Leave out those that are our own files in another letter case, as on Windows and macOS."""
-        ours = {fold(name): self._out / name for name in self._owned} if names else {}
-        return [n for n in names if fold(n) not in ours or not _same_file(self._out / n, ours[fold(n)])]
+        ours = _respellings(names, self._names())
+        return [
+            n
+            for n in names
+            if fold(n) not in ours or not _same_file(self._out / n, self._out / ours[fold(n)])
+        ]
 
     def claim(self, names: Collection[str]) -> None:
         """Take files that are about to be written, and remove what the trainer derived from them."""
         self.check(names)
-        for name in names if self._overwrite else ():
-            if name not in self._owned and (self._out / name).is_file():
+        self._take(names)
+
+    def _take(self, names: Collection[str]) -> None:
+        new = self.owned.absent(names)
+        for name in new if self._overwrite else ():
+            if (self._out / name).is_file():
                 self._taken_over[name] = (self._out / name).stat().st_mtime_ns
-        self._owned.update(dict.fromkeys(names, True))
+        self.owned.update(dict.fromkeys(new, True))
         for name in names:
             for cache_name in self._derived(name):
                 (self._out / cache_name).unlink(missing_ok=True)
@@ -90,8 +133,8 @@ class Ownership:
         """Claim the files of a step. `earlier` has the stamps of the results that it replaces."""
         self.check(names)
         self.keep_changed(earlier)
-        self._lists.before_writing(names, self._owned)
-        self.claim(names)
+        self._lists.before_writing(names, set(names).difference(self.owned.absent(names)))
+        self._take(names)
 
     def keep_changed(self, stamps: Iterable[Mapping[str, Stamp]]) -> None:
         """Save a copy of each of these files that is no longer as we wrote it."""
@@ -99,18 +142,19 @@ class Ownership:
             if name.startswith(f"{WORK_FOLDER}/") or not _is_inside(name):
                 continue
             path = self._out / name
-            if not are_intact(self._out, {name: stamp})[0] and path.is_file() and (data := path.read_bytes()):
-                self.copies[name] = keep_copy(self._out, name, data)
+            if not are_intact(self._out, {name: stamp})[0] and path.is_file() and path.stat().st_size:
+                self.copies[name] = keep_copy(self._out, name)
 
-    def stale(self, wanted: Collection[str]) -> list[str]:
-        return [name for name in self._owned if name not in wanted]
+    def stale(self, wanted: Iterable[Collection[str]]) -> list[str]:
+        """Give our files that are in none of the `wanted` batches."""
+        index = KeyIndex(wanted)
+        return [name for batch in self.owned.batches() for name in index.absent(batch)]
 
-    def sweep(self, wanted: Collection[str]) -> int:
-        """Remove our files that are not wanted, and say how many were from earlier runs."""
-        stale = self.stale(wanted)
-        respelled = {fold(name): name for name in wanted} if stale else {}
-        # The table keeps the order in which files were claimed.
-        older = {name for name in islice(self._owned, self._count_before) if name not in wanted}
+    def sweep(self, stale: Sequence[str]) -> int:
+        """Remove files of ours, and say how many were from earlier runs."""
+        gone = set(stale)
+        respelled = _respellings(stale, (name for name in self._names() if name not in gone))
+        older = gone.intersection(self._names(self._mark)) if gone else gone
         removed = 0
         for name in filter(_is_inside, stale):
             path, twin = self._out / name, respelled.get(fold(name))
@@ -126,8 +170,15 @@ class Ownership:
         for folder in {parent for name in filter(_is_inside, stale) for parent in Path(name).parents[:-1]}:
             with suppress(OSError):
                 (self._out / folder).rmdir()
-        self._owned.remove(stale)
+        self.owned.remove(stale)
+        self._folders.digest(self._owned_folders)
         return removed
+
+
+def _respellings(names: Collection[str], others: Iterable[str]) -> dict[str, str]:
+    """Find the others that some file system takes for one of the names, by their common key."""
+    keys = set(map(fold, names))
+    return {key: other for other in others if (key := fold(other)) in keys} if keys else {}
 
 
 def _is_inside(name: str) -> bool:

@@ -2,66 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import dropwhile
 from pathlib import Path
-from typing import Any
 
 from voxprep.audio.selection import USUAL
-from voxprep.clip import Clip
 from voxprep.engine import fingerprints
-from voxprep.engine.ledger import UNKNOWN, Ledger, Result
+from voxprep.engine.items import Item
+from voxprep.engine.ledger import Ledger, Result
 from voxprep.engine.ownership import are_intact
-from voxprep.engine.stages import Cached, Rewrite, SetStep, Stage, Stages, Step, Task, flattened
+from voxprep.engine.stages import Cached, Rewrite, SetStep, Stage, Stages, Step, flattened
 from voxprep.errors import ClipError
 
 WHOLE_SET = ""
 """The clip name under which a `SetStep`'s result is stored."""
-
-
-class _Values(Mapping[str, Any]):
-    """The known values of some results, parsed when asked for. It is sent to a worker as a plain dict."""
-
-    __slots__ = ("_names", "_results")
-
-    def __init__(self, results: Mapping[str, Result], names: Collection[str]) -> None:
-        self._results, self._names = results, names
-
-    def __contains__(self, name: Any) -> bool:
-        return name in self._names and name in self._results and self._results[name].is_known
-
-    def __getitem__(self, name: str) -> Any:
-        if name not in self._names or (value := self._results[name].value) is UNKNOWN:
-            raise KeyError(name)
-        return value
-
-    def __iter__(self) -> Iterator[str]:
-        return filter(self.__contains__, self._results)
-
-    def __len__(self) -> int:
-        return sum(1 for _ in self)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return dict, (dict(self),)
-
-
-@dataclass(slots=True)
-class Item:
-    """A clip on its way through the stages. `recording` is the digest of the file that it came from."""
-
-    clip: Clip
-    recording: str
-    results: dict[str, Result]
-    whole: Clip | None = None
-    """The clip that it is a piece of."""
-
-    def task(self, names: Collection[str] | None = None) -> Task:
-        """Give the clip with the results of the named stages, or of all."""
-        return Task(self.clip, _Values(self.results, self.results if names is None else names))
-
-    def knows(self, names: Collection[str]) -> bool:
-        """Tell whether these results have values, as in a dry run they may not."""
-        return all(self.results[name].is_known for name in names if name in self.results)
 
 
 def _names(need: Stage | type[Stage], stages: Sequence[Stage]) -> list[str]:
@@ -87,6 +41,7 @@ class Planner:
         self.needs = {s.name: [name for need in s.needs for name in _names(need, every)] for s in every}
         cached = (stage for stage in every if isinstance(stage, Cached))
         self._bases = {stage.name: fingerprints.of_stage(stage, digests, lossy) for stage in cached}
+        self.signature = self._bases, self.needs
 
     def fingerprint(self, step: Step, item: Item, result: Result | None) -> str:
         """Give the fingerprint that `result` has if the step made it from this item as it is now."""
@@ -109,15 +64,16 @@ class Planner:
     def tag(self, step: SetStep) -> str:
         return fingerprints.digest(self._bases[step.name])[:8]
 
-    def set_fingerprint(self, step: SetStep, chosen: Sequence[Item]) -> str:
+    def set_fingerprint(self, step: SetStep, chosen: Iterable[Item]) -> str:
         earlier = (
             part for i in chosen for part in (fingerprints.digest(i.clip.name), *self._earlier(step, i))
         )
         return fingerprints.of_result(self._bases[step.name], "", None, earlier)
 
-    def why_stale(self, stage: Stage, name: str, fingerprint: str, item: Item | None = None) -> str | None:
+    def why_stale(
+        self, stage: Stage, stored: Result | None, fingerprint: str, item: Item | None = None
+    ) -> str | None:
         """Say why the stored result cannot be reused, or give None if it can."""
-        stored = self._ledger.results[stage.name].get(name)
         if stored is None:
             return "new"
         if (made_by := fingerprints.own(stored.fingerprint)) != fingerprint:
@@ -127,7 +83,6 @@ class Planner:
         intact, updated = are_intact(self._out, stamps)
         if updated:
             stored.files = stamps
-            self._ledger.touch(stage.name, name)
         return None if intact or (item and self._will_be_skipped(item, stage)) else "file missing or changed"
 
     def _will_be_skipped(self, item: Item, first: Stage) -> bool:
@@ -135,8 +90,8 @@ class Planner:
 
         The files of such a clip were removed on purpose, and making them again would be wasted.
         """
-        item = replace(item, results=dict(item.results))
-        for stage in self._stages[self._stages.index(first) :]:
+        item = item.copy()
+        for stage in dropwhile(lambda stage: stage != first, self._stages):
             if isinstance(stage, Rewrite) and item.knows(needs := self.needs[stage.name]):
                 try:
                     if list(stage.rewrite(item.task(needs))) != [item.clip]:
@@ -146,7 +101,7 @@ class Planner:
             elif not isinstance(stage, Step):
                 return False
             elif stage.applies(item.clip):
-                stored = self._ledger.results[stage.name].get(item.clip.name)
+                stored = self._ledger.get(stage.name, item.clip.name)
                 if not stored or fingerprints.own(stored.fingerprint) != self.fingerprint(
                     stage, item, stored
                 ):

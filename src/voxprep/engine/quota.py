@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import count
 
-from voxprep.engine.plan import Item
+from voxprep.blocks.sequence import Block, Blocks
+from voxprep.engine.items import Item, kept_of, tasks_of
 from voxprep.engine.stages import Rewrite, SetStep, Stage, Stages, Task, flattened
 from voxprep.errors import ClipError
 
@@ -23,21 +26,27 @@ class Quota(Stage, ABC):
 
 
 def fill(
-    quota: Quota, items: list[Item], later: Stages, through: Callable[[Stages, list[Item]], list[Item]]
-) -> tuple[list[Item], list[Item]]:
-    """Take the chosen items through the later stages. Give those that pass, and those never tried.
+    quota: Quota, items: Blocks[Item], later: Stages, through: Callable[[Stages, Blocks[Item]], Blocks[Item]]
+) -> Blocks[Item]:
+    """Take the chosen items through the later stages, and leave out those that were never tried.
 
     The choice is settled before the first stage that looks at the whole set.
     """
     settled = next((i for i, one in enumerate(later) if any(map(_sees_all, flattened([one])))), len(later))
-    places = {id(item): place for place, item in enumerate(items)}
-    more, tried = quota.choose([item.task() for item in items]), set[int]()
+    going, error = kept_of(items), quota.error()
+    more, tried = quota.choose(tasks_of(going)), dict[int, Item]()
     passed: list[int] = []
     while chosen := sorted(more(passed)):
-        tried.update(chosen)
-        passed += [places[id(item)] for item in through(later[:settled], [items[place] for place in chosen])]
-    untried = [item for place, item in enumerate(items) if place not in tried]
-    return through(later[settled:], [items[place] for place in sorted(passed)]), untried
+        own = Blocks.of(items.store, (going[place] for place in chosen), keyed=False)
+        tried.update(zip(chosen, through(later[:settled], own), strict=True))
+        passed += [place for place in chosen if not tried[place].error]
+    places, blocks = count(), []
+    for block in items.blocks:
+        outcomes = [
+            i if i.error else tried.get(next(places)) or replace(i, error=error) for i in block.load()
+        ]
+        blocks.append(Block.of(items.store, outcomes, beside=block.key and ""))
+    return through(later[settled:], Blocks(items.store, blocks))
 
 
 def _sees_all(stage: Stage) -> bool:

@@ -1,29 +1,40 @@
-"""Taking the clips through the stages, reusing what holds and computing the rest."""
+"""Takes a set through the stages. Blocks that are as they were in the last run are not even read."""
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from voxprep.blocks.sequence import Block, Blocks, facts
+from voxprep.blocks.signature import signature
+from voxprep.blocks.store import Store
 from voxprep.clip import Clip
+from voxprep.clips import as_blocks
 from voxprep.engine import fingerprints
 from voxprep.engine.digests import digest_files
-from voxprep.engine.execute import PASSING_REASONS
-from voxprep.engine.ledger import UNKNOWN, Ledger, Result
+from voxprep.engine.items import Item, files_of, kept_of, tasks_of
+from voxprep.engine.ledger import Ledger, Result
 from voxprep.engine.members import UNREADABLE
 from voxprep.engine.ownership import Ownership
-from voxprep.engine.plan import WHOLE_SET, Item, Planner
+from voxprep.engine.plan import WHOLE_SET, Planner
 from voxprep.engine.quota import Quota, fill
 from voxprep.engine.report import Progress, Report
+from voxprep.engine.rounds import rounds
 from voxprep.engine.runner import Runner
-from voxprep.engine.stages import BestEffort, InParts, Part, Rewrite, SetStep, Stage, Stages, Step, flattened
+from voxprep.engine.stages import BestEffort, Rewrite, SetStep, Stages, Step, flattened
+from voxprep.engine.walk import Lot, Move, Rejoin, Share, Walk, count, predicted
 from voxprep.errors import ClipError
 
 if TYPE_CHECKING:
     from voxprep.engine.cluster import ClusterRunner
+
+OUTCOMES = "outcomes"
+"""Names the memo of what became of a block. It is true only as long as the ledger keeps its results."""
 
 
 @dataclass
@@ -38,236 +49,181 @@ class Run:
     report: Report
     refit: bool
     """Whether to make lasting results anew."""
-    left_out: list[tuple[Item, ClipError]] = field(default_factory=list)
+    store: Store = field(default_factory=Store)
     side_files: set[str] = field(default_factory=set)
     """The files that `beside` made."""
-    planner: Planner = field(init=False)
+    left_out: Blocks[Item] = field(init=False)
 
-    def through(self, stages: Stages, clips: Sequence[Clip]) -> list[Item]:
-        """Take the clips through the stages, and give those that are still there after the last."""
+    def __post_init__(self) -> None:
+        self.left_out = Blocks(self.store)
+
+    def leave_out(self, items: Iterable[Item]) -> None:
+        """Add items, each with its error, to those that are left out."""
+        self.left_out += Blocks.of(self.store, items, keyed=False)
+
+    def through(self, stages: Stages, clips: Sequence[Clip]) -> Blocks[Item]:
+        """Take the clips through the stages. Those that one of them leaves out come back with an error."""
+        return self._through(stages, clips, self.report)
+
+    def beside(self, step: Step, clips: Sequence[Clip]) -> Blocks[Item]:
+        """Run a step on what are no clips of the set. It is not counted, and one that fails has no result."""
+        items = self._through([BestEffort([step])], clips, self._uncounted())
+        if type(step).files is not Step.files:
+            self.side_files.update(file for item in items if not item.error for file in step.files(item.clip))
+        return items
+
+    def _uncounted(self) -> Report:
+        return Report("", "", "", self.report.dry_run)
+
+    def digests(self, paths: Iterable[Path]) -> dict[Path, str | OSError]:
+        return digest_files(paths, self.ledger, self.progress)
+
+    def recordings(self, clips: Blocks[Clip]) -> Iterator[dict[str, str]]:
+        """Give the digests of each block's recordings, as far as they can be read."""
+
+        def digests(clips: list[Clip]) -> dict[str, str]:
+            found = self.digests(clip.source for clip in clips)
+            return {str(path): digest for path, digest in found.items() if isinstance(digest, str)}
+
+        return facts(clips, digests, ())
+
+    def _through(self, stages: Stages, clips: Sequence[Clip], report: Report) -> Blocks[Item]:
         models = fingerprints.models_of(stages)
         self.report.models |= {model.role: model.origin for model in models}
+        digests = self.digests(file for model in models for file in model.files)
+        planner = Planner(stages, digests, self.ledger, self.out, self.runner.hardware.lossy)
+        walk = Walk(self.out, self.ledger, self.ownership, self.runner, self.progress, report, planner)
         hears = any(isinstance(stage, Step) and stage.reads_audio for stage in flattened(stages))
-        files = [*(file for model in models for file in model.files), *(c.source for c in clips if hears)]
-        digests = digest_files(files, self.ledger, self.progress)
-        self.planner = Planner(stages, digests, self.ledger, self.out, self.runner.hardware.lossy)
-        items = []
-        for clip in clips:
-            if isinstance(digest := digests[clip.source] if hears else "", str):
-                items.append(Item(clip, digest, {}))
+        return self._pass(walk, stages, as_blocks(self.store, clips), hears)
+
+    def _pass(
+        self, walk: Walk, stages: Stages, items: Blocks[Any], hears: bool | None = None
+    ) -> Blocks[Item]:
+        """Go from one stage that looks at the whole set to the next. With `hears`, the items are clips."""
+        moves: list[Move] = []
+        for place, outer in enumerate(stages):
+            may_rejoin = isinstance(outer, BestEffort)
+            for stage in outer.stages if isinstance(outer, BestEffort) else [outer]:
+                depends_on_all = isinstance(stage, Rewrite) and type(stage).for_set is not Rewrite.for_set
+                if not isinstance(stage, SetStep | Quota) and not depends_on_all:
+                    moves.append((stage, may_rejoin))
+                    continue
+                items, moves, hears = self._stretch(walk, moves, items, hears), [], None
+                if not (going := kept_of(items)):
+                    continue
+                needs = walk.planner.needs[stage.name]
+                if isinstance(stage, SetStep):
+                    result = self._set_step(walk, stage, going)
+                    result.unpack()
+                    moves.append((Share(stage.name, result), may_rejoin))
+                elif isinstance(stage, Rewrite):
+                    tasks = (item.task(needs) for item in going if item.knows(needs))
+                    moves.append((stage.for_set(tasks), may_rejoin))
+                # A dry run that lacks some results cannot choose, and counts every clip.
+                elif isinstance(stage, Quota) and (
+                    not walk.report.dry_run or all(i.knows(i.results) for i in going)
+                ):
+                    return fill(stage, items, stages[place + 1 :], partial(self._pass, walk))
+            if isinstance(outer, BestEffort):
+                moves.append((Rejoin(outer.spares), False))
+        return self._stretch(walk, moves, items, hears)
+
+    def _stretch(self, walk: Walk, moves: list[Move], given: Blocks[Any], hears: bool | None) -> Blocks[Item]:
+        """Take each block through moves that need no other block."""
+        if not moves and hears is None:
+            return given
+        inputs = self.store.is_large and signature([moves, walk.planner, hears, self.ledger.epoch, self.out])
+        sources = [block if inputs else block.without_key() for block in given.blocks]
+
+        def lots(blocks: Sequence[Block[Any]], walk: Walk) -> list[Lot]:
+            if hears is None:
+                made = [Lot([item.copy() for item in block.load()]) for block in blocks]
+            else:
+                made = self._lots([block.load() for block in blocks], hears)
+            walk.through(moves, made)
+            return made
+
+        replay = replace(walk, report=self._uncounted(), replay=True)
+        done: dict[int, Block[Item]] = {}
+        for number, block in enumerate(sources):
+            for key, size, used, stamps in block.memo(OUTCOMES, inputs).get() or ():
+                if _are_untouched(f"{self.out}{os.sep}", stamps):
+                    make = partial(lambda block: lots([block], replay)[0].items, block)
+                    done[number] = Block(self.store, key, make, size)
+                    for step, names in used.items():
+                        self.ledger.use(step, names)
+                        count(walk.report, step, Counter(), len(names))
+        pending = [number for number in range(len(sources)) if number not in done]
+        sizes = [max(sources[number].weight, len(sources[number])) for number in pending]
+        for places in rounds(sizes, self.progress, lambda: getattr(self.runner, "workers", 0)):
+            walk.forecast_factor = 0 if places.start else sum(sizes) / max(sizes[0], 1)
+            numbers = pending[places.start : places.stop]
+            for number, lot in zip(numbers, lots([sources[n] for n in numbers], walk), strict=True):
+                source = sources[number]
+                done[number] = block = Block.of(self.store, lot.items, beside=source.key and "")
+                block.weight = source.weight
+                for step, names in lot.used.items():
+                    self.ledger.use(step, names)
+                if source.key and lot.is_stored:
+                    stamps = [(name, *stamp[:2]) for name, stamp in dict(files_of(lot.items)).items()]
+                    source.memo(OUTCOMES, inputs).put((block.key, len(block), lot.used, stamps))
+                else:
+                    source.memo(OUTCOMES, inputs).forget()
+        return Blocks(self.store, (done[number] for number in range(len(sources))))
+
+    def _lots(self, blocks: list[list[Clip]], hears: bool) -> list[Lot]:
+        digests = self.digests(clip.source for clips in blocks for clip in clips if hears)
+        lots = [Lot([Item(clip) for clip in clips]) for clips in blocks]
+        for lot, item in ((own, item) for own in lots for item in own.items if hears):
+            if isinstance(digest := digests[item.clip.source], str):
+                item.recording = digest
             else:
                 message = f"The file cannot be read: {digest.strerror}. Check the file and its permissions."
-                self.left_out.append((Item(clip, "", {}), ClipError(UNREADABLE, message)))
-        return self._pass(stages, items)
+                item.error, lot.is_stored = ClipError(UNREADABLE, message), False
+        return lots
 
-    def beside(self, step: Step, clips: Sequence[Clip]) -> list[Item]:
-        """Run a step on what are no clips of the set. It leaves none out, and is not counted."""
-        before = len(self.left_out)
-        items = self.through([BestEffort([step])], clips)
-        del self.left_out[before:]
-        for counts in (self.report.computed, self.report.reused, self.report.why):
-            counts.pop(step.name, None)
-        self.side_files.update(file for item in items for file in step.files(item.clip))
-        return items
-
-    def _pass(self, stages: Stages, items: list[Item]) -> list[Item]:
-        for place, stage in enumerate(stages):
-            if not items:
-                break
-            # A dry run that lacks some results cannot choose, and counts every clip.
-            if isinstance(stage, Quota) and all(item.knows(item.results) for item in items):
-                items, untried = fill(stage, items, stages[place + 1 :], self._pass)
-                error = stage.error()
-                self.left_out += [(item, error) for item in untried]
-                break
-            if isinstance(stage, Step):
-                items = self._step(stage, items)
-            elif isinstance(stage, InParts):
-                items = self._in_parts(stage, items)
-            elif isinstance(stage, Rewrite):
-                items = list(self._rewrite(stage, items))
-            elif isinstance(stage, BestEffort):
-                items = self._best_effort(stage, items)
-            elif isinstance(stage, SetStep):
-                result = self._set_step(stage, items)
-                result.unpack()
-                for item in items:
-                    item.results[stage.name] = result
-        return items
-
-    def _best_effort(self, group: BestEffort, items: list[Item]) -> list[Item]:
-        before = len(self.left_out)
-        self._pass(group.stages, items)
-        lost = [entry for entry in self.left_out[before:] if group.spares and not group.spares(entry[0].clip)]
-        self.left_out[before:] = lost
-        names = {item.clip.name for item, _ in lost}
-        return [item for item in items if item.clip.name not in names] if lost else items
-
-    def _step(self, step: Step, items: list[Item]) -> list[Item]:
-        stored = self.ledger.results[step.name]
-        todo: dict[str, Item] = {}
-        why: Counter[str] = Counter()
-        reused = 0
-        for item in items:
-            if not step.applies(item.clip):
-                continue
-            name = item.clip.name
-            fingerprint = self.planner.fingerprint(step, item, stored.get(name))
-            if cause := self.planner.why_stale(step, name, fingerprint, item):
-                why[cause] += 1
-                todo[name] = item
-                if self.report.dry_run:
-                    item.results[step.name] = self._predicted(step, name, fingerprint)
-            else:
-                item.results[step.name] = stored[name]
-                stored[name].used = True
-                reused += 1
-        self._count(step, why, reused)
-        files = [file for item in todo.values() for file in step.files(item.clip)]
-        if self.report.dry_run:
-            self.ownership.check(files)
-        elif todo:
-            self.ownership.replace(files, (stored[name].files for name in todo if name in stored))
-            self._compute(step, todo)
-        kept = []
-        for item in items:
-            if (result := item.results.get(step.name)) and result.skip:
-                del item.results[step.name]
-                self.left_out.append((item, result.skip))
-            else:
-                kept.append(item)
-        return kept
-
-    def _in_parts(self, stage: InParts, items: list[Item]) -> list[Item]:
-        needs, step = self.planner.needs[stage.name], stage.step
-        known = {i.clip.name: i for i in items if i.knows(needs) and stage.applies(i.task(needs))}
-        parts = list(stage.split([item.task(needs) for item in known.values()]))
-        units = [self._unit(step, part, known) for part in parts]
-        before = len(self.left_out)
-        if units:
-            self._step(step, units)
-        if unknown := sum(not item.knows(needs) for item in items):
-            # A dry run cannot know their parts, and counts one for each.
-            self._count(step, Counter({"an earlier step changed": unknown}), 0)
-        errors = {unit.clip.name: error for unit, error in self.left_out[before:]}
-        del self.left_out[before:]
-        shares: defaultdict[str, list[tuple[Item, int]]] = defaultdict(list)
-        for part, unit in zip(parts, units, strict=True):
-            for place, clip in enumerate(part.clips):
-                shares[clip.name].append((unit, place))
-        kept = []
-        for item in items:
-            own = shares.get(item.clip.name, [])
-            if error := next((errors[u.clip.name] for u, _ in own if u.clip.name in errors), None):
-                self.left_out.append((item, error))
-                continue
-            kept.append(item)
-            if not item.knows(needs) or not all(unit.knows([step.name]) for unit, _ in own):
-                item.results[stage.name] = Result("", UNKNOWN)
-            elif item.clip.name in known:
-                values = [unit.results[step.name].value[place] for unit, place in own]
-                result = item.results[stage.name] = Result(
-                    "", stage.encode(stage.join(item.task(needs), values))
-                )
-                # Later steps stand as long as the clip's own result does, whatever became of its neighbours.
-                result.fingerprint = fingerprints.digest(result.pack()[0])
-        return kept
-
-    def _unit(self, step: Step, part: Part, items: dict[str, Item]) -> Item:
-        """Make a part look like a clip, whose recording is the audio of all its clips."""
-        audio = fingerprints.digest([self.planner.fingerprint(step, items[c.name], None) for c in part.clips])
-        results = {Part.name: Result(fingerprints.digest(part.data), part)}
-        return Item(Clip(part.clips[0].source, name=part.key), audio, results)
-
-    def _predicted(self, stage: Stage, name: str, fingerprint: str) -> Result:
-        """Give as much as a dry run knows of a result that would be computed."""
-        stored = self.ledger.results[stage.name].get(name)
-        if stored is None:
-            return Result(fingerprint, UNKNOWN)
-        return Result(
-            fingerprint, stored.value if stored.fingerprint == fingerprint else UNKNOWN, stored.files
-        )
-
-    def _compute(self, step: Step, todo: dict[str, Item]) -> None:
-        stored = self.ledger.results[step.name]
-        before = {name: stored[name] for name in todo if step.value_is_all and name in stored}
-        # Forgotten first, so that after a kill no old entry vouches for a new file.
-        self.ledger.forget(step.name, todo)
-        if isinstance(self.runner, Runner) and (forecast := self.runner.forecast(step, len(todo))):
-            self.progress.note(forecast)
-        self.progress.start(step.name, len(todo))
-        needs = self.planner.needs[step.name]
-        for results in self.runner.run(step, [item.task(needs) for item in todo.values()], self.out):
-            for name, result in results.items():
-                result.fingerprint = self.planner.fingerprint(step, todo[name], result)
-                if name in before and not result.skip and before[name].pack() == result.pack():
-                    result.fingerprint = fingerprints.repeating(result.fingerprint, before[name].fingerprint)
-                todo[name].results[step.name] = result
-                self.runner.hardware.note(result.note)
-            lasting = {n: r for n, r in results.items() if not (r.skip and r.skip.reason in PASSING_REASONS)}
-            self.ledger.store(step.name, lasting)
-            self.progress.advance(len(results))
-
-    def _rewrite(self, stage: Rewrite, items: list[Item]) -> Iterator[Item]:
-        needs = self.planner.needs[stage.name]
-        stage = stage.for_set(item.task(needs) for item in items if item.knows(needs))
-        for item in items:
-            if not item.knows(needs):
-                item.clip = stage.predict(item.clip)
-                yield item
-                continue
-            for result in item.results.values() if stage.cuts else ():
-                result.unpack()
-            try:
-                pieces = list(stage.rewrite(item.task(needs)))
-            except ClipError as error:
-                self.left_out.append((item, error.with_traceback(None)))
-                continue
-            for piece in pieces:
-                if not isinstance(piece, Clip):
-                    self.left_out.append((Item(piece[0], item.recording, {}, item.clip), piece[1]))
-                elif stage.cuts:
-                    yield Item(piece, item.recording, dict(item.results), item.clip)
-                else:
-                    item.clip = piece
-                    yield item
-
-    def spare(self, unreachable: set[str]) -> set[str]:
+    def spare(self, names: set[str]) -> set[str]:
         """Keep what is stored for the clips that may be back in the next run, and return their files."""
-        names = unreachable | {i.clip.name for i, error in self.left_out if error.reason in PASSING_REASONS}
         files: set[str] = set()
-        for results in self.ledger.results.values():
-            for name in names & results.keys():
-                results[name].used = True
-                files.update(results[name].paths)
+        for step in self.ledger.counts() if names else ():
+            results = self.ledger.fetch(step, names)
+            self.ledger.use(step, results)
+            files.update(file for result in results.values() for file in result.stamps())
         return files
 
-    def _set_step(self, step: SetStep, items: list[Item]) -> Result:
-        tag = self.planner.tag(step)
+    def _set_step(self, walk: Walk, step: SetStep, items: Blocks[Item]) -> Result:
+        planner, report = walk.planner, walk.report
+        tag, needs = planner.tag(step), planner.needs[step.name]
         if step.lasting and not self.refit and (result := self._lasting(step.files((), tag))):
-            self._count(step, Counter(), 1)
+            count(report, step.name, Counter(), 1)
             return result
-        needs = self.planner.needs[step.name]
-        if not all(item.knows(needs) for item in items):
-            self._count(step, Counter(["an earlier step changed"]), 0)
-            return self._predicted(step, WHOLE_SET, "")
-        tasks = step.choose([item.task(needs) for item in items])
-        chosen = {task.clip.name for task in tasks}
-        fingerprint = self.planner.set_fingerprint(step, [item for item in items if item.clip.name in chosen])
+        stored = self.ledger.get(step.name, WHOLE_SET)
+        if report.dry_run and not all(item.knows(needs) for item in items):
+            count(report, step.name, Counter(["an earlier step changed"]), 0)
+            return predicted(stored, "")
+        every = tasks_of(items, needs)
+        choose = cache(lambda: step.choose(every))
+
+        def of_chosen() -> str:
+            names = None if choose() is every else {task.clip.name for task in choose()}
+            return planner.set_fingerprint(step, (i for i in items if names is None or i.clip.name in names))
+
+        fingerprint = items.memo(f"fingerprint of {step.name}", [step, planner]).value(of_chosen)
         asked = step.lasting and self.refit
-        cause = "refit asked for" if asked else self.planner.why_stale(step, WHOLE_SET, fingerprint)
-        if cause is None:
-            self._count(step, Counter(), 1)
-            stored = self.ledger.results[step.name][WHOLE_SET]
-            stored.used = True
+        cause = "refit asked for" if asked else planner.why_stale(step, stored, fingerprint)
+        if stored and cause is None:
+            count(report, step.name, Counter(), 1)
+            self.ledger.store(step.name, {WHOLE_SET: stored} if stored.is_restamped else {})
+            self.ledger.use(step.name, [WHOLE_SET])
             return stored
-        self._count(step, Counter([cause]), 0)
-        if self.report.dry_run:
-            return self._predicted(step, WHOLE_SET, fingerprint)
+        count(report, step.name, Counter([cause or ""]), 0)
+        if report.dry_run:
+            return predicted(stored, fingerprint)
+        tasks = list(choose())
         files = step.files(tasks, tag)
         if not step.lasting:
-            self.ownership.replace(files, (r.files for r in self.ledger.results[step.name].values()))
-        self.ledger.forget(step.name, [WHOLE_SET])
+            self.ownership.replace(files, [stored.files] if stored else [])
+        self.ledger.forget(step.name, [WHOLE_SET] if stored else [])
         self.progress.start(step.name, 1)
         result = self.runner.run_once(step, tasks, tag, self.out)
         self.runner.hardware.note(result.note)
@@ -276,6 +232,7 @@ class Run:
             return lasting
         result.fingerprint = fingerprint
         self.ledger.store(step.name, {WHOLE_SET: result})
+        self.ledger.use(step.name, [WHOLE_SET])
         return result
 
     def _lasting(self, files: Sequence[str]) -> Result | None:
@@ -285,11 +242,14 @@ class Run:
             return None
         return Result(fingerprints.digest(digests), list(files))
 
-    def _count(self, stage: Stage, why: Counter[str], reused: int) -> None:
-        # A quota may send clips through a step in several rounds.
-        why += Counter(self.report.why.get(stage.name, {}))
-        self.report.why[stage.name] = dict(why)
-        if why:
-            self.report.computed[stage.name] = why.total()
-        if reused:
-            self.report.reused[stage.name] = self.report.reused.get(stage.name, 0) + reused
+
+def _are_untouched(folder: str, stamps: Iterable[tuple[str, int, int]]) -> bool:
+    """Tell whether the files all have the size and the time with which they were written."""
+    try:
+        for name, size, time in stamps:
+            status = os.stat(folder + name)  # noqa: PTH116 (Path is slow)
+            if status.st_mtime_ns != time or status.st_size != size:
+                return False
+    except OSError:
+        return False
+    return True

@@ -26,13 +26,7 @@ class Table(Mapping[str, Any]):
         whole, _, torn = data.rpartition(b"\n")
         self._torn = bool(torn)
         lines = [line for line in whole.split(b"\n") if line.strip()]
-        try:
-            self._entries = dict(json.loads(b"[%s]" % b",".join(lines)))
-        except (ValueError, TypeError):
-            raise OutputError(
-                f"{path} is damaged. Restore it from a backup, or delete it and run again with "
-                f"{setting('overwrite', True)}."
-            ) from None
+        self._entries = dict(parse_lines(path, lines))
 
     def __getitem__(self, key: str) -> Any:
         return self._entries[key]
@@ -56,7 +50,7 @@ class Table(Mapping[str, Any]):
         self._entries.update(entries)
         if not self._read_only:
             with (self._out / self._name).open("ab") as file:
-                file.write(_lines(entries))
+                file.writelines(as_lines(entries))
                 file.flush()
                 os.fsync(file.fileno())
 
@@ -68,18 +62,31 @@ class Table(Mapping[str, Any]):
     def _rewrite(self) -> None:
         self._torn = False
         if not self._read_only:
-            write_file(self._out, self._name, _lines(self._entries), durable=True)
+            write_file(self._out, self._name, b"".join(as_lines(self._entries)), durable=True)
 
 
-def _lines(entries: Mapping[str, Any]) -> bytes:
-    return "".join(f"{json.dumps(entry)}\n" for entry in entries.items()).encode()
+def as_lines(entries: Mapping[str, Any]) -> list[bytes]:
+    return [f"{json.dumps(entry)}\n".encode() for entry in entries.items()]
+
+
+def parse_lines(path: Path, lines: list[bytes]) -> list[Any]:
+    """Give each line's key and value."""
+    try:
+        entries: list[Any] = json.loads(b"[%s]" % b",".join(lines))
+        dict(entries)
+    except (ValueError, TypeError):
+        raise OutputError(
+            f"{path} is damaged. Restore it from a backup, or delete it and run again with "
+            f"{setting('overwrite', True)}."
+        ) from None
+    return entries
 
 
 class State:
     """The tables of one output folder. When read-only, changes last for this run alone."""
 
     def __init__(self, out: Path, target: str, *, read_only: bool) -> None:
-        self._out, self._read_only = out, read_only
+        self.out, self.read_only = out, read_only
         self._tables: dict[str, Table] = {}
         if not read_only:
             (out / STATE_FOLDER).mkdir(exist_ok=True)
@@ -90,14 +97,10 @@ class State:
             raise OutputError(f"{out} holds a {about['target']} set. Choose another folder for {target}.")
         about.update({"format": FORMAT, "target": target})
 
-    def table(self, name: str, *, cached: bool = True) -> Table:
-        """A large table that has one user need not be `cached`, and so stay in memory."""
-        if name in self._tables:
-            return self._tables[name]
-        table = Table(self._out, name, read_only=self._read_only)
-        if cached:
-            self._tables[name] = table
-        return table
+    def table(self, name: str) -> Table:
+        if name not in self._tables:
+            self._tables[name] = Table(self.out, name, read_only=self.read_only)
+        return self._tables[name]
 
     def numbers(self, name: str, keys: Iterable[str]) -> Mapping[str, int]:
         """Lasting numbers for keys such as speakers: from 0, in order of first appearance."""

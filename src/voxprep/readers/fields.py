@@ -4,13 +4,18 @@ from __future__ import annotations
 
 import csv
 import re
+import sys
 from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import accumulate, islice
 
+from voxprep.blocks.sequence import Blocks, facts
 from voxprep.errors import ClipError
 from voxprep.readers.files import is_recording
 
 Row = tuple[int, list[str]]
 """A line number, and that line's fields."""
+_Line = tuple[int, str]
 
 _SAMPLE = 200
 _SEPARATORS = "|\t;,"
@@ -19,27 +24,52 @@ _QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
 _MOST_LINES_IN_A_CELL = 20
 
 
-def split_rows(lines: Sequence[str]) -> list[Row]:
+def split_rows(lines: Blocks[str]) -> Blocks[Row]:
     """Split the lines that are not blank at the separator that fits most of them."""
-    rows = [(n, line) for n, line in enumerate(lines, 1) if line.strip(_BLANK)]
-    if rows and re.fullmatch(r'"?sep=."?[,;\t]*', rows[0][1].strip(" ")):
-        del rows[0]
-    separator = _separator([line for _, line in rows[:_SAMPLE]])
+    starts = accumulate(map(len, lines.blocks), initial=1)
+    numbered = (
+        block.view(partial(_filled, start)) for block, start in zip(lines.blocks, starts, strict=False)
+    )
+    rows = Blocks(lines.store, numbered)
+    if (first := next(iter(rows), None)) and re.fullmatch(r'"?sep=."?[,;\t]*', first[1].strip(" ")):
+        rows = rows.view(partial(_below, first[0]))
+    separator = _separator([line for _, line in islice(rows, _SAMPLE)])
     if separator == "|":
         rows = _without_padding(rows)
-    elif separator in ";,":
-        rows = list(_whole_records(rows, separator))
-    split = [(number, _split(line, separator)) for number, line in rows]
-    if separator == "\t" and _quotes_commas(split):
-        split = [
-            (number, [field[1:-1] if _is_wrapped(field) else field for field in fields])
-            for number, fields in split
-        ]
-    if separator != "|" and split:
-        # A table need not start in a sheet's first column.
-        margin = min(next((i for i, field in enumerate(fields) if field), 0) for _, fields in split)
-        split = [(number, fields[margin:]) for number, fields in split] if margin else split
+    elif separator in ";," and any(facts(rows, _has_open_quote)):
+        rows = Blocks.of(rows.store, _whole_records(rows, separator))
+    split = rows.map(partial(_split_all, separator))
+    if separator == "\t" and split and "client_id" not in split[0][1] and all(facts(split, _quotes_commas)):
+        split = split.map(_unwrapped)
+    # A table need not start in a sheet's first column.
+    if separator != "|" and split and (margin := min(facts(split, _margin))):
+        split = split.map(partial(_without_margin, margin))
     return split
+
+
+def _filled(first: int, lines: list[str]) -> list[_Line]:
+    return [(number, line) for number, line in enumerate(lines, first) if line.strip(_BLANK)]
+
+
+def _below(number: int, rows: list[_Line]) -> list[_Line]:
+    return [row for row in rows if row[0] > number]
+
+
+def _has_open_quote(rows: list[_Line]) -> bool:
+    return any(line.count('"') % 2 for _, line in rows)
+
+
+def _split_all(separator: str, rows: list[_Line]) -> list[Row]:
+    return [(number, _split(line, separator)) for number, line in rows]
+
+
+def _margin(rows: list[Row]) -> int:
+    firsts = (next((i for i, field in enumerate(fields) if field), 0) for _, fields in rows)
+    return min(firsts, default=sys.maxsize)
+
+
+def _without_margin(margin: int, rows: list[Row]) -> list[Row]:
+    return [(number, fields[margin:]) for number, fields in rows]
 
 
 def _separator(lines: list[str]) -> str:
@@ -57,23 +87,36 @@ def _is_wrapped(field: str) -> bool:
     return "," in field and field[0] == field[-1] == '"' and field.count('"') == 2
 
 
+def _unwrapped(rows: list[Row]) -> list[Row]:
+    return [(number, [f[1:-1] if _is_wrapped(f) else f for f in fields]) for number, fields in rows]
+
+
 def _quotes_commas(rows: list[Row]) -> bool:
     """Tell whether every cell with a comma is quoted, as Excel does. Common Voice's quotes are text."""
-    if not rows or "client_id" in rows[0][1]:
-        return False
     return all('"' in field for _, fields in rows for field in fields if "," in field)
 
 
-def _without_padding(rows: list[tuple[int, str]]) -> list[tuple[int, str]]:
+def _without_padding(rows: Blocks[_Line]) -> Blocks[_Line]:
     """Rejoin rows that a spreadsheet split at the commas in their text and padded to one width."""
-    for mark in ",;":
-        padded = any(line.endswith((mark * 2, f".{mark}", f"。{mark}")) for _, line in rows)
-        if padded and len(rows) > 1 and len({len(_cells(line, mark)) for _, line in rows}) == 1:
-            return [(number, mark.join(_cells(line, mark)).rstrip(mark)) for number, line in rows]
+    for mark in sorted(set().union(*facts(rows, _padding_marks))):
+        if len(rows) > 1 and len(set().union(*facts(rows, partial(_widths, mark)))) == 1:
+            return rows.map(partial(_rejoined, mark))
     return rows
 
 
-def _whole_records(rows: list[tuple[int, str]], separator: str) -> Iterator[tuple[int, str]]:
+def _padding_marks(rows: list[_Line]) -> list[str]:
+    return [m for m in ",;" if any(line.endswith((m * 2, f".{m}", f"。{m}")) for _, line in rows)]
+
+
+def _widths(mark: str, rows: list[_Line]) -> list[int]:
+    return sorted({len(_cells(line, mark)) for _, line in rows})
+
+
+def _rejoined(mark: str, rows: list[_Line]) -> list[_Line]:
+    return [(number, mark.join(_cells(line, mark)).rstrip(mark)) for number, line in rows]
+
+
+def _whole_records(rows: Sequence[_Line], separator: str) -> Iterator[_Line]:
     """Join the lines of a CSV cell that holds line breaks. A stray quote never swallows another row."""
     end = 0
     for start, (number, line) in enumerate(rows):

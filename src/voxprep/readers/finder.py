@@ -68,6 +68,10 @@ class Finder:
         self.root = audio_dir or list_folder
         self._subfolder = subfolder if _exists(str(self.root / subfolder), folder=True) else ""
         self.relocated = 0
+        self.searches = 0
+        """How many paths were not simply there."""
+        self.signature = [list_folder, audio_dir, self._subfolder]
+        """All that decides where a path is looked for first."""
 
     def as_listed(self, written: str) -> str:
         # Joined as strings, which takes a fraction of the time.
@@ -83,6 +87,7 @@ class Finder:
                 return Path(path)
             if _exists(f"{path}.wav"):
                 return Path(f"{path}.wav")
+        self.searches += 1
         if is_recording(written):
             fits = self._respelled(path) or self._under_root(written, path)
         else:

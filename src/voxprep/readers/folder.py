@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from voxprep.errors import ClipError, InputError, setting
@@ -60,6 +61,7 @@ def read(source: Source) -> Reading:
     paired = {file for file in named if file in used or file.suffix.lower() not in timed.BY_SUFFIX}
     kinds = {(file.parent, file.suffix.lower()) for file in paired}
     others: Counter[str] = Counter()
+    orphans = []
     for file in source.files:
         if file in speakers or file in paired or file in source.unreachable:
             continue
@@ -68,13 +70,13 @@ def read(source: Source) -> Reading:
             and (file.parent, file.suffix.lower()) in kinds
             and _is_transcript(source.at(file))
         ):
-            reading.items.append(sidecars.orphan(file, f"{file.with_suffix('')}.*"))
+            orphans.append(sidecars.orphan(file, f"{file.with_suffix('')}.*"))
         else:
             others[file.suffix.lower() or "no extension"] += 1
     if others:
         counts = ", ".join(f"{count} {suffix}" for suffix, count in others.most_common(5))
         source.notes.append(f"Files that are not named as recordings were passed over: {counts}.")
-    return reading
+    return replace(reading, items=[*reading.items, *orphans])
 
 
 def _is_transcript(part: Source) -> bool:

@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Container, Iterator
 from dataclasses import replace
+from itertools import islice
 from pathlib import PureWindowsPath
 from typing import Any
 
@@ -32,7 +33,7 @@ def fits(source: Source) -> bool:
 def is_manifest_of(source: Source, stems: Container[str]) -> bool:
     """Tell whether a file that may be any JSON gives texts for several recordings with these stems."""
     try:
-        items = items_of(replace(source, notes=[]), _records(source)[:1000]) if source.is_json else []
+        items = items_of(replace(source, notes=[]), islice(_records(source), 1000)) if source.is_json else []
     except (InputError, OSError):
         return False
     return sum(bool(item.text) and PureWindowsPath(item.audio).stem in stems for item in items) > 1
@@ -43,13 +44,13 @@ def read(source: Source) -> Reading:
     return Reading(form, items_of(source, _records(source)), subfolder="wavs")
 
 
-def _records(source: Source) -> list[Record]:
+def _records(source: Source) -> Iterator[Record]:
     entries = _entries(source.json) if isinstance(source.json, JsonObject) else None
     objects = enumerate(map(_object, entries), 1) if entries else json_objects(source)
-    return [
+    return (
         (line, row if isinstance(row, ClipError) else {column_key(key): value for key, value in row.items()})
         for line, row in objects
-    ]
+    )
 
 
 def _entries(document: JsonObject) -> list[object] | None:

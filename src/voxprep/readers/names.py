@@ -6,10 +6,12 @@ import hashlib
 import os
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping
+from array import array
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from voxprep.blocks.index import KeyIndex
 from voxprep.clip import Clip, Corpus
 from voxprep.readers.finder import fold
 
@@ -17,6 +19,9 @@ from voxprep.readers.finder import fold
 _UNSAFE = re.compile(r'[<>:"/\\|?*\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]')
 _DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
 _MAX_BYTES = 180
+
+Wish = list[str]
+"""The name that a clip asks for, and its two keys: from the input's folder, and in full."""
 
 
 def portable(name: str) -> str:
@@ -45,37 +50,74 @@ def key_of(clip: Clip, root: Path | None) -> str:
     return path if clip.start is None else f"{path}#{clip.start!r}-{clip.end!r}"
 
 
-def name_clips(
-    corpus: Corpus,
-    propose: Callable[[Clip], str],
-    holders: Mapping[str, list[str]],
-    reserved: Iterable[str] = (),
-) -> tuple[list[Clip], dict[str, list[str]]]:
-    """Name the clips. Also return each name's holder: the name that it asked for, and its two keys.
+def wishes_of(propose: Callable[[Clip], str], root: Path, clips: list[Clip]) -> list[Wish]:
+    return [[portable(propose(_spanned(clip))), key_of(clip, root), key_of(clip, None)] for clip in clips]
 
-    A clip keeps its name as long as it is in the input, whether the recordings move with their list or the
-    list moves alone. A newcomer whose name is taken or `reserved` gets a tag.
+
+def with_own_names(corpus: Corpus) -> list[Clip]:
+    """Name the clips as a new set would that keeps the recordings' names."""
+    wishes = wishes_of(lambda clip: clip.name, corpus.root, clips := list(corpus.clips))
+    (tagged,) = settle_names([lambda: wishes], list)
+    return [replace(clip, name=tagged.get(place, wishes[place][0])) for place, clip in enumerate(clips)]
+
+
+def settle_names(
+    wishes: Sequence[Callable[[], list[Wish]]],
+    holders: Callable[[], Iterable[Mapping[str, Wish]]],
+    reserved: Iterable[str] = (),
+) -> list[dict[int, str]]:
+    """Give for each block the names that are not the wished ones, by the clip's place in it.
+
+    `wishes` give each block's wishes, and `holders` the wish that last got each name, in batches. A clip
+    keeps its name as long as it is in the input, whether the recordings move with their list or the list
+    moves alone. A newcomer whose name is taken or `reserved` gets a tag.
     """
-    wishes = [[portable(propose(_spanned(c))), key_of(c, corpus.root), key_of(c, None)] for c in corpus.clips]
-    names: dict[int, str] = {}
-    taken: set[str] = set()
+    tagged: list[dict[int, str]] = [{} for _ in wishes]
+    unnamed: dict[int, Sequence[int] | None] = dict.fromkeys(range(len(wishes)))
+    """The blocks that have clips without a name, with the places of those. None stands for all."""
+    taken = KeyIndex()
     for key in (1, 2):
-        if len(names) == len(wishes):
-            break
-        held = {(holder[0], holder[key]): name for name, holder in holders.items()}
-        for i, wish in enumerate(wishes):
-            if i not in names and (name := held.get((wish[0], wish[key]))) and fold(name) not in taken:
-                names[i] = name
-                taken.add(fold(name))
-    taken.update(map(fold, reserved))
-    for i, (name, relative, _) in enumerate(wishes):
-        if i not in names:
-            while fold(name) in taken:
-                name = _tagged(name, relative)
-            names[i] = name
-            taken.add(fold(name))
-    clips = [c if c.name == names[i] else replace(c, name=names[i]) for i, c in enumerate(corpus.clips)]
-    return clips, {names[i]: wish for i, wish in enumerate(wishes)}
+        held, others = _held(holders() if unnamed else (), key)
+        for number, places in list(unnamed.items()) if held else ():
+            own, rest = wishes[number](), array("I")
+            places = range(len(own)) if places is None else places
+            found = held.find((own[i][0], own[i][key]) for i in places).tolist()
+            names = [others[n] if n > 0 else own[i][0] for i, n in zip(places, found, strict=True)]
+            near = set(taken.present(list(map(fold, names))))
+            for place, name, holder in zip(places, names, found, strict=True):
+                if holder < 0 or fold(name) in near:
+                    rest.append(place)
+                    continue
+                near.add(fold(name))
+                if holder:
+                    tagged[number][place] = name
+            taken.add(near)
+            unnamed[number] = rest
+            if not rest:
+                del unnamed[number]
+    taken.add(list(map(fold, reserved)))
+    for number, places in unnamed.items():
+        own = wishes[number]()
+        newcomers = {place: own[place] for place in (range(len(own)) if places is None else places)}
+        near = set(taken.present([fold(name) for name, _, _ in newcomers.values()]))
+        for place, (name, relative, _) in newcomers.items():
+            while fold(name) in near or (place in tagged[number] and taken.present([fold(name)])):
+                name = tagged[number][place] = _tagged(name, relative)
+            near.add(fold(name))
+        taken.add(near)
+    return tagged
+
+
+def _held(holders: Iterable[Mapping[str, Wish]], key: int) -> tuple[KeyIndex, list[str]]:
+    """Index the holders by their wish and one key. A number above 0 is that of a name other than the wish."""
+    held, others = KeyIndex(), [""]
+    for batch in holders:
+        numbers = []
+        for name, holder in batch.items():
+            numbers.append(0 if name == holder[0] else len(others))
+            others += [name] if numbers[-1] else []
+        held.add([(holder[0], holder[key]) for holder in batch.values()], numbers)
+    return held, others
 
 
 def _spanned(clip: Clip) -> Clip:

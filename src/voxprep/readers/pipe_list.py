@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
 
 from voxprep.clip import GivenPhones
-from voxprep.readers.fields import shape_error, unpadded
+from voxprep.readers.fields import Row, shape_error, unpadded
 from voxprep.readers.source import RawClip, Reading, Source
 from voxprep.readers.wraps import wrap_error
 
@@ -14,17 +17,18 @@ _INTEGERS = re.compile(r"[0-9]{1,9}( +[0-9]{1,9})*")
 
 
 def read(source: Source) -> Reading:
-    rows, items = source.rows, []
-    for index, (line, fields) in enumerate(rows):
-        if index == 0 and len(fields) >= 4 and fields[2].lower() in ("language", "lang"):
-            continue
-        given = _given_phones(unpadded(fields, 4)[4:]) if len(fields) > 4 else None
-        if not given and (error := shape_error(fields, 4, FORM)):
-            items.append(RawClip(fields[0] if len(fields) > 1 else "", source.path, line, error=error))
-        else:
-            items.append(RawClip(fields[0], source.path, line, fields[3], fields[1], fields[2], given=given))
-            items[-1].text_error = None if given else wrap_error(rows, index)
-    return Reading(f"{FORM} list", items)
+    return Reading(f"{FORM} list", source.each_row(partial(_item, source.path)))
+
+
+def _item(path: Path, rows: Sequence[Row], index: int) -> RawClip | None:
+    line, fields = rows[index]
+    if line == rows[0][0] and len(fields) >= 4 and fields[2].lower() in ("language", "lang"):
+        return None
+    given = _given_phones(unpadded(fields, 4)[4:]) if len(fields) > 4 else None
+    if not given and (error := shape_error(fields, 4, FORM)):
+        return RawClip(fields[0] if len(fields) > 1 else "", path, line, error=error)
+    text_error = None if given else wrap_error(rows, index)
+    return RawClip(fields[0], path, line, fields[3], fields[1], fields[2], given=given, text_error=text_error)
 
 
 def _given_phones(fields: list[str]) -> GivenPhones | None:

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import os
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from voxprep.blocks.index import KeyIndex
+from voxprep.blocks.sequence import facts
+from voxprep.blocks.store import Store
 from voxprep.clip import Clip, Corpus, Hints
+from voxprep.clips import sources_of
 from voxprep.errors import ClipError, InputError, UsageError, setting
 from voxprep.readers import jsonl, objects
 from voxprep.readers.files import EDITS, STATE_FOLDER, absolute, is_recording, is_users
@@ -23,7 +27,7 @@ Input = str | os.PathLike[str] | Iterable[Clip | str | os.PathLike[str] | Mappin
 _DEEPEST_LIST = 3
 
 
-def read_corpus(input: Input, hints: Hints, *, unpack: bool = True) -> Corpus:
+def read_corpus(input: Input, hints: Hints, *, unpack: bool = True, store: Store | None = None) -> Corpus:
     """Read a file or folder, or an iterable of `Clip`s, paths and dicts. No recording is opened.
 
     Relative paths are relative to the working directory. An iterable is consumed once. Recordings that lie
@@ -39,7 +43,8 @@ def read_corpus(input: Input, hints: Hints, *, unpack: bool = True) -> Corpus:
     given = absolute(Path(input)) if isinstance(input, str | os.PathLike) else _as_list(input)
     name = given if isinstance(given, Path) else "The input"
     try:
-        source = Source(_existing(given) if isinstance(given, Path) else Path.cwd(), hints, unpack=unpack)
+        path = _existing(given) if isinstance(given, Path) else Path.cwd()
+        source = Source(path, hints, unpack=unpack, store=store or Store())
         corpus = _read_path(source) if isinstance(given, Path) else _read_objects(source, given)
     except OSError as error:
         raise InputError(f"{error.filename or name} cannot be read: {error.strerror}.") from None
@@ -72,7 +77,7 @@ def _read_path(source: Source) -> Corpus:
     is_folder = first.path.is_dir()
     beside = is_folder or is_recording(source.path.name)
     root = source.folder if beside else source.hints.audio_dir or source.folder
-    corpus = Corpus(reading.form, reading.root or root, is_folder=is_folder)
+    corpus = Corpus(reading.form, reading.root or root, is_folder=is_folder, store=source.store)
     corpus.folders += [source.path] if source.path.is_dir() else []
     add_clips(corpus, readings, source.hints)
     if not is_folder and form.is_list and not reading.root:
@@ -102,7 +107,8 @@ def _read_objects(source: Source, given: list[object]) -> Corpus:
         labelled = replace(source, label="The input")
         readings.insert(0, (labelled, objects.read(labelled, loose)))
     form = " and a ".join(dict.fromkeys(reading.form for _, reading in readings))
-    corpus = Corpus(form, source.hints.audio_dir or source.path, folders=list(filter(Path.is_dir, paths)))
+    root, folders = source.hints.audio_dir or source.path, list(filter(Path.is_dir, paths))
+    corpus = Corpus(form, root, folders=folders, store=source.store)
     add_clips(corpus, readings, source.hints)
     return corpus
 
@@ -130,14 +136,20 @@ def _skip_unreachable(source: Source, readings: list[Reading]) -> None:
         )
         for path, cause in source.unreachable.items()
     }
+    if not errors:
+        return
     reported: set[Path | None] = set()
-    for item in (item for reading in readings for item in reading.items) if errors else ():
-        reported.add(item.listed_in)
-        if isinstance(item.audio, Path) and item.audio in errors:
-            item.error = errors[item.audio]
+    for reading in readings:
+        reported.update(item.listed_in for item in reading.items)
+        reading.items = [
+            replace(item, error=errors[item.audio])
+            if isinstance(item.audio, Path) and item.audio in errors
+            else item
+            for item in reading.items
+        ]
     # A recording that no item has is one that the lists leave out.
     unreported = [path for path in errors if path not in reported and not is_recording(path.name)]
-    readings[-1].items += [RawClip(path, error=errors[path]) for path in unreported]
+    readings[-1].items = [*readings[-1].items, *(RawClip(path, error=errors[path]) for path in unreported)]
 
 
 def _of_file(source: Source) -> Form:
@@ -193,19 +205,23 @@ def _holds(form: Form, part: Source) -> bool:
 
 def _count_unlisted(corpus: Corpus, source: Source) -> None:
     """Count the recordings that no row names: in a folder that is the input, else beside listed ones."""
-    listed = defaultdict(set)
-    for path in (*(str(clip.source) for clip in corpus.clips), *(skip.source for skip in corpus.skipped)):
-        folder, _, name = path.rpartition(os.sep)
-        listed[folder].add(name)
-    folders = {str(f.parent) for f in source.files} if source.path.is_dir() else listed
-    unlisted = [
-        f"{folder}{os.sep}{name}"
-        for folder in sorted(folders)
-        if os.path.isdir(folder) and os.access(folder, os.R_OK)  # noqa: PTH112
-        for name in sorted(set(os.listdir(folder)) - listed[folder])  # noqa: PTH208
-        if is_recording(name) and is_users(name) and name.rpartition(".")[0] not in listed[folder]
-    ]
-    if unlisted:
-        corpus.notes.append(
-            f"Recordings that are not listed, and not used: {len(unlisted)}, such as {unlisted[0]}."
-        )
+    skipped = [skip.source for skip in corpus.skipped]
+    listed = KeyIndex(chain(facts(corpus.clips, sources_of), [skipped]))
+    if source.path.is_dir():
+        folders = {str(file.parent) for file in source.files}
+    else:
+        folders = {path.rpartition(os.sep)[0] for path in skipped}.union(*facts(corpus.clips, _folders))
+    count, first = 0, ""
+    for folder in sorted(folders):
+        if os.path.isdir(folder) and os.access(folder, os.R_OK):  # noqa: PTH112
+            paths = listed.absent([f"{folder}{os.sep}{name}" for name in os.listdir(folder)])  # noqa: PTH208
+            paths = [path for path in paths if is_recording(path) and is_users(path[len(folder) + 1 :])]
+            ids = set(listed.present([path.rpartition(".")[0] for path in paths]))
+            paths = [path for path in paths if path.rpartition(".")[0] not in ids]
+            count, first = count + len(paths), first or min(paths, default="")
+    if count:
+        corpus.notes.append(f"Recordings that are not listed, and not used: {count}, such as {first}.")
+
+
+def _folders(clips: list[Clip]) -> list[str]:
+    return sorted({source.rpartition(os.sep)[0] for source in sources_of(clips)})

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
 
+from voxprep.blocks.sequence import facts
 from voxprep.errors import InputError, setting
 from voxprep.languages import language_of
-from voxprep.readers.fields import shape_error, unpadded
+from voxprep.readers.fields import Row, shape_error, unpadded
 from voxprep.readers.source import RawClip, Reading, Source, no_transcript
 from voxprep.readers.transcript import tidy
 from voxprep.readers.wraps import wrap_error
@@ -34,28 +37,34 @@ class Shape:
         return _shape_of(source) is self
 
     def read(self, source: Source) -> Reading:
-        rows, items, width = source.rows, [], self.fields.count("|") + 1
-        for index, (line, fields) in enumerate(rows):
-            if error := shape_error(fields, width, self.fields):
-                items.append(RawClip(fields[0] if len(fields) > 1 else "", source.path, line, error=error))
-            else:
-                text = next(filter(None, (fields[i] for i in self.texts)), "")
-                speaker, language = (fields[i] if i else None for i in (self.speaker, self.language))
-                items.append(RawClip(fields[0], source.path, line, text, speaker, language))
-                if len(unpadded(fields)) - 1 in self.texts:
-                    items[-1].text_error = wrap_error(rows, index)
-        if self is ID_TEXT and len({item.text for item in items}) <= len(items) / 2:
+        items = source.each_row(partial(self._item, source.path))
+        texts = [
+            text for sample in facts(items, partial(_texts, len(items) // _SAMPLE + 1)) for text in sample
+        ]
+        if self is ID_TEXT and len(set(texts)) <= len(texts) / 2:
             source.notes.append("The second field was taken as the text, though it recurs as names would.")
         form = f"{self.title} ({self.fields})"
-        if self is STYLETTS2 or are_phonemes([item.text for item in items if item.text]):
-            form = form.replace("text", "phonemes")
-            for item in items:
-                item.phonemes, item.text, item.text_error = (
-                    item.text,
-                    None,
-                    no_transcript("The row has no text"),
-                )
+        if self is STYLETTS2 or are_phonemes(list(filter(None, texts))):
+            return Reading(form.replace("text", "phonemes"), items.map(_as_phonemes), subfolder="wavs")
         return Reading(form, items, subfolder="wavs")
+
+    def _item(self, path: Path, rows: Sequence[Row], index: int) -> RawClip:
+        line, fields = rows[index]
+        if error := shape_error(fields, self.fields.count("|") + 1, self.fields):
+            return RawClip(fields[0] if len(fields) > 1 else "", path, line, error=error)
+        text = next(filter(None, (fields[i] for i in self.texts)), "")
+        speaker, language = (fields[i] if i else None for i in (self.speaker, self.language))
+        text_error = wrap_error(rows, index) if len(unpadded(fields)) - 1 in self.texts else None
+        return RawClip(fields[0], path, line, text, speaker, language, text_error=text_error)
+
+
+def _texts(step: int, items: list[RawClip]) -> list[str | None]:
+    return [item.text for item in items[::step]]
+
+
+def _as_phonemes(items: list[RawClip]) -> list[RawClip]:
+    error = no_transcript("The row has no text")
+    return [replace(item, phonemes=item.text, text=None, text_error=error) for item in items]
 
 
 LJSPEECH = Shape("list like LJSpeech's", "id|raw text|normalised text", (2, 1))
@@ -74,7 +83,7 @@ SHAPES = {
 
 def _shape_of(source: Source) -> Shape | None:
     """Detect the shape from rows all over the file. Return None if they are those of a `.list`."""
-    rows = [fields for _, fields in source.rows[:: len(source.rows) // _SAMPLE + 1] if len(fields) > 1]
+    rows = [fields for fields in source.sample if len(fields) > 1]
     if not rows or _mostly(rows, _names_language, 0.3) or _mostly(rows, _is_wide, 0.5):
         return None
     if _mostly(rows, lambda row: len(row) == 2, 0.51):

@@ -5,20 +5,26 @@ from __future__ import annotations
 import json
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
+from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+from voxprep.blocks.sequence import Blocks
+from voxprep.blocks.store import Store
 from voxprep.clip import GivenPhones, Hints
 from voxprep.errors import ClipError, InputError, setting
 from voxprep.readers.fields import Row, split_rows
 from voxprep.readers.files import walk
 from voxprep.readers.textfile import JSON, UNICODE, choose_encodings, decode_lines, read_bytes
 from voxprep.readers.workbook import workbook_lines
+from voxprep.readers.wraps import OPENING_ROWS
 
+_T = TypeVar("_T")
 _MAX_SECONDS = 1e9
+_SAMPLE = 1000
 _REMARK = re.compile(r"\s*(```|// )")
 _CLOCK = re.compile(r"(?:([0-9]{1,4}):(?=[0-5]?[0-9]:))?([0-9]{1,4}):([0-5]?[0-9](?:\.[0-9]+)?)(\s?AM)?")
 
@@ -38,6 +44,7 @@ class Source:
     """What messages call an input that is no file."""
     unpack: bool = True
     """Whether recordings that lie inside a file are written out, and not only named."""
+    store: Store = field(default_factory=Store)
 
     def __str__(self) -> str:
         return self.label or str(self.path)
@@ -56,11 +63,12 @@ class Source:
             return file.read(4)
 
     @cached_property
-    def lines(self) -> list[str]:
+    def lines(self) -> Sequence[str]:
         if self.magic == b"PK\x03\x04":
             return workbook_lines(self.path, self.notes)
         data = read_bytes(self.path)
-        return decode_lines(self.path, data, self._encodings({self.path: data})[self.path])
+        lines = decode_lines(self.path, data, self._encodings({self.path: data})[self.path])
+        return Blocks.of(self.store, lines)
 
     def read_texts(self, paths: Iterable[Path]) -> dict[Path, list[str] | ClipError]:
         """Return the lines of text files that belong together, or why a file has none."""
@@ -73,7 +81,7 @@ class Source:
                 texts[path] = unreadable_text(error)
         for path, encoding in self._encodings(files).items():
             try:
-                texts[path] = decode_lines(path, files[path], encoding)
+                texts[path] = list(decode_lines(path, files[path], encoding))
             except InputError as error:
                 texts[path] = unreadable_text(error)
         return texts
@@ -102,8 +110,34 @@ class Source:
         return [line.strip() for line in self.lines[:1000] if line.strip() and not _REMARK.match(line)][:40]
 
     @cached_property
-    def rows(self) -> list[Row]:
-        return split_rows(self.lines)
+    def rows(self) -> Blocks[Row]:
+        return split_rows(Blocks.of(self.store, self.lines))
+
+    @cached_property
+    def sample(self) -> list[list[str]]:
+        """Return the fields of at most a thousand rows, from all over the file."""
+        rows = self.rows
+        if len(rows) <= _SAMPLE:
+            return [fields for _, fields in rows]
+        share = partial(_sampled, max(_SAMPLE // len(rows.blocks), 1))
+        return [
+            fields
+            for block in rows.blocks[:: len(rows.blocks) // _SAMPLE + 1]
+            for fields in block.fact(share)
+        ]
+
+    def each_row(self, convert: Callable[[Sequence[Row], int], _T | None]) -> Blocks[_T]:
+        """Convert each row, by its index among rows that include the file's first ones and its own next."""
+        opening = self.rows[:OPENING_ROWS]
+        blocks = [block for block in self.rows.blocks if len(block)]
+        following = [*(block.fact(_first) for block in blocks[1:]), []]
+        return Blocks(
+            self.store,
+            (
+                block.map(partial(_converted, convert, opening, following[number]))
+                for number, block in enumerate(blocks)
+            ),
+        )
 
     @cached_property
     def files(self) -> list[Path]:
@@ -127,6 +161,21 @@ class Source:
             except OSError as error:
                 errors.append(error)
         return files, {Path(error.filename): error.strerror or "" for error in errors}
+
+
+def _sampled(count: int, rows: list[Row]) -> list[list[str]]:
+    return [fields for _, fields in rows[:: len(rows) // count + 1]]
+
+
+def _first(rows: list[Row]) -> list[Row]:
+    return rows[:1]
+
+
+def _converted(
+    convert: Callable[[Sequence[Row], int], _T | None], before: list[Row], after: list[Row], rows: list[Row]
+) -> list[_T]:
+    every = [*before, *rows, *after]
+    return [item for index in range(len(before), len(before) + len(rows)) if (item := convert(every, index))]
 
 
 @dataclass(slots=True)
@@ -156,13 +205,19 @@ class RawClip:
     error: ClipError | None = None
     text_error: ClipError | None = None
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return RawClip, _FIELDS(self)
+
+
+_FIELDS = attrgetter(*RawClip.__slots__)
+
 
 @dataclass(slots=True)
 class Reading:
     """Holds a reader's result. `form` is for the summary; recordings listed by name lie in `subfolder`."""
 
     form: str
-    items: list[RawClip]
+    items: Sequence[RawClip]
     subfolder: str = ""
     root: Path | None = None
     """The folder that the recordings were unpacked into, if the input holds them itself."""

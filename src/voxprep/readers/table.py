@@ -7,14 +7,17 @@ from __future__ import annotations
 
 import math
 import re
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache, partial
+from itertools import chain, islice
+from pathlib import Path
 from typing import Any
 
+from voxprep.blocks.index import repeated
+from voxprep.blocks.sequence import Blocks, facts
 from voxprep.errors import ClipError, InputError, setting
 from voxprep.readers import limits
-from voxprep.readers.fields import shape_error, unpadded
+from voxprep.readers.fields import Row, shape_error, unpadded
 from voxprep.readers.source import RawClip, Reading, Source, seconds
 from voxprep.readers.wraps import wrap_error
 
@@ -61,36 +64,37 @@ def read(source: Source) -> Reading:
     return Reading("table with a header", _items(source), subfolder="wavs")
 
 
-def _items(source: Source) -> list[RawClip]:
+def _items(source: Source) -> Sequence[RawClip]:
     return items_of(source, records_below(source, _header_index(source) or 0)) if source.rows else []
 
 
-def records_below(source: Source, top: int) -> list[Record]:
+def records_below(source: Source, top: int) -> Blocks[Record]:
     """Return the rows below a header, by the names of their columns."""
-    rows = source.rows
-    keys = [column_key(field) for field in unpadded(rows[top][1])]
-    if repeated := next((key for key in keys if role_of(key) and keys.count(key) > 1), None):
-        raise InputError(f"{source.path} has two columns named {repeated!r}. Rename or remove one.")
+    header = source.rows[top]
+    keys = [column_key(field) for field in unpadded(header[1])]
+    if twice := next((key for key in keys if role_of(key) and keys.count(key) > 1), None):
+        raise InputError(f"{source.path} has two columns named {twice!r}. Rename or remove one.")
     if top:
         source.notes.append(
-            f"What is above the header of {source.path.name}, line {rows[top][0]}, was not read."
+            f"What is above the header of {source.path.name}, line {header[0]}, was not read."
         )
     # Editors drop the separators before empty last cells, which matters only up to the last one we use.
     roles = [role_of(key) for key in keys]
     needed = max(i + 1 for i, role in enumerate(roles) if role) if "text" in roles else len(keys)
     shape = "|".join(keys)[:200]
-    records: list[Record] = []
-    for index in range(top + 1, len(rows)):
+
+    def record(rows: Sequence[Row], index: int) -> Record | None:
         line, fields = rows[index]
-        if fields == rows[top][1]:
-            continue  # Tables were joined.
+        if line <= header[0] or fields == header[1]:  # The header recurs where tables were joined.
+            return None
         error = None if needed <= len(fields) < len(keys) else shape_error(fields, len(keys), shape)
         cells: list[str | ClipError] = [*fields[: len(keys)]]
         # A column of unknown name may be the text too.
         if not error and roles[len(cells) - 1] in ("text", None):
             cells[-1] = wrap_error(rows, index, len(keys) - len(cells)) or cells[-1]
-        records.append((line, error or dict(zip(keys, cells, strict=False))))
-    return records
+        return line, error or dict(zip(keys, cells, strict=False))
+
+    return source.each_row(record)
 
 
 def fits_common_voice(source: Source) -> bool:
@@ -122,18 +126,42 @@ def string(value: object) -> str:
     return "" if is_missing or isinstance(value, list | dict | bytes | ClipError) else str(value)
 
 
-def items_of(source: Source, records: Sequence[Record]) -> list[RawClip]:
+def items_of(source: Source, records: Iterable[Record]) -> Blocks[RawClip]:
     """Make a raw clip of each record, by the names of its columns."""
-    rows = [row for _, row in records if not isinstance(row, ClipError)]
-    keys = list(dict.fromkeys(key for row in rows for key in row))
+    records = Blocks.of(source.store, records)
+    keys = list(dict.fromkeys(chain.from_iterable(facts(records, _keys))))
     columns = {role: [key for key in names.split() if key in keys] for role, names in _ROLES.items()}
+    rows = list(islice(_rows(records), 1000))
     if rows and not columns["audio"]:
         raise InputError(
             f"{source} has no column of paths, only {_listed(keys)}. Name that column file_name."
         )
     columns["text"] = _text_column(source, keys, columns["text"], rows)
-    listings = Counter(_cell(row, columns["audio"]) for row in rows)
-    return [_item(source, line, row, columns, listings) for line, row in records]
+    path, paths = source.path, partial(_paths, columns["audio"])
+    recurring = repeated(facts(records, paths)) if columns["start"] else set()
+
+    def items(shared: set[str], records: list[Record]) -> list[RawClip]:
+        return [_item(path, line, row, columns, shared) for line, row in records]
+
+    blocks = (
+        block.map(
+            partial(items, {p for p in (block.fact(paths) if recurring else ()) if hash(p) in recurring})
+        )
+        for block in records.blocks
+    )
+    return Blocks(source.store, blocks)
+
+
+def _rows(records: Iterable[Record]) -> Iterator[Mapping[str, Any]]:
+    return (row for _, row in records if not isinstance(row, ClipError))
+
+
+def _keys(records: list[Record]) -> list[str]:
+    return list(dict.fromkeys(key for row in _rows(records) for key in row))
+
+
+def _paths(keys: list[str], records: list[Record]) -> list[str]:
+    return [_cell(row, keys) for row in _rows(records)]
 
 
 def _cell(row: Mapping[str, Any], keys: list[str]) -> str:
@@ -144,22 +172,22 @@ def _cell(row: Mapping[str, Any], keys: list[str]) -> str:
 
 
 def _item(
-    source: Source,
+    path: Path,
     line: int,
     row: Mapping[str, Any] | ClipError,
     columns: dict[str, list[str]],
-    listings: Counter[str],
+    shared: set[str],
 ) -> RawClip:
     if isinstance(row, ClipError):
-        return RawClip("", source.path, line, error=row)
+        return RawClip("", path, line, error=row)
     value = {role: _cell(row, keys) for role, keys in columns.items()}
-    limits.check_line(source.path, line, sum(map(len, value.values())))
+    limits.check_line(path, line, sum(map(len, value.values())))
     text = value["text"] if columns["text"] else None
-    item = RawClip(value["audio"], source.path, line, text, value["speaker"], value["language"])
+    item = RawClip(value["audio"], path, line, text, value["speaker"], value["language"])
     item.text_error = next((row[k] for k in columns["text"] if isinstance(row.get(k), ClipError)), None)
     try:
         # Without an offset, a duration only describes the recording, unless other rows share that.
-        is_shared = columns["start"] and listings[value["audio"]] > 1
+        is_shared = value["audio"] in shared
         if value["start"] or value["end"] or (value["duration"] and is_shared):
             item.start = seconds(value["start"] or "0", "start")
             if value["end"]:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import gzip
+import io
 import re
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from voxprep.errors import InputError, UsageError, advice, setting
@@ -29,6 +30,7 @@ _NOT_TEXT = (
     (rb"Rar!\x1a|7z\xbc\xaf|\xfd7zXZ|BZh\d1AY|(?s:.{257})ustar[ \0]", "an archive. Unpack it first"),
 )
 _PIECE = 2**20
+_PADDING = "\x00\x1a"  # An end-of-file mark is what `copy a+b` leaves.
 # These share most letters, and each has signs where the other has the rest.
 _ISO_TWINS = {"cp1250": "iso8859_2", "cp1253": "iso8859_7"}
 
@@ -37,7 +39,7 @@ def read_lines(path: Path) -> list[str]:
     """Return the lines of a trainer's own list, which must be UTF-8 or have a byte-order mark."""
     data = read_bytes(path)
     detected = _detect(data) or "utf-8"
-    return decode_lines(path, data, detected if detected in UNICODE else "utf-8")
+    return list(decode_lines(path, data, detected if detected in UNICODE else "utf-8"))
 
 
 def check_encoding(name: str) -> None:
@@ -112,22 +114,42 @@ def _gunzip(path: Path) -> bytes:
     return b"".join(pieces)
 
 
-def decode_lines(path: Path, data: bytes, encoding: str) -> list[str]:
-    """Decode a file's content and split it. Line i + 1 of the file is item i."""
+def decode_lines(path: Path, data: bytes, encoding: str) -> Iterator[str]:
+    """Decode a file's content and split it, a piece at a time. Line i + 1 of the file is item i."""
     limits.check_rows(path, max(data.count(b"\n"), data.count(b"\r")))
-    # An end-of-file mark is what `copy a+b` leaves, and joined lists have byte-order marks midway.
-    text = _decode(path, data, encoding).rstrip("\x00\x1a").replace("\ufeff", "")
-    if text.count("\x00") > len(text) / 20:
-        remedy = advice(f"If it is UTF-16, give {setting('encoding', 'utf-16-le')}.", "Save it as UTF-8.")
-        raise InputError(f"{path} is not plain text. {remedy}")
-    text = text.replace("\x00", " ")  # What a fixed-width export pads with.
-    text = re.sub(r"\x1b\[[0-9;]*m", "", text)  # The colours of a terminal that it was copied from.
-    # Not `splitlines`, which also breaks at characters that may occur inside a transcript.
-    lines = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    if not JSON.match(text):  # It may be all on one line, so its rows are held to the limit instead.
-        longest = max(lines, key=len)
-        limits.check_line(path, lines.index(longest) + 1, len(longest))
-    return lines
+    number, is_json = 1, None
+    for text in _pieces(path, data, encoding):
+        # Joined lists have byte-order marks midway.
+        text = text.replace("\ufeff", "")
+        if text.count("\x00") > len(text) / 20:
+            remedy = advice(f"If it is UTF-16, give {setting('encoding', 'utf-16-le')}.", "Save it as UTF-8.")
+            raise InputError(f"{path} is not plain text. {remedy}")
+        text = text.replace("\x00", " ")  # What a fixed-width export pads with.
+        text = re.sub(r"\x1b\[[0-9;]*m", "", text)  # The colours of a terminal that it was copied from.
+        # Not `splitlines`, which also breaks at characters that may occur inside a transcript.
+        lines = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n").split("\n")[:-1]
+        is_json = bool(JSON.match(text)) if is_json is None else is_json
+        if not is_json:  # It may be all on one line, so its rows are held to the limit instead.
+            longest = max(lines, key=len)
+            limits.check_line(path, number + lines.index(longest), len(longest))
+        number += len(lines)
+        yield from lines
+
+
+def _pieces(path: Path, data: bytes, encoding: str) -> Iterator[str]:
+    """Give the text in pieces of whole lines. The last line is given an end too."""
+    file = io.TextIOWrapper(io.BytesIO(data), encoding, newline="\n")
+    try:
+        piece = file.read(_PIECE) + file.readline()
+        while following := file.read(_PIECE) + file.readline():
+            if not following.rstrip(_PADDING):
+                continue
+            yield piece
+            piece = following
+    except UnicodeError:
+        piece = _decode(path, data, encoding)
+    piece = piece.rstrip(_PADDING)
+    yield f"{piece}\n\n" if piece.endswith("\r") else f"{piece}\n"
 
 
 def _decode(path: Path, data: bytes, encoding: str) -> str:

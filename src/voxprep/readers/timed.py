@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -41,7 +41,7 @@ BY_SUFFIX = {".textgrid": TEXTGRID, ".json": WHISPER, ".tsv": WHISPER, ".csv": W
 
 def read_subtitles(source: Source) -> Reading:
     recording = recording_of(source, "subtitle file")
-    return subtitles.cue_reading(source.path, source.lines, recording, None, source.hints)
+    return subtitles.cue_reading(source.path, list(source.lines), recording, None, source.hints)
 
 
 def of_recording(reading: Reading, recording: Path, speaker: str | None) -> Reading:
@@ -50,7 +50,7 @@ def of_recording(reading: Reading, recording: Path, speaker: str | None) -> Read
     return Reading(reading.form, [replace(i, audio=recording, speaker=i.speaker or speaker) for i in items])
 
 
-def _spoken(items: list[RawClip]) -> Iterator[RawClip]:
+def _spoken(items: Sequence[RawClip]) -> Iterator[RawClip]:
     """Reduce a recogniser's segments to what was said: it writes labels and sounds as subtitles do."""
     cues = [
         Cue(

@@ -4,23 +4,26 @@ from __future__ import annotations
 
 import os
 import re
-import unicodedata
-from collections.abc import Sequence
-from functools import lru_cache
-from itertools import pairwise
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
-from voxprep.clip import Clip, Corpus, Hints, Rejected, Skip
+from voxprep.blocks.sequence import Block, Blocks, facts
+from voxprep.clip import Clip, Corpus, Hints, Skip
+from voxprep.clips import look_at, sources_of
 from voxprep.errors import ClipError, InputError, setting
 from voxprep.languages import ACCEPTED, language_named
 from voxprep.readers import transcript
 from voxprep.readers.finder import Finder, clean_path
+from voxprep.readers.gather import Outcome, gather
 from voxprep.readers.markup import spoken_part
 from voxprep.readers.scripts import language_of_all
 from voxprep.readers.source import RawClip, Reading, Source
 
-_Place = tuple[str, float | None, float | None]
+_MOST_TEXTS = 20_000
 _UNDECODED = re.compile("[\ud800-\udfff]")
 _UNSAID = ("empty-text", "placeholder")
 # Each is the code or the name of some language, but in a list it is a missing value or a misplaced field.
@@ -30,51 +33,101 @@ _AFTER_WRONG_GUESS = ("wrong-script", "lost-characters", "empty-text", "malforme
 
 def add_clips(corpus: Corpus, readings: Sequence[tuple[Source, Reading]], hints: Hints) -> None:
     """Add each item to `corpus`, as a clip or a skip. A reading comes with the file or folder it is of."""
-    for _, reading in readings:
-        for item in reading.items:
-            if item.text and (plain := spoken_part(item.text)) != item.text:
-                item.text, item.given = plain, None
-    language = hints.language or _detect_language(corpus, readings, hints)
-    first: dict[_Place, Clip] = {}
-    mendable: dict[_Place, Rejected] = {}
-    relocated = in_two_lists = 0
-    for source, reading in readings:
-        _refuse_phonemes(source, reading)
-        listed = (clean_path(item.audio) for item in reading.items if isinstance(item.audio, str))
+    parts = [Blocks.of(corpus.store, reading.items).map(_spoken) for _, reading in readings]
+    raw = Blocks(corpus.store, (block for items in parts for block in items.blocks))
+    language = hints.language or _detect_language(corpus, raw, readings[0][0])
+    outcomes: list[tuple[Block[Any], bool]] = []
+    relocated = 0
+    for (source, reading), items in zip(readings, parts, strict=True):
+        contents = list(facts(items, _content))
+        if any(has_phonemes for _, has_phonemes, _ in contents):
+            _refuse_phonemes(source, reading)
+        listed = (clean_path(item.audio) for item in items if isinstance(item.audio, str))
         finder = Finder(source.folder, hints.audio_dir, listed, reading.subfolder)
-        has_text = any(item.text is not None for item in reading.items)
-        for item in reading.items:
-            if has_text and item.text is None:
-                item.text = ""
-            item.guessed_encoding = item.guessed_encoding or source.guessed.get(item.listed_in or source.path)
-            clip = _clip(item, finder, language, hints)
-            if isinstance(clip, ClipError):
-                corpus.skipped.append(_skip(item, finder, _explained(clip, item)))
-            elif isinstance(clip, tuple):
-                rejected = Rejected(clip[0], _explained(clip[1], item), len(corpus.clips))
-                corpus.skipped.append(rejected.skip)
-                mendable.setdefault(_place(rejected.clip), rejected)
-            elif (earlier := first.setdefault(_place(clip), clip)) is clip:
-                corpus.clips.append(clip)
-            elif clip.listed_in and earlier.listed_in != clip.listed_in and _agree(earlier, clip):
-                in_two_lists += 1
-            else:
-                corpus.skipped.append(clip.skipped(_repeat(clip, earlier)))
+        has_text = any(has_text for has_text, _, _ in contents)
+        rules = _Rules(source.path, finder, hints, language, has_text)
+        outcomes += [rules.apply(block, source.guessed) for block in items.blocks]
         relocated += finder.relocated
-    corpus.rejected = [rejected for place, rejected in mendable.items() if place not in first]
     if relocated:
         corpus.notes.append(
             f"{relocated} of the listed recordings were found by name under {corpus.root}, "
             "not at the listed path."
         )
-    if in_two_lists:
-        corpus.notes.append(f"Rows that repeat a clip of another list, which is used once: {in_two_lists}.")
-    _order_spans(corpus)
-    _note_alike_speakers(corpus)
+    gather(corpus, outcomes)
 
 
-def _place(clip: Clip) -> _Place:
-    return str(clip.source), clip.start, clip.end
+def _spoken(items: list[RawClip]) -> list[RawClip]:
+    texts = (item.text and spoken_part(item.text) for item in items)
+    pairs = zip(items, texts, strict=True)
+    return [item if text == item.text else replace(item, text=text, given=None) for item, text in pairs]
+
+
+def _content(items: list[RawClip]) -> tuple[bool, bool, list[str | None]]:
+    """Tell whether any item has text, and whether any has phonemes, and give the languages as written."""
+    languages = list(dict.fromkeys(item.language for item in items))
+    return any(item.text is not None for item in items), any(item.phonemes for item in items), languages
+
+
+def _lists(items: list[RawClip]) -> list[str]:
+    return [str(path) for path in dict.fromkeys(item.listed_in for item in items) if path]
+
+
+@dataclass(frozen=True)
+class _Rules:
+    """What the items of one reading are judged by."""
+
+    path: Path
+    finder: Finder
+    hints: Hints
+    language: str | None
+    has_text: bool
+
+    def apply(self, block: Block[RawClip], guessed: Mapping[Path, str]) -> tuple[Block[Any], bool]:
+        """Give each item's outcome, and whether they are all clips.
+
+        If the recordings were all where they are listed, and are as they were, the items need not be read.
+        """
+        files = [self.path, *map(Path, block.fact(_lists))] if guessed else []
+        judge = partial(self._outcomes, {file: guessed[file] for file in files if file in guessed})
+        memo = block.memo("clips", judge)
+        for key, size, paths, look in memo.get() or ():
+            if look_at(paths)[0] == look:
+                return Block(block.store, key, lambda: _still_clips(judge(block.load())), size), True
+        searches, items = self.finder.searches, block.load()
+        outcomes = judge(items)
+        if len(clips := [one for one in outcomes if isinstance(one, Clip)]) < len(outcomes):
+            return Block.of(block.store, outcomes, beside=None), False
+        if not block.store.is_large:
+            return Block.of(block.store, clips), True
+        # An id means its WAV only while no file has that very name.
+        listed = {self.finder.as_listed(clean_path(i.audio)) for i in items if isinstance(i.audio, str)}
+        paths = sources_of(clips)
+        paths += (ids := sorted(listed.difference(paths)))
+        look, missing = look_at(paths)
+        found = Block.of(block.store, clips, beside=look)
+        if self.finder.searches == searches and missing == len(ids):
+            memo.put((found.key, len(clips), paths, look))
+        return found, True
+
+    def _outcomes(self, guessed: Mapping[Path, str], items: list[RawClip]) -> list[Outcome]:
+        outcomes: list[Outcome] = []
+        for item in items:
+            if self.has_text and item.text is None:
+                item = replace(item, text="")
+            if guessed and not item.guessed_encoding:
+                item = replace(item, guessed_encoding=guessed.get(item.listed_in or self.path))
+            clip = _clip(item, self.finder, self.language, self.hints)
+            if isinstance(clip, ClipError):
+                outcomes.append(_skip(item, self.finder, _explained(clip, item)))
+            else:
+                outcomes.append((clip[0], _explained(clip[1], item)) if isinstance(clip, tuple) else clip)
+        return outcomes
+
+
+def _still_clips(outcomes: list[Outcome]) -> list[Outcome]:
+    if skip := next((one for one in outcomes if isinstance(one, Skip)), None):
+        raise InputError(f"{skip.source} was moved or removed during the run. Run again.")
+    return outcomes
 
 
 def _is_named(language: str | None) -> bool:
@@ -86,12 +139,17 @@ def _language(written: str | None, hints: Hints) -> str | None:
     return None if language != hints.language and _NOT_LANGUAGES.fullmatch(written or "") else language
 
 
-def _detect_language(corpus: Corpus, readings: Sequence[tuple[Source, Reading]], hints: Hints) -> str | None:
-    """Detect the language of the items that name none, from all of their text."""
-    items = [item for _, reading in readings for item in reading.items]
-    named = {_language(code, hints) for code in {item.language for item in items} if _is_named(code)}
+def _unnamed_texts(step: int, items: list[RawClip]) -> list[str]:
     texts = [item.text for item in items if item.text and not _is_named(item.language)]
-    texts = [text for text in texts if not transcript.fault_of(text, None)]
+    return [text for text in texts[::step] if not transcript.fault_of(text, None)]
+
+
+def _detect_language(corpus: Corpus, items: Blocks[RawClip], source: Source) -> str | None:
+    """Detect the language of the items that name none, from all of their text."""
+    hints, written = source.hints, {code for _, _, codes in facts(items, _content) for code in codes}
+    named = {_language(code, hints) for code in written if _is_named(code)}
+    sample = partial(_unnamed_texts, len(items) // _MOST_TEXTS + 1)
+    texts = [] if all(map(_is_named, written)) else [text for own in facts(items, sample) for text in own]
     language = language_of_all(texts)
     # In a set of several languages, the rest may be of several too.
     if named and (not language or named != {language}):
@@ -102,16 +160,16 @@ def _detect_language(corpus: Corpus, readings: Sequence[tuple[Source, Reading]],
         )
     elif hints.needs_text and texts:
         raise InputError(
-            f"{readings[0][0]} was read as a {corpus.form}. It names no language, and its text does not show "
+            f"{source} was read as a {corpus.form}. It names no language, and its text does not show "
             f"one, as in {texts[0][:60]!r}. Give {setting('language')}: the codes are {ACCEPTED}."
-            + "".join(map(_blame_encoding, set(readings[0][0].guessed.values())))
+            + "".join(map(_blame_encoding, set(source.guessed.values())))
         )
     return language
 
 
 def _refuse_phonemes(source: Source, reading: Reading) -> None:
     hints = source.hints
-    if hints.needs_text and not hints.transcribe and any(item.phonemes for item in reading.items):
+    if hints.needs_text and not hints.transcribe:
         raise InputError(
             f"{source} was read as a {reading.form}. It holds phonemes where text is needed, and they cannot "
             f"be phonemised again. Give the list that has the text, or {setting('transcribe', True)}."
@@ -207,55 +265,3 @@ def _skip(item: RawClip, finder: Finder, error: ClipError) -> Skip:
         source = finder.as_listed(written) if (written := clean_path(source)) else item.listed_in or ""
     listed_in = str(item.listed_in) if item.listed_in else None
     return Skip(str(source), item.line, error.reason, error.message, listed_in)
-
-
-def _agree(one: Clip, other: Clip) -> bool:
-    return (one.speaker, one.language, one.text) == (other.speaker, other.language, other.text)
-
-
-def _repeat(clip: Clip, first: Clip) -> ClipError:
-    if not (clip.line and first.line) or bool(clip.listed_in) != bool(first.listed_in):
-        return ClipError(
-            "duplicate", "The recording is in the input twice, and the first is used. Remove one."
-        )
-    unit = "line" if clip.listed_in else "item"
-    there = f"{first.line}" if first.listed_in == clip.listed_in else f"{first.line} of {first.listed_in}"
-    if _agree(clip, first):
-        message = f"{unit.title()} {clip.line} repeats {unit} {there}, which is used. Remove it."
-        return ClipError("duplicate", message)
-    return ClipError(
-        "conflict",
-        f"{unit.title()}s {there} and {clip.line} say different things of one recording, and {unit} {there} "
-        "is used. Remove the wrong one.",
-    )
-
-
-def _order_spans(corpus: Corpus) -> None:
-    """Put each recording's spans in the order of time, and say where they overlap."""
-    if all(clip.start is None for clip in corpus.clips):
-        return
-    rank: dict[Path, int] = {}
-    corpus.clips.sort(key=lambda clip: (rank.setdefault(clip.source, len(rank)), clip.start or 0))
-    overlaps = [
-        f"lines {one.line} and {other.line} of {other.listed_in.name}"
-        if other.listed_in
-        else f"items {one.line} and {other.line}"
-        for one, other in pairwise(corpus.clips)
-        if one.source == other.source and (one.end is None or one.end > (other.start or 0) + 1e-3)
-    ]
-    if overlaps:
-        corpus.notes.append(
-            f"Spans that overlap the next, and so may hold its words: {len(overlaps)}, "
-            f"such as {'; '.join(overlaps[:3])}."
-        )
-
-
-def _note_alike_speakers(corpus: Corpus) -> None:
-    first: dict[str, str] = {}
-    for speaker in filter(None, dict.fromkeys(clip.speaker for clip in corpus.clips)):
-        alike = first.setdefault(unicodedata.normalize("NFKC", speaker).casefold().rstrip("."), speaker)
-        if alike != speaker:
-            corpus.notes.append(
-                f"{alike!r} and {speaker!r} are two speakers. If they are one, write them alike."
-            )
-            return

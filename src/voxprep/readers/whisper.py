@@ -89,7 +89,7 @@ def _name_recordings(source: Source, rows: Sequence[object]) -> bool:
 def _items(source: Source, records: Sequence[Record]) -> list[RawClip]:
     """Make raw clips. Times are milliseconds if, as seconds, they would be far too long for segments."""
     rows = [(line, row if isinstance(row, ClipError) else {**row, "file_name": ""}) for line, row in records]
-    items = table.items_of(source, rows)
+    items = list(table.items_of(source, rows))
     for item in items:
         item.cue = True
         if item.start is None or item.end is None:

@@ -68,7 +68,7 @@ def read(source: Source) -> Reading:
 
 def _columns(source: Source) -> list[Column]:
     """Return a sample of each column, from the rows that have the usual number of fields."""
-    rows = [fields for _, fields in source.rows[:: len(source.rows) // _SAMPLE + 1] if len(fields) > 1]
+    rows = [fields for fields in source.sample if len(fields) > 1]
     width = mode(map(len, rows)) if rows else 0
     rows = [row for row in rows if len(row) == width and sum(map(bool, row)) > 2]
     used = max((len(unpadded(row)) for row in rows), default=0)

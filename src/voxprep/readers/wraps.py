@@ -11,6 +11,8 @@ from voxprep.readers.fields import Row, unpadded
 from voxprep.readers.files import is_recording
 from voxprep.writing import STOPS
 
+OPENING_ROWS = 20
+"""The first rows of a file show how far apart its rows are."""
 _SENTENCE_END = re.compile(rf"[{STOPS}…][\"'”’“»«」』)）]*$")
 _REMARK = re.compile(r"#(?!\d)|//|;|(todo|fixme|note):|[\W_]{3,}$", re.IGNORECASE)
 _ID = re.compile(r"[\w/\\.:-]*\w", re.ASCII)
@@ -29,7 +31,7 @@ def wrap_error(rows: Sequence[Row], index: int, missing: int = 0) -> ClipError |
     if len(following) > 1 and (not missing or (_ID.fullmatch(rest) and not is_recording(fields[0]))):
         return None
     # A blank line ends a sentence's row, unless all rows have one between them.
-    spacing = min(b[0] - a[0] for a, b in pairwise(rows[:20]))
+    spacing = min(b[0] - a[0] for a, b in pairwise(rows[:OPENING_ROWS]) if b[0] > a[0])
     if next_line - line > spacing and _SENTENCE_END.search(text):
         return None
     if text.isascii() and text.count(" ") > 1 and not re.search(r"[\x00-\u2fff]", rest):

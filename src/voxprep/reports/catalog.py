@@ -6,14 +6,13 @@ It is JSON lines: a header, then a row for each clip. Every run can make it agai
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO, NotRequired, TypedDict
 
 from voxprep.audio.selection import USUAL, Selection
-from voxprep.engine.atomic import WORK_FOLDER, Stamp, write_lines
+from voxprep.engine.atomic import WORK_FOLDER
 from voxprep.engine.lists import UNFINISHED
 from voxprep.errors import InputError
 from voxprep.stages.edit.log import Anchor, Changes, Edit
@@ -112,10 +111,6 @@ def anchor_of(row: Row, field: str) -> Anchor:
 
 def encode_row(row: Row | Header) -> bytes:
     return json.dumps(row, separators=(",", ":")).encode() + b"\n"
-
-
-def write_catalog(out: Path, header: Header, rows: Iterable[bytes]) -> Stamp:
-    return write_lines(out, CATALOG, chain([encode_row(header)], rows))
 
 
 @contextmanager

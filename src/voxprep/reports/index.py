@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import hashlib
-import io
 import json
 import math
 import zlib
 from array import array
+from base64 import b64decode, b64encode
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 import numpy as np
 
@@ -20,7 +19,7 @@ from voxprep.engine.atomic import WORK_FOLDER, write_file
 from voxprep.reports.catalog import Row, anchor_of
 from voxprep.stages.measure.scales import MEASURES
 
-INDEX = f"{WORK_FOLDER}/catalog-index.npz"
+INDEX = f"{WORK_FOLDER}/catalog.index"
 COLUMNS = (
     *("name", "key", "audio", "twin", "start", "end", "channel", "whole"),
     *("text", "language", "speaker", "edit", "unedited", "reason", "is_made"),
@@ -64,22 +63,36 @@ class Index:
         self.measures.extend([math.nan if v is None else v for v in map(row["measures"].get, MEASURES)])
         self.checksum = zlib.crc32(line, self.checksum)
 
+    def packed(self) -> bytes:
+        """Give a line of the index's file. The last line has the checksum."""
+        arrays = {name: b64encode(getattr(self, name)).decode() for name in _ARRAYS}
+        return json.dumps([self.columns, arrays], separators=(",", ":")).encode() + b"\n"
+
     def save(self, out: Path) -> None:
-        about = [self.checksum, list(MEASURES), self.columns]
-        arrays = {name: np.asarray(getattr(self, name)) for name in _ARRAYS}
-        text = np.frombuffer(json.dumps(about, separators=(",", ":")).encode(), np.uint8)
-        np.savez(file := io.BytesIO(), about=text, **arrays)  # type: ignore[arg-type]
-        write_file(out, INDEX, file.getvalue())
+        write_file(out, INDEX, (line := self.packed()) + last_line(self.checksum, zlib.crc32(line)))
 
     @classmethod
     def load(cls, out: Path, checksum: int) -> Index | None:
         """Give the saved index, if it is whole and is that of the rows with this checksum."""
-        with suppress(OSError, ValueError, KeyError, EOFError, BadZipFile), np.load(out / INDEX) as saved:
-            made_for, measures, columns = json.loads(saved["about"].tobytes())
-            index = cls(checksum=checksum, ends=array("Q"))
-            if (made_for, measures, columns.keys()) == (checksum, list(MEASURES), index.columns.keys()):
-                index.columns = columns
-                for name in _ARRAYS:
-                    getattr(index, name).frombytes(saved[name].tobytes())
-                return index
+        with suppress(OSError, ValueError, KeyError, TypeError), (out / INDEX).open("rb") as file:
+            index, own = cls(checksum=checksum), 0
+            for line in file:
+                if line == last_line(checksum, own):
+                    return index
+                index._extend(line)
+                own = zlib.crc32(line, own)
         return None
+
+    def _extend(self, line: bytes) -> None:
+        columns, arrays = json.loads(line)
+        for name, values in self.columns.items():
+            values += columns[name]
+        ends = np.frombuffer(b64decode(arrays.pop("ends")), np.uint64)
+        self.ends.frombytes((ends[1:] + np.uint64(self.ends[-1])).tobytes())
+        for name, values in arrays.items():
+            getattr(self, name).frombytes(b64decode(values))
+
+
+def last_line(checksum: int, own: int) -> bytes:
+    """`checksum` is that of the catalog's rows, and `own` that of the index's lines."""
+    return f"{checksum} {own} {' '.join(MEASURES)}\n".encode()

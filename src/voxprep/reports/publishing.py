@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from voxprep.engine import fingerprints
-from voxprep.engine.atomic import Stamp, digest_of
+from voxprep.engine.atomic import Draft, Stamp
+from voxprep.engine.items import Item
 from voxprep.engine.ledger import Result
 from voxprep.engine.lists import replace_lists
 from voxprep.engine.ownership import are_intact
@@ -20,17 +23,18 @@ from voxprep.engine.stages import Stages, flattened
 from voxprep.engine.state import State
 from voxprep.errors import OutputError, as_option, word, worded_by
 from voxprep.reports import catalog
-from voxprep.reports.catalog import Header
-from voxprep.reports.index import Index
+from voxprep.reports.catalog import Header, Row
+from voxprep.reports.index import INDEX, Index, last_line
 from voxprep.reports.paths import Shortener
-from voxprep.reports.rows import Outcome
+from voxprep.reports.rows import Outcome, Rows, unheard_row
+from voxprep.reports.sheet import HEADER, Sheet
 from voxprep.reports.tally import Doubt, Tally
 from voxprep.stages.edit.log import MADE, REPLACED, Anchor, Changes, merged
 
 PAGE, SHEET = "report.html", "clips.csv"
 FILES = (catalog.CATALOG, PAGE, SHEET)
 STEP = "reports"
-_REVISION = 4
+_REVISION = 5
 """Raised whenever the same clips would give other rows, flags or reports."""
 _UNREPORTED = ("target", "version")
 
@@ -83,14 +87,14 @@ def publish(about: About, outcome: Outcome, run: Run, state: State) -> None:
         _conclusion(run.report),
     ]
     digest = fingerprints.digest([release, _REVISION, str(run.out), facts, outcome.digest()])
-    stored = run.ledger.results[STEP].get(WHOLE_SET)
+    stored = run.ledger.get(STEP, WHOLE_SET)
     stamps = stored.files if stored and stored.fingerprint == digest else {}
     if not stored or stamps.keys() != set(FILES) or not are_intact(run.out, stamps)[0]:
-        run.ledger.forget(STEP, [WHOLE_SET])
+        run.ledger.forget(STEP, [WHOLE_SET] if stored else [])
         with worded_by(as_option):
             stored = Result(digest, *_write(about, outcome, release, run, state))
         run.ledger.store(STEP, {WHOLE_SET: stored})
-    stored.used = True
+    run.ledger.use(STEP, [WHOLE_SET])
     run.report.flagged = [Flagged(*fields) for fields in stored.value]
 
 
@@ -111,27 +115,10 @@ def _write(
 ) -> tuple[list[Doubt], dict[str, Stamp]]:
     """The flags of the kept clips, and the files that were written."""
     from voxprep.reports.page import render_page
-    from voxprep.reports.sheet import Sheet
 
-    measured, flags = outcome.judge()
-    sheet, tally, index, trainer = Sheet(), Tally(), Index(), about.arguments.get("trainer")
+    tally, trainer = Tally(), about.arguments.get("trainer")
     short = Shortener(about.root, run.out, trainer and Path(trainer))
     notes = list(map(word, about.notes))
-
-    def lines() -> Iterator[bytes]:
-        for row in outcome.rows(measured, flags):
-            if (cut := row["edit"].get("cut")) == MADE:
-                row["is_made"] = True
-            if not outcome.kept:
-                row["edit"] = {}
-            index.add(row, line := catalog.encode_row(row))
-            yield line
-            if cut == REPLACED:
-                continue
-            sheet.add(shared := short.row(row))
-            # Flags name their recordings in full, for the run's own report.
-            tally.add(shared if row["reason"] else row)
-
     header = Header(
         format=catalog.FORMAT,
         command=about.command,
@@ -149,29 +136,76 @@ def _write(
             **_conclusion(run.report),
         },
     )
-    stamps = {catalog.CATALOG: catalog.write_catalog(run.out, header, lines())}
-    measured.clear()
-    index.save(run.out)
-    facts = {
+    with Draft(run.out) as lines, Draft(run.out) as sheet, Draft(run.out) as index, Draft(run.out) as page:
+        lines.write(catalog.encode_row(header))
+        sheet.write(HEADER)
+        of_lines = of_index = 0
+        for own_lines, own_sheet, own_index, own_tally in _parts(outcome, short):
+            lines.write(own_lines)
+            sheet.write(own_sheet)
+            index.write(own_index)
+            tally.merge(own_tally)
+            of_lines, of_index = zlib.crc32(own_lines, of_lines), zlib.crc32(own_index, of_index)
+        index.write(last_line(of_lines, of_index))
+        stamps = {catalog.CATALOG: lines.commit(catalog.CATALOG)}
+        index.commit(INDEX)
+        page.write(render_page(tally, about.sounds, _facts(about, release, notes, short, run.report)))
+        reports = {PAGE: page, SHEET: sheet}
+        stamps |= {
+            name: stamp for name, draft in reports.items() if (stamp := _replace(name, draft, run, state))
+        }
+    return tally.flagged(), stamps
+
+
+_Part = tuple[bytes, bytes, bytes, tuple[Any, ...]]
+"""What some rows add to the catalog, the sheet, the index and the tally."""
+
+
+def _parts(outcome: Outcome, short: Shortener) -> Iterator[_Part]:
+    is_written = bool(outcome.kept)
+    for block, rows in outcome.blocks():
+        yield block.fact(partial(_part_of_items, rows, short, is_written))
+    yield _part(map(unheard_row, outcome.unheard), short, is_written)
+
+
+def _part_of_items(rows: Rows, short: Shortener, is_written: bool, items: list[Item]) -> _Part:
+    return _part(rows.of(items), short, is_written)
+
+
+def _part(rows: Iterable[Row], short: Shortener, is_written: bool) -> _Part:
+    lines, sheet, index, tally = [], Sheet(), Index(), Tally()
+    for row in rows:
+        if (cut := row["edit"].get("cut")) == MADE:
+            row["is_made"] = True
+        if not is_written:
+            row["edit"] = {}
+        lines.append(catalog.encode_row(row))
+        index.add(row, lines[-1])
+        if cut != REPLACED:
+            sheet.add(shared := short.row(row))
+            # Flags name their recordings in full, for the run's own report.
+            tally.add(shared if row["reason"] else row)
+    return b"".join(lines), sheet.encoded(), index.packed(), tally.packed()
+
+
+def _facts(about: About, release: str, notes: list[str], short: Shortener, report: Report) -> dict[str, Any]:
+    return {
         "target": about.target,
         "version": about.version,
         "release": release,
-        **_listened(run.report),
+        **_listened(report),
         "seconds": about.seconds,
         **short.within({"options": about.options(), "settings": about.settings(), "models": about.models}),
         "notes": list(map(short.text, notes)),
-        **_conclusion(run.report) | {"next": [short.command(line) for line in run.report.next]},
+        **_conclusion(report) | {"next": [short.command(line) for line in report.next]},
         "stale_edits": [edit | {"source": short.path(edit["source"])} for edit in about.stale_edits],
     }
-    reports = {PAGE: render_page(tally, about.sounds, facts), SHEET: sheet.encoded()}
-    stamps |= {name: stamp for name, data in reports.items() if (stamp := _replace(name, data, run, state))}
-    return tally.flagged(), stamps
 
 
 def _loose_edits(outcome: Outcome) -> list[tuple[Anchor, Changes]]:
     corrections = outcome.corrections
     standing = merged(corrections.edits)
-    for item in (*outcome.kept, *(item for item, _ in outcome.left_out)) if standing else ():
+    for item in outcome.items.unkeyed() if standing else ():
         whole = item.whole if outcome.in_pieces else None
         (start, end, channel), *_ = corrections.history(item.clip, whole)
         key, track = corrections.matches.key(item.clip.source), item.clip.selection.track + 1
@@ -180,7 +214,7 @@ def _loose_edits(outcome: Outcome) -> list[tuple[Anchor, Changes]]:
     return list(standing.items())
 
 
-def _replace(name: str, content: bytes, run: Run, state: State) -> Stamp | None:
+def _replace(name: str, content: Draft, run: Run, state: State) -> Stamp | None:
     """A report is not worth failing a finished set for, if it is open in Excel or its name is taken."""
     try:
         run.ownership.check([name])
@@ -195,4 +229,4 @@ def _replace(name: str, content: bytes, run: Run, state: State) -> Stamp | None:
             raise
         run.report.notes.append(f"{run.out / name} is out of date: close it, and run again.")
         return None
-    return Stamp(len(content), (run.out / name).stat().st_mtime_ns, digest_of(content))
+    return Stamp((status := (run.out / name).stat()).st_size, status.st_mtime_ns, content.digest)

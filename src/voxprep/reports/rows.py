@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import hashlib
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+from voxprep.blocks.index import KeyIndex, repeated
+from voxprep.blocks.sequence import Block, Blocks, facts
 from voxprep.clip import Skip
-from voxprep.engine.plan import Item
+from voxprep.engine.items import Item, tasks_of
 from voxprep.errors import ClipError, word
 from voxprep.reports.catalog import Row
 from voxprep.stages.align import AlignStep
@@ -18,9 +20,11 @@ from voxprep.stages.clean.background import BackgroundStep
 from voxprep.stages.clean.denoise import CleanStep
 from voxprep.stages.edit.corrections import Corrections
 from voxprep.stages.inherited import InheritStep
-from voxprep.stages.measure.flags import Flag, Measured, judge
+from voxprep.stages.measure.flags import Flag, judge
+from voxprep.stages.measure.judging import measured, norms_by_block
+from voxprep.stages.measure.norms import Measured, Norms
 from voxprep.stages.measure.scales import MEASURES
-from voxprep.stages.measure.steps import MeasureStep, MosStep, measures_of
+from voxprep.stages.measure.steps import MeasureStep, MosStep
 from voxprep.stages.numbers import NumberStep
 from voxprep.stages.pronounce import SpellStep
 from voxprep.stages.proofread.doubts import STEP, shown
@@ -38,51 +42,76 @@ _SHOWN_STEPS = frozenset(
 class Outcome:
     """Every item of the input. `unheard` are the skips that have no clip of their own to listen to."""
 
-    kept: Sequence[Item]
-    left_out: Sequence[tuple[Item, ClipError]]
+    kept: Blocks[Item]
+    left_out: Blocks[Item]
     unheard: Sequence[Skip]
     corrections: Corrections
     in_pieces: bool
     """Whether the target cuts clips into pieces."""
 
-    def _items(self) -> Iterator[tuple[Item, ClipError | None]]:
-        yield from ((item, None) for item in self.kept)
-        yield from self.left_out
+    @property
+    def items(self) -> Blocks[Item]:
+        """Kept clips come first, so that of two copies the one in the set is taken for the original."""
+        return self.kept + self.left_out
 
     def digest(self) -> str:
         """Of all that the rows depend on, at a fraction of the cost of making them."""
-        beside = (self.unheard, self.corrections.edits, self.corrections.replaced_labels())
-        digest = hashlib.sha256(repr(beside).encode(errors="surrogatepass"))
-        for item, error in self._items():
-            clip = item.clip
-            facts = (clip.name, clip.speaker, clip.language, clip.text, clip.start, clip.end, clip.line)
-            shown = {
-                *_SHOWN_STEPS,
-                AlignStep(clip.language or "").name,
-                NumberStep.name,
-                step_name(clip.language),
-            }
-            made = [result.fingerprint for step, result in item.results.items() if step in shown]
-            line = f"{facts}{clip.source}{clip.listed_in}{item.recording}{made}{error and error.message}\n"
-            digest.update(f"{clip.selection}{clip.guesses or ''}{line}".encode(errors="surrogatepass"))
-        return digest.hexdigest()
+        blocks = list(facts(self.items, _digest))
+        beside = (blocks, self.unheard, self.corrections.edits, self.corrections.replaced_labels())
+        return hashlib.sha256(repr(beside).encode(errors="surrogatepass")).hexdigest()
 
-    def judge(self) -> tuple[list[Measured], list[list[Flag]]]:
-        """Kept clips come first, so that of two copies the one in the set is taken for the original."""
-        measured = [
-            Measured(i.clip.name, i.clip.speaker, i.clip.language, measures_of(i.task()))
-            for i, _ in self._items()
-        ]
-        return measured, judge(measured)
+    def blocks(self) -> Iterator[tuple[Block[Item], Rows]]:
+        """Give each block of items with what makes its rows."""
+        items = self.items
+        norms = norms_by_block(tasks_of(items))
+        # A recording may be in several blocks, with its kept clips and with the others.
+        seen = KeyIndex()
 
-    def rows(self, measured: Sequence[Measured], verdicts: Sequence[list[Flag]]) -> Iterator[Row]:
-        """The kept clips in the order of the input, then the others."""
-        holders = Counter({str(item.clip.source): item.recording for item, _ in self._items()}.values())
-        for (item, error), one, flags in zip(self._items(), measured, verdicts, strict=True):
-            yield self._row(
-                item, error, one, flags, twin=bool(item.recording) and holders[item.recording] > 1
-            )
-        yield from map(_unheard_row, self.unheard)
+        def new_recordings() -> Iterator[list[str]]:
+            for digests in facts(items, _recordings):
+                yield [digests[source] for source in seen.absent(digests)]
+                seen.add(digests)
+
+        twins = repeated(new_recordings())
+        for block, own in zip(items.blocks, norms, strict=True):
+            digests = block.fact(_recordings).values() if twins else ()
+            yield block, Rows(self.corrections, self.in_pieces, own, {d for d in digests if hash(d) in twins})
+
+
+def _digest(items: list[Item]) -> str:
+    digest = hashlib.sha256()
+    for item in items:
+        clip, error = item.clip, item.error
+        facts = (clip.name, clip.speaker, clip.language, clip.text, clip.start, clip.end, clip.line)
+        shown = _shown_steps(clip.language)
+        made = [result.fingerprint for step, result in item.results.items() if step in shown]
+        line = f"{facts}{clip.source}{clip.listed_in}{item.recording}{made}{error and error.message}\n"
+        digest.update(f"{clip.selection}{clip.guesses or ''}{line}".encode(errors="surrogatepass"))
+    return digest.hexdigest()
+
+
+@cache
+def _shown_steps(language: str | None) -> set[str]:
+    return {*_SHOWN_STEPS, AlignStep(language or "").name, NumberStep.name, step_name(language)}
+
+
+def _recordings(items: list[Item]) -> dict[str, str]:
+    return {str(item.clip.source): item.recording for item in items if item.recording}
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Makes one block's rows. `twins` are the digests of the recordings that the input has twice."""
+
+    corrections: Corrections
+    in_pieces: bool
+    norms: Norms
+    twins: set[str]
+
+    def of(self, items: list[Item]) -> Iterator[Row]:
+        own = [measured(item.task()) for item in items]
+        for item, one, flags in zip(items, own, judge(own, self.norms), strict=True):
+            yield self._row(item, item.error, one, flags, twin=item.recording in self.twins)
 
     def _row(self, item: Item, error: ClipError | None, one: Measured, flags: list[Flag], twin: bool) -> Row:
         clip, whole = item.clip, item.whole if self.in_pieces else None
@@ -136,7 +165,7 @@ def _speech(item: Item) -> tuple[str | None, list[Any] | None]:
     return phones or " ".join(phone.label for phone in timings.phones if phone.label != PAUSE), words
 
 
-def _unheard_row(skip: Skip) -> Row:
+def unheard_row(skip: Skip) -> Row:
     return Row(
         name=Path(skip.source).name,
         source=skip.source,

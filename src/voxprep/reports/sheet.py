@@ -20,13 +20,16 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _LONGEST_CELL = 32000  # Excel spills what is beyond 32,767 characters into a new row.
 
 
+# Without the byte order mark, Excel reads UTF-8 in the system's code page.
+HEADER = f"{','.join(_COLUMNS)}\r\n".encode("utf-8-sig")
+
+
 class Sheet:
+    """Some of the rows below the `HEADER`."""
+
     def __init__(self) -> None:
-        # Without the byte order mark, Excel reads UTF-8 in the system's code page.
-        self._bytes = io.BytesIO()
-        self._text = io.TextIOWrapper(self._bytes, "utf-8-sig", errors="backslashreplace", newline="")
+        self._text = io.StringIO(newline="")
         self._writer = csv.writer(self._text)
-        self._writer.writerow(_COLUMNS)
 
     def add(self, row: Row) -> None:
         start, end = row["span"]
@@ -44,8 +47,7 @@ class Sheet:
         )
 
     def encoded(self) -> bytes:
-        self._text.flush()
-        return self._bytes.getvalue()
+        return self._text.getvalue().encode(errors="backslashreplace")
 
 
 def as_text(value: str | None) -> str:

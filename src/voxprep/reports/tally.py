@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import heapq
+import json
 from array import array
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from typing import Any
 
 from voxprep.engine.report import EXCLUDED
 from voxprep.reports.catalog import Row
@@ -25,6 +27,10 @@ class Share:
     seconds: float = 0.0
     flagged: int = 0
     skipped: int = 0
+
+    @property
+    def counts(self) -> tuple[Any, ...]:
+        return self.clips, self.seconds, self.flagged, self.skipped
 
 
 class Tally:
@@ -73,6 +79,36 @@ class Tally:
         self._flagged.append((severity, doubts))
         push = heapq.heappush if len(self._worst) < WORST_SHOWN else heapq.heappushpop
         push(self._worst, (severity, -len(self._flagged), row))
+
+    def packed(self) -> tuple[Any, ...]:
+        """Give it in plain values, for `merge`."""
+        return (
+            {key: share.counts for key, share in self.shares.items()},
+            (dict(self.skips), dict(self.flags), self.edited, self.excluded),
+            json.dumps([self.first_skips, self._worst]),
+            {name: values.tobytes() for name, values in self.measures.items()},
+            {language: dict(counts) for language, counts in self.phones.items()},
+            self._flagged,
+        )
+
+    def merge(self, packed: tuple[Any, ...]) -> None:
+        """Add the tally of the rows that come next."""
+        shares, (skips, flags, edited, excluded), rows, measures, phones, flagged = packed
+        for key, counts in shares.items():
+            self.shares[key] = Share(*map(sum, zip(self.shares[key].counts, counts, strict=True)))
+        self.skips.update(skips)
+        self.flags.update(flags)
+        self.edited, self.excluded = self.edited + edited, self.excluded + excluded
+        first_skips, worst = json.loads(rows)
+        for reason, own in first_skips.items():
+            self.first_skips[reason] = [*self.first_skips[reason], *own][:SKIPS_SHOWN]
+        later = ((severity, place - len(self._flagged), row) for severity, place, row in worst)
+        self._worst = heapq.nlargest(WORST_SHOWN, [*self._worst, *later])[::-1]
+        for name, values in measures.items():
+            self.measures[name].frombytes(values)
+        for language, counts in phones.items():
+            self.phones[language].update(counts)
+        self._flagged += flagged
 
     def worst(self) -> list[Row]:
         return [row for _, _, row in sorted(self._worst, reverse=True)]

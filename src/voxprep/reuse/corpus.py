@@ -30,19 +30,20 @@ def corpus_of(finished: FinishedSet, hints: Hints) -> Corpus:
     clips = [entry.clip for entry in finished.entries if not entry.reason and not entry.whole]
     clips += _passages([entry for entry in finished.entries if entry.whole or entry.reason])
     has_text, exists = any(clip.text for clip in clips), cache(os.path.isfile)
+    usable: list[Clip] = []
     for clip in sorted(clips, key=lambda clip: (rank[clip.source], clip.start or 0)):
         clip = replace(clip, speaker=clip.speaker or hints.speaker, language=clip.language or hints.language)
         if not exists(clip.source):
             message = f"There is no file {clip.source}. Connect its disk, or bring the first set up to date."
             corpus.skipped.append(clip.skipped(ClipError("missing-audio", message)))
         elif hints.needs_text and (error := _text_error(clip, has_text and not hints.transcribe)):
-            corpus.rejected.append(Rejected(replace(clip, text=clip.text or ""), error, len(corpus.clips)))
+            corpus.rejected.append(Rejected(replace(clip, text=clip.text or ""), error, len(usable)))
             corpus.skipped.append(clip.skipped(error))
         else:
-            corpus.clips.append(clip)
+            usable.append(clip)
     if not clips:
         raise InputError(" ".join([f"The set in {finished.folder} holds no clips.", *corpus.notes]))
-    return corpus
+    return replace(corpus, clips=usable)
 
 
 def _text_error(clip: Clip, must_have_text: bool) -> ClipError | None:

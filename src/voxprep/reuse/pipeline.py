@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from voxprep.blocks.sequence import Blocks
 from voxprep.clip import Clip, Corpus
-from voxprep.engine.digests import digest_files
-from voxprep.engine.plan import Item
+from voxprep.clips import in_blocks
+from voxprep.engine.items import Item
 from voxprep.engine.report import CHECKS, Progress, Report
 from voxprep.engine.run import Run
 from voxprep.engine.stages import Stage, Task
@@ -90,7 +91,7 @@ class SecondPipeline(Pipeline):
         )
         self._corrections = _FirstCorrections(first, self._corrections.edits, self._editable, target)
 
-    def review(self, kept: Sequence[Item], run: Run) -> None:
+    def review(self, kept: Blocks[Item], run: Run) -> None:
         if long := sum(skip.reason in ("too-long", "text-too-long") for skip in run.report.skipped):
             run.report.notes.append(
                 f"{long} of the first set's clips are too long for {self.target.name}. If voxprep cut them, "
@@ -113,10 +114,8 @@ class _FirstSounds(Sounds):
         sources = {clip.source for clip in (*corpus.clips, *(one.clip for one in corpus.rejected))}
         entries = [entry for entry in self._entries if entry.clip.source in sources]
         files = [*sources, *(entry.cleaned.path for entry in entries if entry.cleaned)]
-        digests = {
-            p: d for p, d in digest_files(files, run.ledger, run.progress).items() if isinstance(d, str)
-        }
-        self._digests, changed = digests, set()
+        digests = {p: d for p, d in run.digests(files).items() if isinstance(d, str)}
+        changed = set()
         marked = {entry.clip.source for entry in entries if entry.cleaned or entry.doubts}
         earlier = defaultdict(list)
         for entry in entries:
@@ -132,8 +131,9 @@ class _FirstSounds(Sounds):
             "changed-audio",
             "Its audio has changed since the first set was made. Update that set, and then this.",
         )
-        run.left_out += [(Item(clip, "", {}), error) for clip in corpus.clips if clip.source in changed]
-        return replace(corpus, clips=[clip for clip in corpus.clips if clip.source not in changed])
+        run.leave_out(Item(clip, error=error) for clip in corpus.clips if clip.source in changed)
+        same = (clip for clip in corpus.clips if clip.source not in changed)
+        return replace(corpus, clips=in_blocks(corpus.store, same))
 
 
 @dataclass(kw_only=True)

@@ -17,8 +17,7 @@ from voxprep.engine.report import NOT_BEST
 from voxprep.engine.stages import Task
 from voxprep.errors import ClipError, setting
 from voxprep.stages.coverage import sounds_in
-from voxprep.stages.measure.flags import Measured, judge
-from voxprep.stages.measure.steps import measures_of
+from voxprep.stages.measure.judging import judged
 from voxprep.stages.spool import Spool
 
 # Each measure's weight, the value that earns nothing, and the one that earns it all.
@@ -49,10 +48,9 @@ class Best(Quota):
     """Whether the target cuts off the silence at a clip's ends, which then takes none of the minutes."""
 
     def choose(self, tasks: Sequence[Task]) -> Callable[[Sequence[int]], Sequence[int]]:
-        measured = [Measured(t.clip.name, t.clip.speaker, t.clip.language, measures_of(t)) for t in tasks]
         candidates, first = Spool[_Candidate](), []
         numbers: defaultdict[Hashable, int] = defaultdict(count().__next__)
-        for place, (task, one, flags) in enumerate(zip(tasks, measured, judge(measured), strict=True)):
+        for place, (task, one, flags) in enumerate(judged(tasks)):
             severity = sum(flag.severity for flag in flags)
             seconds = one.measures.get("duration") or task.clip.audio.declared_seconds()
             for end in ("lead", "trail") if self.trims and one.measures.get("speech") else ():

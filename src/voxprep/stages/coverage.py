@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
+from itertools import pairwise
 
+from voxprep.blocks.sequence import Blocks, facts
 from voxprep.clip import Clip
+from voxprep.clips import as_blocks, kinds
+from voxprep.engine.items import Item
 from voxprep.engine.run import Run
 from voxprep.engine.stages import Task
 from voxprep.errors import VoxprepError
@@ -60,19 +63,47 @@ def _inventory(language: str) -> set[str]:
     return set(_KOREAN if language == "ko" else sounds_of(language))
 
 
-def missing_sounds(kept: Sequence[Task], lexicon: Lexicon, run: Run) -> dict[str, list[str]]:
+def missing_sounds(clips: Sequence[Clip], lexicon: Lexicon, run: Run) -> dict[str, list[str]]:
     """Give the sounds that no clip has, by language. It pronounces no more clips than it takes to know."""
-    step, missing = SoundStep(lexicon), {}
-    languages: defaultdict[str, list[Clip]] = defaultdict(list)
-    for task in filter(lambda task: step.applies(task.clip), kept):
-        languages[task.clip.language or ""].append(task.clip)
-    for language, clips in sorted(languages.items()):
+    step, missing, every = SoundStep(lexicon), {}, as_blocks(run.store, clips)
+    for language in sorted({clip.language or "" for clip in kinds(every) if step.applies(clip)}):
         if not (lacking := _inventory(language)):
             continue
+        rounds = (
+            own.view(partial(_between, start, end))
+            for own in (block.view(partial(_spoken_in, language)) for block in every.blocks)
+            for start, end in pairwise([0, *_doubling(len(own))])
+        )
         done = 0
-        while lacking and (more := clips[done : done + max(done, _FIRST_CLIPS)]):
-            for item in run.beside(step, more):
-                lacking.difference_update(sounds_in(item.task()))
-            done += len(more)
+        while lacking:
+            more, room = [], max(done, 1)
+            for block in rounds:
+                more.append(block)
+                if (room := room - len(block)) <= 0:
+                    break
+            if not more:
+                break
+            lacking.difference_update(*facts(run.beside(step, Blocks(run.store, more)), _sounds))
+            done += sum(map(len, more))
         missing[language] = sorted(lacking)
     return missing
+
+
+def _doubling(count: int) -> Iterator[int]:
+    end = _FIRST_CLIPS
+    while end < count:
+        yield end
+        end *= 2
+    yield count
+
+
+def _between(start: int, end: int, clips: list[Clip]) -> list[Clip]:
+    return clips[start:end]
+
+
+def _spoken_in(language: str, clips: list[Clip]) -> list[Clip]:
+    return [clip for clip in clips if clip.language == language and clip.text]
+
+
+def _sounds(items: list[Item]) -> list[str]:
+    return sorted({sound for item in items for sound in sounds_in(item.task())})

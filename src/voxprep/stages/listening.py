@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from voxprep.blocks.sequence import facts
 from voxprep.clip import Clip
 from voxprep.engine.report import CHECKS, Report
 from voxprep.engine.stages import BestEffort, Stage, Task
@@ -114,18 +115,26 @@ class Listening:
             yield BestEffort([Proofread(ProofStep(model), self.audit)])
 
     def describe(self, kept: Sequence[Task], report: Report) -> None:
-        report.cleaned = sum(bool(t.clip.vocals) or "audio" in (t.get(CleanStep) or {}) for t in kept)
+        counts = list(facts(kept, _counts))
+        report.cleaned = sum(cleaned for cleaned, _, _ in counts)
         unchecked = set(self.absent)
-        if not all(task.clip.is_cut for task in kept) and not self.audit:
+        if any(uncut for _, uncut, _ in counts) and not self.audit:
             left_to_audit = set() if self.voice else {"turns", "voice"}
             left_to_audit |= set() if self.clean in ("auto", "always") else {"music", "reverberation"}
             report.unaudited = bool(left_to_audit)
             unchecked |= left_to_audit
         unchecked |= {"turns", "voice"} if self.voice == ANY else set()
         unchecked |= {"music", "reverberation"} if self.clean == "off" and not self.audit else set()
-        if any(
-            t.clip.text and t.clip.guesses is None and STEP not in t.stored for t in kept if self.reads_text
-        ):
+        if self.reads_text and any(unproved for _, _, unproved in counts):
             unchecked.add("proof")
         report.unchecked = [name for name in CHECKS if name in unchecked]
         report.notes += self.absent.values()
+
+
+def _counts(kept: list[Task]) -> tuple[int, int, int]:
+    """Count the clips that were cleaned, that the user cut, and whose given text was not checked."""
+    return (
+        sum(bool(task.clip.vocals) or "audio" in (task.get(CleanStep) or {}) for task in kept),
+        sum(not task.clip.is_cut for task in kept),
+        sum(bool(t.clip.text) and t.clip.guesses is None and STEP not in t.stored for t in kept),
+    )

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import Any, ClassVar, TypedDict, TypeVar
 
+from voxprep.blocks.sequence import facts
 from voxprep.clip import Clip
 from voxprep.engine.fingerprints import digest
 from voxprep.engine.stages import Step, Task, results_of
@@ -75,10 +77,13 @@ def require_text(clips: Iterable[Clip], target: str, supported: Iterable[str]) -
         dictionary_versions(language)
 
 
-def guessed_words(tasks: Iterable[Task], step: type[SpellStep[Result]]) -> dict[str, int]:
+def guessed_words(tasks: Sequence[Task], step: type[SpellStep[Result]]) -> dict[str, int]:
     """Count the words whose pronunciation was guessed, the commonest first."""
-    words = (word.lower() for spelled in results_of(step, tasks) for word in spelled["guessed"])
-    return dict(Counter(words).most_common())
+
+    def words(own: list[Task]) -> list[str]:
+        return [word.lower() for spelled in results_of(step, own) for word in spelled["guessed"]]
+
+    return dict(Counter(chain.from_iterable(facts(tasks, words))).most_common())
 
 
 class Pronounced(Spelled):

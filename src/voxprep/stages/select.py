@@ -12,7 +12,7 @@ from voxprep.clip import Clip
 from voxprep.engine.stages import Pieces, Rewrite, Task
 from voxprep.errors import ClipError, UsageError, setting
 from voxprep.stages.align import AlignStep
-from voxprep.stages.measure.duplicates import find_duplicates
+from voxprep.stages.measure.duplicates import duplicates_in, joined_signatures
 from voxprep.stages.measure.scales import MEASURES
 from voxprep.stages.measure.steps import MeasureStep, MosStep, measures_of
 
@@ -110,9 +110,11 @@ class Unrepeated(Rewrite):
     originals: Mapping[str, str] = field(default_factory=dict, compare=False)
 
     def for_set(self, tasks: Iterable[Task]) -> Self:
-        known = [task for task in tasks if MeasureStep in task]
-        copies = find_duplicates([task[MeasureStep] for task in known])
-        return replace(self, originals={known[c].clip.name: known[o].clip.name for c, o in copies.items()})
+        names, signatures = [], bytearray()
+        for task in (task for task in tasks if MeasureStep in task):
+            names.append(task.clip.name)
+            signatures += joined_signatures([task[MeasureStep]])
+        return replace(self, originals={names[c]: names[o] for c, o in duplicates_in(signatures).items()})
 
     def rewrite(self, task: Task) -> Pieces:
         if (original := self.originals.get(task.clip.name)) and not self.spared(task.clip):

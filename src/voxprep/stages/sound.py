@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +15,10 @@ from voxprep.audio.channels import Channels, ChannelVoice, Span
 from voxprep.audio.completeness import cut_off
 from voxprep.audio.selection import Selection
 from voxprep.audio.survey import ORDINARY, Survey, survey_recording
+from voxprep.blocks.sequence import Block, Blocks, facts
 from voxprep.clip import Clip, Corpus
-from voxprep.engine.plan import Item
+from voxprep.clips import sources_of
+from voxprep.engine.items import Item
 from voxprep.engine.report import OTHER_VOICE, SEVERAL_SPEAKERS
 from voxprep.engine.run import Run
 from voxprep.engine.stages import Step, Task
@@ -68,56 +72,76 @@ class SurveyStep(Step[Survey]):
         return Survey._make([*facts, channels])
 
 
+Outcome = tuple[Clip, ClipError | None]
+
+
 class Sounds:
     """The choices of one run. `track` and `channel` are the user's."""
 
     def __init__(self, track: int | None, channel: str | None, needs_text: bool) -> None:
         self._step, self._channel, self._needs_text = SurveyStep(track), channel, needs_text
         self._voices: dict[Path, tuple[ChannelVoice, ...]] = {}
-        self._digests: dict[Path, str] = {}
+        self.signature = track, channel, needs_text
+        """The voices are left out, since they follow from a block's own recordings."""
 
     def choose(self, corpus: Corpus, run: Run) -> Corpus:
         """Give each clip its track and channels. A raw recording with several voices gives clips of each."""
-        surveys = self._survey(corpus, run)
-        run.report.notes += self._notes(surveys)
-        if not surveys and not self._channel:
-            return corpus
-        self._voices = {path: s.channels.voices for path, s in surveys.items() if self._channel != MIX}
-        clips: list[Clip] = []
-        places = [0]
-        for clip in corpus.clips:
-            survey = surveys.get(clip.source, ORDINARY)
-            if error := self._lack(clip, survey):
-                run.left_out.append((Item(clip, "", {}), error))
-            else:
-                chosen = replace(clip, selection=self._selection(survey))
-                clips += [
-                    self._with_all_voices(c, clips[-1] if clips else None) for c in self._each_voice(chosen)
-                ]
-            places.append(len(clips))
+        of_rejected: dict[str, Any] = {}
+        found: dict[str, tuple[int, str]] = {}
+        blocks = []
+        for block, surveys in self._survey(corpus, run):
+            for note, name in self._notes(surveys):
+                count, first = found.get(note, (0, name))
+                found[note] = count + 1, first
+            for path, survey in surveys.items() if self._channel != MIX else ():
+                self._voices |= (
+                    {Path(path): voices} if (voices := SurveyStep.decode(survey).channels.voices) else {}
+                )
+            of_rejected |= {path: surveys[path] for path in self._languages.keys() & surveys.keys()}
+            if block is not None and (surveys or self._channel):
+                block = _sifted(block.map(partial(self._chosen, surveys)), run, {})
+            blocks += [] if block is None else [block]
+        for note, (count, first) in found.items():
+            option = next((name for name in ("track", "channel") if name in note), None)
+            remedy = f" {setting(option)} chooses otherwise." if option else ""
+            run.report.notes.append(f"{note}: {count}, such as {first}.{remedy}")
         rejected = []
         for one in corpus.rejected:
-            selection = self._selection(surveys.get(one.clip.source, ORDINARY))
-            rejected.append(
-                replace(one, clip=replace(one.clip, selection=selection), place=places[one.place])
-            )
-        return replace(corpus, clips=clips, rejected=rejected)
+            selection = self._selection(SurveyStep.decode(of_rejected.get(str(one.clip.source))))
+            rejected.append(replace(one, clip=replace(one.clip, selection=selection)))
+        return replace(corpus, clips=Blocks(corpus.store, blocks), rejected=rejected)
+
+    def _chosen(self, surveys: Mapping[str, Any], clips: list[Clip]) -> list[Outcome]:
+        outcomes: list[Outcome] = []
+        before = None
+        for clip in clips:
+            survey = SurveyStep.decode(surveys.get(str(clip.source)))
+            if error := self._lack(clip, survey):
+                outcomes.append((clip, error))
+                continue
+            own = self._each_voice(replace(clip, selection=self._selection(survey)))
+            outcomes += [(self._with_all_voices(one, before), None) for one in own]
+            before = outcomes[-1][0]
+        return outcomes
 
     def by_turn(self, corpus: Corpus, rejected: Sequence[tuple[Clip, ClipError]], run: Run) -> Corpus:
         """Give a clip with text the channel of the voice that speaks in it, once its span is final.
 
         The `rejected` clips are left out, each on its channel too.
         """
-        if not any(self._voices.values()) and not rejected:
+        digests = run.digests([*self._voices, *(clip.source for clip, _ in rejected)])
+        known = {path: digest for path, digest in digests.items() if isinstance(digest, str)}
+        run.leave_out(
+            Item(self._on_own_channel(clip)[0], known.get(clip.source, ""), error=error)
+            for clip, error in rejected
+        )
+        if not self._voices:
             return corpus
-        clips = []
-        for given, fault in (*rejected, *((clip, None) for clip in corpus.clips)):
-            clip, error = self._on_own_channel(given)
-            if error := fault or error:
-                run.left_out.append((Item(clip, self._digests.get(clip.source, ""), {}), error))
-            else:
-                clips.append(clip)
-        return replace(corpus, clips=clips)
+        blocks = [_sifted(block, run, known) for block in corpus.blocks.map(self._on_own_channels).blocks]
+        return replace(corpus, clips=Blocks(corpus.store, blocks))
+
+    def _on_own_channels(self, clips: list[Clip]) -> list[Outcome]:
+        return list(map(self._on_own_channel, clips))
 
     def _speaking(self, clip: Clip) -> list[int]:
         """Give the channels whose voices speak in a clip, apart from a brief aside."""
@@ -153,26 +177,28 @@ class Sounds:
             clip, selection=clip.selection._replace(channels=()), new_turn=clip.new_turn or changes
         )
 
-    def _survey(self, corpus: Corpus, run: Run) -> dict[Path, Survey]:
-        """Survey each recording once, and give the surveys that found anything."""
-        languages: defaultdict[Path, list[str | None]] = defaultdict(list)
-        for clip in (*corpus.clips, *(rejected.clip for rejected in corpus.rejected)):
-            languages[clip.source].append(clip.language)
-        wholes = [
-            Clip(
-                path,
-                name=ascii(path_key(path, corpus.root)),
-                language=said[0] if len(said) == 1 else Counter(said).most_common(1)[0][0],
+    def _survey(self, corpus: Corpus, run: Run) -> Iterator[tuple[Block[Clip] | None, dict[str, Any]]]:
+        """Survey each recording once. Give each block with the surveys that found anything, as stored.
+
+        The recordings that only rejected clips have come last, without a block.
+        """
+        self._languages: dict[str, list[str | None]] = {}
+        for clip in (rejected.clip for rejected in corpus.rejected):
+            self._languages.setdefault(str(clip.source), []).append(clip.language)
+        others, wholes = dict(self._languages), []
+        for block in corpus.blocks.blocks:
+            shared = (
+                {path: others.pop(path) for path in block.fact(sources_of) if path in others}
+                if others
+                else {}
             )
-            for path, said in languages.items()
-        ]
-        items = run.beside(self._step, wholes)
-        self._digests = {item.clip.source: item.recording for item in items}
+            wholes.append(block.map(partial(_wholes, corpus.root, shared)))
+        wholes += [Block.of(corpus.store, _wholes(corpus.root, others, []), beside=None)] if others else []
         # A recording that has no survey, as in a dry run, is taken at the user's word.
         unknown = Survey(track=(self._step.track or 1) - 1, damaged=bool(self._step.track or self._channel))
-        surveys = dict.fromkeys(languages, unknown)
-        surveys |= {item.clip.source: item.task().get(self._step) or unknown for item in items}
-        return {path: survey for path, survey in surveys.items() if survey != ORDINARY}
+        found = partial(_found, json.loads(json.dumps(SurveyStep.encode(unknown))))
+        items = run.beside(self._step, Blocks(corpus.store, wholes))
+        return zip([*corpus.blocks.blocks, None], facts(items, found), strict=False)
 
     def _selection(self, survey: Survey) -> Selection:
         channels = () if self._channel == MIX else survey.channels.chosen
@@ -213,20 +239,55 @@ class Sounds:
             clips += [replace(own, start=start, end=end) for start, end in _within(voice.clear, clip)]
         return clips or [clip]
 
-    def _notes(self, surveys: dict[Path, Survey]) -> Iterator[str]:
-        found: defaultdict[str, list[str]] = defaultdict(list)
-        for path, survey in surveys.items():
+    def _notes(self, surveys: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+        """Give each thing to be said of a recording, with the recording's name."""
+        for path, survey in zip(surveys, map(SurveyStep.decode, surveys.values()), strict=True):
             if survey.track < len(survey.tracks) > 1:
                 language = f" ({survey.tracks[survey.track]})" if survey.tracks[survey.track] else ""
                 taken = f"track {survey.track + 1} of {len(survey.tracks)}{language}"
-                found[f"Recordings of which sound {taken} was taken"].append(path.name)
+                yield f"Recordings of which sound {taken} was taken", Path(path).name
             for key in (*survey.quirks, None if self._channel else survey.channels.finding):
                 if key in _NOTES:
-                    found[_NOTES[key]].append(path.name)
-        for note, names in found.items():
-            option = next((name for name in ("track", "channel") if name in note), None)
-            remedy = f" {setting(option)} chooses otherwise." if option else ""
-            yield f"{note}: {len(names)}, such as {names[0]}.{remedy}"
+                    yield _NOTES[key], Path(path).name
+
+
+def _wholes(root: Path, of_others: Mapping[str, list[str | None]], clips: list[Clip]) -> list[Clip]:
+    """Give each recording once, in the language that most of its clips have."""
+    languages: defaultdict[Path, list[str | None]] = defaultdict(list)
+    for clip in clips:
+        languages[clip.source].append(clip.language)
+    for path, said in of_others.items():
+        languages[Path(path)] += said
+    return [
+        Clip(
+            path,
+            name=ascii(path_key(path, root)),
+            language=said[0] if len(said) == 1 else Counter(said).most_common(1)[0][0],
+        )
+        for path, said in languages.items()
+    ]
+
+
+def _found(unknown: Any, items: list[Item]) -> dict[str, Any]:
+    surveys = ((str(item.clip.source), item.task().stored.get(SurveyStep.name, unknown)) for item in items)
+    return {path: survey for path, survey in surveys if survey}
+
+
+def _sifted(outcomes: Block[Outcome], run: Run, digests: Mapping[Path, str]) -> Block[Clip]:
+    """Leave out the clips that have an error, and give the others."""
+    if outcomes.fact(_has_errors):
+        run.leave_out(
+            Item(c, digests.get(c.source, ""), error=error) for c, error in outcomes.load() if error
+        )
+    return outcomes.view(_without_errors)
+
+
+def _has_errors(outcomes: list[Outcome]) -> bool:
+    return any(error for _, error in outcomes)
+
+
+def _without_errors(outcomes: list[Outcome]) -> list[Clip]:
+    return [clip for clip, error in outcomes if not error]
 
 
 def _on_channel(clip: Clip, channel: int) -> Clip:

@@ -49,7 +49,7 @@ class OmniVoice(WavListTarget):
     base_on_hub = "k2-fsa/OmniVoice"
     lists, config_name = (MANIFEST, DATA_CONFIG), CONFIG
 
-    def propose_name(self, clip: Clip, state: State) -> str:
+    def propose_name(self, clip: Clip) -> str:
         # WebDataset ends a sample's key at the first dot.
         return f"{Path(clip.name).stem.replace('.', '_')}.wav"
 

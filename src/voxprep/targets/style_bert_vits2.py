@@ -98,7 +98,7 @@ class StyleBertVits2(WavListTarget):
             raise OutputError(f"Style-Bert-VITS2 cannot read a folder with .wav in its name. Rename {out}.")
         super().begin(out)
 
-    def propose_name(self, clip: Clip, state: State) -> str:
+    def propose_name(self, clip: Clip) -> str:
         return f"{Path(clip.name).stem.replace('.wav', '_wav')}.wav"
 
     def derived(self, path: str) -> Sequence[str]:

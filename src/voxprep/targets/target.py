@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from abc import ABC
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, ClassVar, get_type_hints
 
+from voxprep.blocks.sequence import Blocks, facts
 from voxprep.clip import Clip
-from voxprep.engine.build import Exporter
+from voxprep.clips import kinds
+from voxprep.engine.exporter import Exporter
+from voxprep.engine.items import clips_of
 from voxprep.engine.report import NOT_BEST, Report
 from voxprep.engine.run import Run
 from voxprep.engine.stages import Stage, Task
@@ -100,6 +104,9 @@ class Target(Exporter, ABC):
         """Add a warning to the summary. None is ignored."""
         self.warnings += [warning] if warning else []
 
+    def before_naming(self, state: State) -> object:
+        return self.name, self.settings.model_dump()
+
     def finish(self, state: State) -> None:
         for name in self.tuned_configs:
             settle(state, name)
@@ -119,25 +126,18 @@ class Target(Exporter, ABC):
             least = 60 * advised - (self.longest_clip() if is_full else 0)
             report.advised_minutes, report.enough = advised, report.seconds >= least
         if self.needs_text and "voice" in self.roles:
-            report.missing_sounds = missing_sounds(self._unspelled(kept), self.lexicon, run)
-            report.missing_sounds |= self._missing_sounds(kept)
+            languages = {clip.language or "" for clip in kinds(clips_of(kept))}
+            own = {language: sounds for language in sorted(languages) if (sounds := self.sounds(language))}
+            unspelled = Blocks.of(run.store, kept).view(partial(_unspelled, frozenset(own)))
+            report.missing_sounds = missing_sounds(unspelled, self.lexicon, run)
+            heard: defaultdict[str, set[str]] = defaultdict(set)
+            for language, phone in chain.from_iterable(facts(kept, _phones)):
+                heard[language].add(phone)
+            for language, sounds in ((language, own[language]) for language in own if language in heard):
+                report.missing_sounds[language] = sorted(
+                    set(sounds.values()) - set(map(sounds.get, heard[language]))
+                )
         report.next = [command.line(users_shell()) for command in self.commands(kept, run.out)]
-
-    def _unspelled(self, kept: Sequence[Task]) -> list[Task]:
-        """Give the clips for which the trainer has no phones of its own."""
-        own = {language for language in {task.clip.language for task in kept} if self.sounds(language or "")}
-        return [task for task in kept if SpellStep not in task or task.clip.language not in own]
-
-    def _missing_sounds(self, kept: Sequence[Task]) -> dict[str, list[str]]:
-        phones: defaultdict[str, set[str]] = defaultdict(set)
-        for task in kept:
-            if SpellStep in task:
-                phones[task.clip.language or ""].update(task[SpellStep]["phones"].split())
-        return {
-            language: sorted(set(sounds.values()) - {sounds.get(phone) for phone in heard})
-            for language, heard in sorted(phones.items())
-            if (sounds := self.sounds(language))
-        }
 
     @cached_property
     def lexicon(self) -> Lexicon:
@@ -160,11 +160,29 @@ def encode_lines(lines: Iterable[str]) -> bytes:
     return "".join(f"{line}\n" for line in lines).encode()
 
 
-def low_rate_notes(source_rates: Sequence[int], rate: int) -> list[str]:
+def lines_of(kept: Sequence[Task], line: Callable[[Task], str]) -> Iterator[bytes]:
+    """Give a list with a line for each clip, a block at a time."""
+    return facts(kept, lambda tasks: encode_lines(map(line, tasks)))
+
+
+def low_rate_notes(source_rates: Iterable[int], rate: int) -> list[str]:
     """Return a note if some clips were recorded at a lower rate than the trainer's."""
-    if not (low := [source_rate for source_rate in source_rates if source_rate < rate]):
+    counts = Counter(source_rates)
+    if not (low := Counter({own: count for own, count in counts.items() if own < rate})):
         return []
     return [
-        f"{len(low)} of {len(source_rates)} clips were recorded below the trainer's {rate} Hz (the lowest "
+        f"{low.total()} of {counts.total()} clips were recorded below the trainer's {rate} Hz (the lowest "
         f"at {min(low)} Hz), so the voice will lack the highest frequencies."
     ]
+
+
+def _unspelled(spelled: frozenset[str], kept: list[Task]) -> list[Clip]:
+    """Give the clips for which the trainer has no phones of its own."""
+    return [task.clip for task in kept if SpellStep not in task or task.clip.language not in spelled]
+
+
+def _phones(kept: list[Task]) -> list[tuple[str, str]]:
+    spelled = (task for task in kept if SpellStep in task)
+    return sorted(
+        {(t.clip.language or "", phone) for t in spelled for phone in t[SpellStep]["phones"].split()}
+    )

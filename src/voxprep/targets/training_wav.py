@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import TypedDict, TypeVar
 
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from voxprep.audio.decode import Samples
 from voxprep.audio.wav import encode_pcm16
+from voxprep.blocks.sequence import facts
 from voxprep.clip import Clip
 from voxprep.engine.report import Report
 from voxprep.engine.stages import Output, Step, Task, results_of
@@ -35,6 +37,11 @@ def make_wav(
 
 def describe_wavs(kept: Sequence[Task], step: type[Step[Info]], rate: int, report: Report) -> None:
     """Give the report the seconds kept, from the values of the step that calls `make_wav`."""
-    wavs = results_of(step, kept)
-    report.seconds = sum(wav["samples"] for wav in wavs) / rate
-    report.notes += low_rate_notes([wav["source_rate"] for wav in wavs], rate)
+
+    def sums(tasks: list[Task]) -> tuple[int, dict[int, int]]:
+        wavs = results_of(step, tasks)
+        return sum(wav["samples"] for wav in wavs), dict(Counter(wav["source_rate"] for wav in wavs))
+
+    blocks = list(facts(kept, sums))
+    report.seconds = sum(samples for samples, _ in blocks) / rate
+    report.notes += low_rate_notes(sum((Counter(rates) for _, rates in blocks), Counter()), rate)

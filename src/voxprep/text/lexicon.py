@@ -13,6 +13,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, cast
 
+from voxprep.blocks.signature import signature
 from voxprep.errors import InputError, setting
 from voxprep.languages import language_of, script_of
 from voxprep.text import latin
@@ -36,6 +37,13 @@ class Lexicon:
     """What chooses among the readings of words that have no entry. Without one, the likeliest is taken."""
     derived: dict[str, Any] = field(default_factory=dict, repr=False)
     """Indexes of the entries, made when they are first needed."""
+
+    @property
+    def signature(self) -> object:
+        """What a remembered result knows the lexicon by."""
+        if "signature" not in self.derived:
+            self.derived["signature"] = signature([self.entries, self.written])
+        return None if self.chooser else self.derived["signature"]
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Lexicon:

@@ -188,7 +188,7 @@ def test_a_killed_driver_leaves_no_actor_and_the_next_reuses_its_work(cluster, t
 
     def stored():
         with closing(Ledger(out, read_only=True)) as ledger:
-            return len(ledger.results["obey"])
+            return ledger.counts().get("obey", 0)
 
     with subprocess.Popen(steps.command(source, out, cluster.address)) as driver:
         try:

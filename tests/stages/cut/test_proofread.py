@@ -7,8 +7,10 @@ import voxprep
 from tests.stages.cut.support import SENTENCES, joined, sentence, small_whisper, write
 from tests.stages.support import catalog, edit
 from voxprep.models.whisper.scoring import Scored
+from voxprep.stages.measure.flags import judge
+from voxprep.stages.measure.norms import Measured
 from voxprep.stages.proofread.compare import differences
-from voxprep.stages.proofread.doubts import Doubt, wrong_words
+from voxprep.stages.proofread.doubts import Doubt
 from voxprep.writing import WORD
 
 
@@ -89,4 +91,5 @@ def test_the_limit_rises_where_the_recogniser_is_often_wrong_and_not_where_the_t
         return language, {"doubts": [Doubt(0, 1, "a", "b", 0.0, score) for score in scores]}
 
     clips = [clip("en", 6, 1)] * 10 + [clip("de", 6, 5)] * 10 + [clip("de", 12, 5)]
-    assert [verdict.place for verdict in wrong_words(clips)] == [*range(10), 20]
+    verdicts = judge([Measured("", None, language, measures) for language, measures in clips])
+    assert [place for place, flags in enumerate(verdicts) if flags] == [*range(10), 20]

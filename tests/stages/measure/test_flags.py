@@ -5,7 +5,8 @@ from praatio import textgrid
 from benchmarks.flags import FAULTS, causes, examples_in, measured, noisy, read
 from tests.shared_data import shared
 from tests.stages.measure.sounds import demo, of
-from voxprep.stages.measure.flags import Measured, judge
+from voxprep.stages.measure.flags import judge
+from voxprep.stages.measure.norms import Measured
 from voxprep.stages.measure.scales import MEASURES
 
 PROMISED = [

@@ -14,9 +14,9 @@ from voxprep.audio.decode import open_channels
 from voxprep.audio.resample import resample
 from voxprep.audio.wav import encode_float_wav
 from voxprep.clip import Audio, Clip, Corpus
+from voxprep.clips import in_blocks
 from voxprep.engine.atomic import WORK_FOLDER, digest_of
 from voxprep.engine.fingerprints import digest
-from voxprep.engine.plan import Item
 from voxprep.engine.run import Run
 from voxprep.engine.stages import Output, Step, Task, each
 from voxprep.errors import ClipError, MissingExtraError
@@ -91,14 +91,14 @@ def with_vocals(step: VocalsStep, corpus: Corpus, run: Run) -> Corpus:
         return ascii((path_key(clip.source, corpus.root), *clip.selection.channels))
 
     wholes = {name(c): Clip(c.source, name=name(c), selection=c.selection) for c in corpus.clips}
-    before, vocals = len(run.left_out), {}
+    vocals, failed = {}, {}
     for item in run.through([step], list(wholes.values())):
+        if item.error:
+            failed[item.clip.name] = item
+            continue
         (file,) = step.files(item.clip)
         run.side_files.add(file)
         vocals[item.clip.name] = Audio(run.out / file, digest=item.task().get(step) or "unknown")
-    failed = {item.clip.name: (item.recording, error) for item, error in run.left_out[before:]}
-    lost = ((clip, *failed[name(clip)]) for clip in corpus.clips if name(clip) in failed)
-    run.left_out[before:] = [(Item(clip, recording, {}), error) for clip, recording, error in lost]
-    return replace(
-        corpus, clips=[replace(c, vocals=vocals[name(c)]) for c in corpus.clips if name(c) in vocals]
-    )
+    run.leave_out(replace(failed[name(clip)], clip=clip) for clip in corpus.clips if name(clip) in failed)
+    clips = (replace(clip, vocals=vocals[name(clip)]) for clip in corpus.clips if name(clip) in vocals)
+    return replace(corpus, clips=in_blocks(corpus.store, clips))

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 
-from voxprep.clip import Clip, Corpus, Rejected
-from voxprep.engine.digests import digest_files
-from voxprep.engine.plan import Item
+from voxprep.blocks.sequence import Blocks, facts
+from voxprep.clip import Clip, Corpus
+from voxprep.clips import sources_of
+from voxprep.engine.items import Item
 from voxprep.engine.report import EXCLUDED, OTHER_VOICE
 from voxprep.engine.run import Run
 from voxprep.engine.stages import Pieces, Rewrite, Task
@@ -20,6 +22,7 @@ from voxprep.readers import transcript
 from voxprep.readers.names import path_key
 from voxprep.stages.edit.log import MADE, REPLACED, Anchor, Changes, Edit, extends
 from voxprep.stages.edit.matching import Matches, Place, Span, follow_renames, place_of
+from voxprep.stages.edit.placing import with_recordings_replaced
 from voxprep.stages.edit.recutting import recut
 from voxprep.stages.edit.spans import (
     SAME_WORDS,
@@ -47,6 +50,8 @@ class Corrections:
     def __init__(self, edits: Sequence[Edit], editable: Collection[str], *, in_pieces: bool) -> None:
         self.edits, self._in_pieces = edits, in_pieces
         self._editable = [field for field in editable if field != "cut" or not in_pieces]
+        self.signature = self._editable, in_pieces
+        """The edits are left out, since no block with a key has a clip that they touch."""
         self.matches = Matches((), {}, Path(), {}, {})
         self._digests: dict[Path, str] = {}
         self._unedited: dict[Place, Clip] = {}
@@ -57,10 +62,21 @@ class Corrections:
 
     def find_recordings(self, read: Corpus, run: Run, state: State) -> None:
         """Tie the edits to the input's recordings. This comes before all else."""
-        clips = [*(rejected.clip for rejected in read.rejected), *read.clips] if self.edits else []
-        tracks = {clip.source: clip.selection.track + 1 for clip in clips}
-        found = digest_files(list(tracks), run.ledger, run.progress)
-        self._digests = {path: digest for path, digest in found.items() if isinstance(digest, str)}
+        self._digests, tracks = {}, {}
+        if self.edits:
+            renames = set(state.table("renames").values())
+            keys, contents = (
+                {e.anchor.source for e in self.edits} | renames,
+                {e.anchor.audio for e in self.edits},
+            )
+            rejected = [one.clip for one in read.rejected]
+            found = run.digests(clip.source for clip in rejected)
+            of_rejected = {str(path): digest for path, digest in found.items() if isinstance(digest, str)}
+            every = chain([_tracks(rejected)], facts(read.clips, _tracks))
+            for digests, own in zip(chain([of_rejected], run.recordings(read.blocks)), every, strict=True):
+                for path, digest in digests.items():
+                    if digest in contents or path_key(path, read.root) in keys:
+                        self._digests[Path(path)], tracks[Path(path)] = digest, own.get(path, 1)
         present = {path_key(path, read.root): digest for path, digest in self._digests.items()}
         renamed = follow_renames(self.edits, present, state)
         self.matches = Matches(self.edits, self._digests, read.root, renamed, tracks)
@@ -72,21 +88,31 @@ class Corrections:
         return [span for span in spans if not span.without([Interval.of(clip)])]
 
     def correct(self, read: Corpus, corpus: Corpus, run: Run) -> Corpus:
-        """Relabel the clips, and bring back those that an edit mends or that were cut otherwise since."""
-        if not self.edits:
+        """Relabel the clips, and bring back those that an edit mends or that were cut otherwise since.
+
+        The clips of an edited recording get blocks without a key, so that every run works on them.
+        """
+        if not (edited := {str(path) for path in self._digests}):
             return corpus
-        recordings: defaultdict[Path, list[Outcome]] = defaultdict(list)
-        for clip, error in (*((c, None) for c in corpus.clips), *((i.clip, e) for i, e in run.left_out)):
-            recordings[clip.source].append((clip, error))
-        outcomes = (outcome for source, cut in recordings.items() for outcome in self._fitted(source, cut))
-        clips, run.left_out = [], []
-        for clip, error in (self._relabelled(*outcome) for outcome in outcomes):
-            if error:
-                run.left_out.append((Item(clip, self._digests.get(clip.source, ""), {}), error))
-            else:
-                clips.append(clip)
-        rank = _ranks(read.clips, read.rejected)
-        return replace(corpus, clips=sorted(clips, key=lambda clip: (rank[clip.source], clip.start or 0)))
+        recordings: defaultdict[str, list[Outcome]] = defaultdict(list)
+        own = [edited.intersection(sources) for sources in facts(corpus.clips, sources_of)]
+        for block, sources in zip(corpus.blocks.blocks, own, strict=True):
+            for clip in (clip for clip in block.load() if str(clip.source) in sources) if sources else ():
+                recordings[str(clip.source)].append((clip, None))
+        earlier, run.left_out = run.left_out, Blocks(run.store)
+        run.leave_out(item for item in earlier if str(item.clip.source) not in edited)
+        for item in (item for item in earlier if str(item.clip.source) in edited):
+            recordings[str(item.clip.source)].append((item.clip, item.error))
+        clips: dict[str, list[Clip]] = {}
+        lost = []
+        for source, cut in recordings.items():
+            outcomes = [self._relabelled(*outcome) for outcome in self._fitted(Path(source), cut)]
+            lost += [Item(clip, self._digests[clip.source], error=error) for clip, error in outcomes if error]
+            clips[source] = sorted(
+                (clip for clip, error in outcomes if not error), key=lambda c: c.start or 0
+            )
+        run.leave_out(lost)
+        return replace(corpus, clips=with_recordings_replaced(corpus.blocks, clips, read))
 
     def _fitted(self, source: Path, cut: list[Outcome]) -> list[Outcome]:
         """Fit one recording's clips to the edits that were made when it was cut otherwise."""
@@ -183,6 +209,12 @@ class Corrections:
         span = self._amended.get(_identity(clip))
         return None if span is None else self._changes(clip, span).get("keep")
 
+    def is_chosen(self, clip: Clip) -> bool:
+        return self.choice(clip) is not None
+
+    def is_kept(self, clip: Clip) -> bool:
+        return self.choice(clip) is True
+
     def history(self, clip: Clip, whole: Clip | None) -> tuple[Filed, Changes, dict[str, str | None]]:
         """Give what a clip's edits are filed under, its changes, and the labels that they replaced."""
         span = (clip.start, clip.end)
@@ -210,11 +242,9 @@ def _fault(clip: Clip) -> ClipError | None:
     return transcript.fault_of(clip.text or "", clip.language)
 
 
-def _ranks(clips: Sequence[Clip], rejected: Sequence[Rejected]) -> dict[Path, int]:
-    """The recordings in the order of the input."""
-    placed = [(r.place, r.clip.source) for r in rejected] + [(i, c.source) for i, c in enumerate(clips)]
-    placed.sort(key=lambda entry: entry[0])
-    return {source: rank for rank, source in enumerate(dict.fromkeys(source for _, source in placed))}
+def _tracks(clips: list[Clip]) -> dict[str, int]:
+    """Give the sound track of each recording that does not have the first."""
+    return {str(clip.source): clip.selection.track + 1 for clip in clips if clip.selection.track}
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import string
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from voxprep.audio.decode import Samples
+from voxprep.blocks.index import hashes
 from voxprep.stages.measure.frames import BIN_HZ, Floats
 
 # Within the telephone band, which every codec and rate keeps.
@@ -29,6 +30,8 @@ _ALPHABET = np.frombuffer((string.digits + string.ascii_letters + "-_").encode()
 _VALUES = np.zeros(256, np.uint8)
 _VALUES[_ALPHABET] = np.arange(64)
 _MIDDLE, _STEPS_PER_DEVIATION = 31.5, 9
+_CENTRED = (_VALUES - _MIDDLE).astype(np.float32)
+_Letters = NDArray[np.uint8]
 _STEPS_PER_LOG = 256
 LENGTH = 2 + (len(_EDGES) - 1) * _CELLS + _RIPPLES
 
@@ -89,12 +92,18 @@ def _standard(values: Floats) -> Floats:
 
 def unpacked(signatures: Sequence[str]) -> tuple[Floats, Samples]:
     """The logarithm of each one's spread in time, and its shape as a vector of length 1."""
-    letters = np.frombuffer("".join(signatures).encode("ascii", "replace"), np.uint8)
-    values = _VALUES[letters].reshape(-1, LENGTH)
-    shapes = values[:, 2:].astype(np.float32)
-    shapes -= _MIDDLE
+    letters = np.frombuffer("".join(signatures).encode("ascii", "replace"), np.uint8).reshape(-1, LENGTH)
+    return _spreads(letters), _shapes(letters)
+
+
+def _spreads(letters: _Letters) -> Floats:
+    return (_VALUES[letters[:, 0]] * 64.0 + _VALUES[letters[:, 1]]) / _STEPS_PER_LOG
+
+
+def _shapes(letters: _Letters) -> Samples:
+    shapes: Samples = _CENTRED[letters[:, 2:]]
     shapes /= np.sqrt(np.einsum("ij,ij->i", shapes, shapes))[:, None]
-    return (values[:, 0] * 64.0 + values[:, 1]) / _STEPS_PER_LOG, shapes
+    return shapes
 
 
 Indexes = NDArray[np.intp]
@@ -104,53 +113,62 @@ _SPREAD_TOLERANCE = 0.03
 # A pair at that similarity shares a key in one table of four, so 24 tables miss under one in 1,000.
 _TABLES, _BITS = 24, 16
 _NEIGHBOURS = 2
+# Of all 384 planes, 30 lie between such a pair, give or take 5.
+_MOST_PLANES_BETWEEN = 64
 _PAIRS_AT_ONCE = 1 << 14
 
 
-def find_duplicates(measures: Sequence[Mapping[str, Any]]) -> dict[int, int]:
+def find_duplicates(measures: Iterable[Mapping[str, Any]]) -> dict[int, int]:
     """The index of each copy, and that of the first clip with the same recording."""
-    firsts: dict[str, int] = {}
-    same = {
-        index: firsts.setdefault(signature, index)
-        for index, clip in enumerate(measures)
-        if isinstance(signature := clip.get("signature"), str) and len(signature) == LENGTH
-    }
-    if len(firsts) > 1:
-        indexes = np.fromiter(firsts.values(), np.intp)
-        originals = np.arange(len(measures))
-        originals[indexes] = indexes[_groups(*unpacked(list(firsts)))]
-        same = dict(zip(same, originals[list(same.values())].tolist(), strict=True))
-    return {index: original for index, original in same.items() if index != original}
+    return duplicates_in(joined_signatures(measures))
 
 
-def _groups(spreads: Floats, shapes: Samples) -> Indexes:
-    """For each signature, the first that it is linked to by a chain of matches."""
-    groups = np.arange(len(shapes))
-    for left, right in _candidates(spreads, shapes):
-        unsettled = (np.abs(spreads[left] - spreads[right]) <= _SPREAD_TOLERANCE) & (
-            groups[left] != groups[right]
-        )
+def joined_signatures(measures: Iterable[Mapping[str, Any]]) -> bytes:
+    """Give `LENGTH` bytes for each clip, which are zeros if it has no signature."""
+    signatures = (clip.get("signature") for clip in measures)
+    whole = (own if isinstance(own, str) and len(own) == LENGTH else "\0" * LENGTH for own in signatures)
+    return "".join(whole).encode("ascii", "replace")
+
+
+def duplicates_in(signatures: bytes | bytearray) -> dict[int, int]:
+    """Find the copies by chains of matches. It takes about 150 bytes a clip besides the signatures."""
+    letters = np.frombuffer(signatures, np.uint8).reshape(-1, LENGTH)
+    signed = np.flatnonzero(letters[:, 0])
+    _, firsts, same = np.unique(hashes(letters[row].tobytes() for row in signed), True, True)
+    groups = np.arange(len(letters))
+    groups[signed] = signed[firsts[same]]
+    spreads = _spreads(letters)
+    for left, right in _candidates(letters, spreads, signed[np.sort(firsts)]):
+        unsettled = groups[left] != groups[right]
         left, right = left[unsettled], right[unsettled]
-        alike = np.einsum("ij,ij->i", shapes[left], shapes[right]) >= _LEAST_SIMILARITY
+        alike = np.einsum("ij,ij->i", _shapes(letters[left]), _shapes(letters[right])) >= _LEAST_SIMILARITY
         groups = _joined(groups, left[alike], right[alike])
-    return groups
+    copies = np.flatnonzero(groups != np.arange(len(groups)))
+    return dict(zip(copies.tolist(), groups[copies].tolist(), strict=True))
 
 
-def _candidates(spreads: Floats, shapes: Samples) -> Iterator[tuple[Indexes, Indexes]]:
+def _candidates(letters: _Letters, spreads: Floats, rows: Indexes) -> Iterator[tuple[Indexes, Indexes]]:
     """Pairs that lie on the same side of a few random planes, and next to each other by spread."""
     random = np.random.default_rng(0)
-    by_spread = np.argsort(spreads, kind="stable")
-    powers = 2 ** np.arange(_BITS, dtype=np.float32)
-    for _ in range(_TABLES):
-        planes = random.standard_normal((shapes.shape[1], _BITS), np.float32)
-        keys = ((shapes @ planes > 0) @ powers).astype(np.uint16)
-        order = by_spread[np.argsort(keys[by_spread], kind="stable")]
+    planes = np.hstack([random.standard_normal((LENGTH - 2, _BITS), np.float32) for _ in range(_TABLES)])
+    rows = rows[np.argsort(spreads[rows], kind="stable")]
+    sides = np.empty((len(rows), _TABLES), np.uint16)
+    for first in range(0, len(rows), _PAIRS_AT_ONCE):
+        some = slice(first, first + _PAIRS_AT_ONCE)
+        sides[some] = np.packbits(_CENTRED[letters[rows[some], 2:]] @ planes > 0, 1, "little").view("<u2")
+    for keys in sides.T:
+        order = np.argsort(keys, kind="stable")
         keys = keys[order]
         for lag in range(1, _NEIGHBOURS + 1):
             places = np.flatnonzero(keys[lag:] == keys[:-lag])
             for first in range(0, len(places), _PAIRS_AT_ONCE):
-                some = places[first : first + _PAIRS_AT_ONCE]
-                yield order[some], order[some + lag]
+                left, right = (order[places[first : first + _PAIRS_AT_ONCE] + shift] for shift in (0, lag))
+                apart = np.bitwise_count(sides[left] ^ sides[right]).sum(axis=1)
+                left, right = rows[left], rows[right]
+                near = (apart <= _MOST_PLANES_BETWEEN) & (
+                    abs(spreads[left] - spreads[right]) <= _SPREAD_TOLERANCE
+                )
+                yield left[near], right[near]
 
 
 def _joined(groups: Indexes, left: Indexes, right: Indexes) -> Indexes:

@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from statistics import median
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 from voxprep.errors import word
-from voxprep.languages import script_of
-from voxprep.stages.measure.duplicates import find_duplicates
 from voxprep.stages.measure.noise import WORD_SECONDS
+from voxprep.stages.measure.norms import FASTEST, SLOWEST, Measured, Norms, norms_of, summarise
 from voxprep.stages.measure.speaking import speech_seconds
 from voxprep.stages.proofread.doubts import wrong_words
-from voxprep.stages.voices.doubts import voice_doubts
 
 
 class Threshold(NamedTuple):
@@ -76,12 +73,12 @@ POORLY_RATED = Threshold(
     "DNSMOS rates it {value:.2f} out of 5 (limit {limit:g}): listen for noise, echo or distortion.",
 )
 FAST = Threshold(
-    "speaking-rate", "speaking_rate", 9, 18,
+    "speaking-rate", "speaking_rate", FASTEST, 18,
     "Its text would take {value:.1f} syllables a second (limit {limit:.1f}): check that the text is "
     "this clip's, and that all of it is spoken.",
 )
 SLOW = Threshold(
-    "speaking-rate", "speaking_rate", 1.3, 0.65,
+    "speaking-rate", "speaking_rate", SLOWEST, 0.65,
     "Its text gives only {value:.1f} syllables a second (limit {limit:.1f}): check that the text is "
     "this clip's, and that it is complete.",
 )
@@ -93,11 +90,7 @@ WIDE_RATE = 32000
 """From this sample rate up, a file is expected to hold more than one of 16 kHz does."""
 WORD_SNR = 18
 """The limit for a single word, whose quietest moments may still be speech."""
-FEWEST_PEERS = 8
 LOUDNESS_LEEWAY = 12
-MORAE_PER_SYLLABLE = 1.7
-# A speaking rate may differ from its peers' median by this many deviations, within these factors.
-RATE_DEVIATIONS, RATE_FACTORS = 3, (1.5, 2.5)
 # One drawn-out word moves the rate of a short clip a long way.
 RATE_LEEWAY_SECONDS = 0.5
 
@@ -117,15 +110,6 @@ CAUSES = (
 )
 _AT_LIMIT, _UNUSABLE, _WORST = 1.0, 2.0, 3.0
 _DUPLICATE = _BACKGROUND = 1.5
-_DEVIATIONS_PER_MAD = 1.4826
-
-
-@dataclass(frozen=True, slots=True)
-class Measured:
-    name: str
-    speaker: str | None
-    language: str | None
-    measures: Mapping[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
@@ -144,8 +128,9 @@ class Flag:
 _Found = Iterator[tuple[int, Flag]]
 
 
-def judge(clips: Sequence[Measured]) -> list[list[Flag]]:
-    """Each clip's flags, the worst first."""
+def judge(clips: Sequence[Measured], norms: Norms | None = None) -> list[list[Flag]]:
+    """Each clip's flags, the worst first. Without `norms`, these clips are the whole set."""
+    norms = norms or next(norms_of(lambda: [summarise(clips)], lambda: clips))
     flags: list[list[Flag]] = [[] for _ in clips]
     # Where two checks find the same measure at fault, the first one speaks.
     for check in (
@@ -153,13 +138,13 @@ def judge(clips: Sequence[Measured]) -> list[list[Flag]]:
         _past_limits,
         _noisy,
         _upsampled,
-        _odd_levels,
-        _odd_rates,
+        partial(_odd_levels, norms),
+        partial(_odd_rates, norms),
         _misfits,
-        _wrong_words,
+        partial(_wrong_words, norms),
         _numbers,
-        _copies,
-        _heard,
+        partial(_copies, norms),
+        partial(_heard, norms),
     ):
         for index, flag in check(clips):
             if all(flag.measure != earlier.measure for earlier in flags[index]):
@@ -211,54 +196,25 @@ def _upsampled(clips: Sequence[Measured]) -> _Found:
             yield index, _flag(UPSAMPLED, value)
 
 
-def _peers(clips: Sequence[Measured], measure: str) -> Iterator[list[tuple[int, float]]]:
-    groups = defaultdict(list)
-    for pair in _values(clips, measure):
-        clip = clips[pair[0]]
-        groups[clip.speaker, clip.language].append(pair)
-    yield from groups.values()
+def _odd_levels(norms: Norms, clips: Sequence[Measured]) -> _Found:
+    for index, value in _values(clips, "loudness"):
+        usual = norms.peers[clips[index].speaker, clips[index].language].loudness
+        if usual is not None and abs(value - usual) > LOUDNESS_LEEWAY:
+            step = math.copysign(LOUDNESS_LEEWAY, value - usual)
+            yield index, _flag(LOUDER if step > 0 else QUIETER, value, usual + step, usual + 3 * step)
 
 
-def _odd_levels(clips: Sequence[Measured]) -> _Found:
-    for peers in _peers(clips, "loudness"):
-        if len(peers) < FEWEST_PEERS:
+def _odd_rates(norms: Norms, clips: Sequence[Measured]) -> _Found:
+    for index, rate in _values(clips, "speaking_rate"):
+        _, slowest, fastest = norms.peers[clips[index].speaker, clips[index].language]
+        if slowest <= rate <= fastest:
             continue
-        usual = median(value for _, value in peers)
-        for index, value in peers:
-            if abs(value - usual) > LOUDNESS_LEEWAY:
-                step = math.copysign(LOUDNESS_LEEWAY, value - usual)
-                yield (
-                    index,
-                    _flag(LOUDER if step > 0 else QUIETER, value, usual + step, usual + 3 * step),
-                )
-
-
-def _odd_rates(clips: Sequence[Measured]) -> _Found:
-    for peers in _peers(clips, "speaking_rate"):
-        slowest, fastest = _usual_rates([rate for _, rate in peers], clips[peers[0][0]].language)
-        for index, rate in peers:
-            if slowest <= rate <= fastest:
-                continue
-            seconds = speech_seconds(clips[index].measures)
-            leeway = 1 + RATE_LEEWAY_SECONDS / seconds if seconds > 0 else 1
-            if rate > (limit := fastest * leeway):
-                yield index, _flag(FAST, rate, limit, limit * 2)
-            elif rate < (limit := slowest / leeway):
-                yield index, _flag(SLOW, rate, limit, limit / 2)
-
-
-def _usual_rates(rates: Sequence[float], language: str | None) -> tuple[float, float]:
-    """What people can say, narrowed to what this speaker does if enough clips show that."""
-    unit = MORAE_PER_SYLLABLE if script_of(language) == "kana" else 1
-    slowest, fastest = SLOW.limit * unit, FAST.limit * unit
-    logs = [math.log(rate) for rate in rates if slowest <= rate <= fastest]
-    if len(logs) < FEWEST_PEERS:
-        return slowest, fastest
-    middle = median(logs)
-    deviation = _DEVIATIONS_PER_MAD * median(abs(log - middle) for log in logs)
-    least, most = RATE_FACTORS
-    factor = min(max(math.exp(RATE_DEVIATIONS * deviation), least), most)
-    return max(slowest, math.exp(middle) / factor), min(fastest, math.exp(middle) * factor)
+        seconds = speech_seconds(clips[index].measures)
+        leeway = 1 + RATE_LEEWAY_SECONDS / seconds if seconds > 0 else 1
+        if rate > (limit := fastest * leeway):
+            yield index, _flag(FAST, rate, limit, limit * 2)
+        elif rate < (limit := slowest / leeway):
+            yield index, _flag(SLOW, rate, limit, limit / 2)
 
 
 def _misfits(clips: Sequence[Measured]) -> _Found:
@@ -272,8 +228,8 @@ def _misfits(clips: Sequence[Measured]) -> _Found:
             yield index, Flag("transcript", round(severity, 3), message, "fit", fit, None)
 
 
-def _wrong_words(clips: Sequence[Measured]) -> _Found:
-    for place, score, limit, message in wrong_words([(clip.language, clip.measures) for clip in clips]):
+def _wrong_words(norms: Norms, clips: Sequence[Measured]) -> _Found:
+    for place, score, limit, message in wrong_words([(c.language, c.measures) for c in clips], norms.doubts):
         severity = round(_WORST - (_WORST - _AT_LIMIT) * limit / score, 3)
         yield place, Flag("transcript", severity, message, "doubts", None, None)
 
@@ -284,16 +240,15 @@ def _numbers(clips: Sequence[Measured]) -> _Found:
             yield index, Flag("transcript", _AT_LIMIT, doubt, "numbers", None, None)
 
 
-def _copies(clips: Sequence[Measured]) -> _Found:
-    for copy, first in find_duplicates([clip.measures for clip in clips]).items():
-        other = clips[first].name
+def _copies(norms: Norms, clips: Sequence[Measured]) -> _Found:
+    for copy, other in norms.originals.items():
         message = f"It is the same recording as {other}: exclude one of them."
         yield copy, Flag("duplicate", _DUPLICATE, message, "signature", None, None, other)
 
 
-def _heard(clips: Sequence[Measured]) -> _Found:
+def _heard(norms: Norms, clips: Sequence[Measured]) -> _Found:
     """Flag what the networks heard. Noise that the signal-to-noise ratio shows has its flag already."""
-    for index, cause, message in voice_doubts([(c.speaker, c.measures.get("turns")) for c in clips]):
+    for index, cause, message in norms.voices:
         yield index, Flag(cause, _UNUSABLE, message, cause, None, None)
     for index, clip in enumerate(clips):
         for cause, message in clip.measures.get("backgrounds", {}).items():

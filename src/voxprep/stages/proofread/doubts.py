@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from statistics import quantiles
 from typing import Any, NamedTuple
 
@@ -85,19 +84,34 @@ def shown(doubts: Sequence[Doubt]) -> list[Doubt]:
     return sorted(d for d in doubts if d.heard is None or d.score > _LEAST_LIMIT / 2)
 
 
-def limits(clips: Sequence[tuple[str | None, Sequence[Doubt]]]) -> dict[str | None, float]:
-    """Give for each language the score above which a word of a given text is flagged.
+DoubtLimits = tuple[dict[str | None, float], float]
+"""The score above which a word is flagged: of a given text, by its language, and of the recogniser's own."""
 
-    It rises with the clips' second worst words, which show how often the recogniser itself is wrong here.
-    One wrong word in a clip, or in every clip, does not move those.
+
+def telling_scores(
+    clips: Iterable[tuple[str | None, Mapping[str, Any]]],
+) -> list[tuple[bool, str | None, float]]:
+    """Give what the limits rise with: whether the text is the recogniser's, its language, and a score.
+
+    For a given text that is the second worst word's, which shows how often the recogniser itself is wrong
+    here. One wrong word in a clip, or in every clip, does not move those.
     """
-    seconds: defaultdict[str | None, list[float]] = defaultdict(list)
-    for language, doubts in clips:
-        seconds[language].append(doubts[1].score if len(doubts) > 1 else 0)
-    return {
-        language: max(_LEAST_LIMIT, _PEER_FACTOR * _ninth_decile(scores))
-        for language, scores in seconds.items()
+    scores: list[tuple[bool, str | None, float]] = []
+    for language, measures in clips:
+        if "mandarin" in measures:
+            scores.append((True, None, measures["doubts"][0].score if measures["doubts"] else 0))
+        elif (doubts := measures.get("doubts")) is not None:
+            scores.append((False, language, doubts[1].score if len(doubts) > 1 else 0))
+    return scores
+
+
+def doubt_limits(scores: Mapping[tuple[bool, str | None], Sequence[float]]) -> DoubtLimits:
+    given = {
+        language: max(_LEAST_LIMIT, _PEER_FACTOR * _ninth_decile(own))
+        for (is_guess, language), own in scores.items()
+        if not is_guess
     }
+    return given, max(_GUESS_LIMIT, _ninth_decile(scores.get((True, None), ())))
 
 
 def _ninth_decile(scores: Sequence[float]) -> float:
@@ -111,14 +125,11 @@ class Verdict(NamedTuple):
     message: str
 
 
-def wrong_words(clips: Sequence[tuple[str | None, Mapping[str, Any]]]) -> Iterator[Verdict]:
+def wrong_words(
+    clips: Sequence[tuple[str | None, Mapping[str, Any]]], limits: DoubtLimits
+) -> Iterator[Verdict]:
     """Name the clips to flag, from each one's language and measures."""
-    given = [
-        (language, one["doubts"]) for language, one in clips if "doubts" in one and "mandarin" not in one
-    ]
-    by_language = limits(given)
-    worst = [one["doubts"][0].score if one["doubts"] else 0 for _, one in clips if "mandarin" in one]
-    for_guesses = max(_GUESS_LIMIT, _ninth_decile(worst))
+    by_language, for_guesses = limits
     for index, (language, measures) in enumerate(clips):
         if words := measures.get("mandarin"):
             message = (

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from voxprep.audio.load import refuse_silence
+from voxprep.blocks.sequence import facts
 from voxprep.clip import Clip
 from voxprep.engine.report import HeardReading, Report
 from voxprep.engine.stages import BestEffort, Pieces, Rewrite, SetStep, Stage, Task, each
@@ -235,12 +236,14 @@ def _doublings(clips: Iterable[Clip], language: str) -> int:
     return int(min(total, SAMPLE_SECONDS) // LEAST_SECONDS).bit_length() - 1
 
 
-def describe_readings(kept: Iterable[Task], report: Report) -> None:
+def describe_readings(kept: Sequence[Task], report: Report) -> None:
     """List each reading that the audio changed."""
-    report.readings = [
-        HeardReading(
-            task.clip.name, str(task.clip.source), task.clip.line, place.rpartition("#")[0], first, said
-        )
+    report.readings = [HeardReading(*fields) for own in facts(kept, _heard_otherwise) for fields in own]
+
+
+def _heard_otherwise(kept: list[Task]) -> list[tuple[str, str, int | None, str, str, str]]:
+    return [
+        (task.clip.name, str(task.clip.source), task.clip.line, place.rpartition("#")[0], first, said)
         for task in kept
         for place, first, said in _changes(task)
     ]

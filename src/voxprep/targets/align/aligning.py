@@ -9,7 +9,6 @@ from typing import Annotated, ClassVar
 from pydantic import Field
 
 from voxprep.clip import Clip
-from voxprep.engine.state import State
 from voxprep.errors import UsageError, setting
 from voxprep.settings import Option, SlicingSettings
 from voxprep.stages.align import MAX_SECONDS
@@ -88,5 +87,5 @@ class Aligning(Target, ABC):
     def longest_clip(self) -> float:
         return MAX_SECONDS
 
-    def propose_name(self, clip: Clip, state: State) -> str:
+    def propose_name(self, clip: Clip) -> str:
         return Path(clip.name).stem

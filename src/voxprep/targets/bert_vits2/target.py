@@ -80,7 +80,7 @@ class BertVits2(Target):
         if trainer:
             self.warn(variants.install_warning(trainer, self.version))
 
-    def propose_name(self, clip: Clip, state: State) -> str:
+    def propose_name(self, clip: Clip) -> str:
         return layout.item_name(clip.name)
 
     def language_limit(self) -> LanguageLimit:

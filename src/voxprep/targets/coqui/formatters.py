@@ -142,6 +142,7 @@ def read_datasets(config: CoquiConfig, *, validation: bool) -> Corpus:
         raise InputError(f"{config.file} lists no datasets.")
     corpus = Corpus("Coqui config", config.roots[0] or config.file.parent)
     first: dict[Path, Clip] = {}
+    corpus.clips = clips = list[Clip]()
     for dataset, root in zip(config.datasets, config.roots, strict=True):
         for clip in _items(config, dataset, root, validation):
             if isinstance(clip, Skip):
@@ -149,7 +150,7 @@ def read_datasets(config: CoquiConfig, *, validation: bool) -> Corpus:
             elif error := _objection(clip, first.setdefault(clip.source, clip)):
                 corpus.skipped.append(clip.skipped(error))
             else:
-                corpus.clips.append(clip)
+                clips.append(clip)
     if not corpus.clips and not corpus.skipped:
         raise InputError(f"The datasets of {config.file} hold no clips. Check their paths and formatters.")
     return corpus

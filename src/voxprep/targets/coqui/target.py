@@ -118,7 +118,7 @@ class Coqui(Target):
         )
         self.warnings += self._tuned.notes(self._fixed)
 
-    def propose_name(self, clip: Clip, state: State) -> str:
+    def propose_name(self, clip: Clip) -> str:
         return layout.item_name(clip.name)
 
     def language_limit(self) -> LanguageLimit | None:

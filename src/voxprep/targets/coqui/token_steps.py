@@ -79,6 +79,7 @@ class CoquiTokens(TextTokenStep):
     cache: Path | None = field(compare=False)
     moved: bool = field(compare=False)
     by_language: bool = field(compare=False)
+    signature = None  # It reads the trainer's cache, so every run looks at every clip.
 
     def reads(self, clip: Clip, value: Any) -> Any:
         if file := self._cached(clip):

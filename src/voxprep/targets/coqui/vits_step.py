@@ -51,6 +51,7 @@ class VitsStep(Step[TokenDurations, tuple["VitsScorer", Voices]]):
     speaker_files: ModelFiles | None
     voices: Voices = field(compare=False)
     languages: Mapping[str | None, int] = field(compare=False)
+    signature = None  # It reads the trainer's files of speakers, so every run looks at every clip.
     seed: int | None = None
     folder: str | None = None
 

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
 from voxprep.clip import Clip
+from voxprep.clips import kinds
+from voxprep.engine.lists import Content
 from voxprep.engine.report import Report
 from voxprep.engine.stages import Stage, Task
 from voxprep.engine.state import State
@@ -21,7 +24,7 @@ from voxprep.targets.gpt_sovits.limits import GptSovitsLimits, max_seconds
 from voxprep.targets.gpt_sovits.text_steps import SovitsBertStep, SovitsPhonemeStep
 from voxprep.targets.gpt_sovits.token_steps import FitCodebook, SemanticTokenStep
 from voxprep.targets.gpt_sovits.training import Training
-from voxprep.targets.target import Target, encode_lines
+from voxprep.targets.target import Target, encode_lines, lines_of
 from voxprep.targets.training import Command
 from voxprep.targets.training_wav import describe_wavs
 
@@ -58,7 +61,7 @@ class GptSovits(Target):
         self.folders = (layout.BERT_FOLDER, *self._training.folders())
         self.warnings += self._training.notes()
 
-    def propose_name(self, clip: Clip, state: State) -> str:
+    def propose_name(self, clip: Clip) -> str:
         return layout.item_name(clip.name)
 
     def language_limit(self) -> LanguageLimit:
@@ -71,10 +74,10 @@ class GptSovits(Target):
         return () if clip.language == "zh" else (layout.bert(clip.name),)
 
     def stages(self, clips: Sequence[Clip]) -> Sequence[Stage]:
-        require_text(clips, self.name, spelling.languages(self.version))
+        require_text(kinds(clips), self.name, spelling.languages(self.version))
         stages: list[Stage] = [self._phoneme_step, SovitsAudioStep(), GptSovitsLimits(self.version)]
         speech = self.locate(pretrained.SPEECH, warning=pretrained.speech_warning)
-        if any(clip.language == "zh" for clip in clips):
+        if any(clip.language == "zh" for clip in kinds(clips)):
             bert = self.locate(pretrained.BERT, "bert-zh", "bert", warning=pretrained.bert_warning)
             stages.append(SovitsBertStep(bert))
         if self.given("codebook") == "fit":
@@ -103,14 +106,10 @@ class GptSovits(Target):
     def sounds(self, language: str) -> Mapping[str, str]:
         return spelling.sounds(language, self.version)
 
-    def write_lists(self, kept: Sequence[Task], state: State, out: Path) -> Mapping[str, bytes]:
-        texts, tokens = [], [layout.TOKEN_HEADER]
-        for task in kept:
-            name, spelled = task.clip.name, task[SovitsPhonemeStep]
-            texts.append(layout.text_row(name, spelled["phones"], spelled["word2ph"], spelled["norm_text"]))
-            tokens.append(layout.token_row(name, task[SemanticTokenStep]))
-        lists = {layout.TEXT_LIST: encode_lines(texts), layout.TOKEN_LIST: encode_lines(tokens)}
-        return lists | self._training.encode(len(kept), state)
+    def write_lists(self, kept: Sequence[Task], state: State, out: Path) -> Mapping[str, Content]:
+        tokens = chain([encode_lines([layout.TOKEN_HEADER])], lines_of(kept, _token_row))
+        configs = self._training.encode(len(kept), state)
+        return {layout.TEXT_LIST: lines_of(kept, _text_row), layout.TOKEN_LIST: tokens, **configs}
 
     def commands(self, kept: Sequence[Task], out: Path) -> Sequence[Command]:
         return self._training.commands()
@@ -124,9 +123,18 @@ class GptSovits(Target):
         super().describe(kept, report)
         describe_wavs(kept, SovitsAudioStep, layout.RATE, report)
         report.guessed = guessed_words(kept, SovitsPhonemeStep)
-        if kept and (fitted := kept[0].get(FitCodebook)):
+        if kept and self.given("codebook") == "fit" and (fitted := kept[0].get(FitCodebook)):
             report.models["codebook"] = str(Path(report.out, fitted[0]))
             report.notes.append(
                 "The tokens come from a codebook fitted on this corpus. They serve for training a "
                 "text-to-semantic model from scratch; the pretrained checkpoints do not understand them."
             )
+
+
+def _text_row(task: Task) -> str:
+    spelled = task[SovitsPhonemeStep]
+    return layout.text_row(task.clip.name, spelled["phones"], spelled["word2ph"], spelled["norm_text"])
+
+
+def _token_row(task: Task) -> str:
+    return layout.token_row(task.clip.name, task[SemanticTokenStep])

@@ -38,7 +38,7 @@ class ListEntry(NamedTuple):
 
 @dataclass(frozen=True)
 class ListLayout:
-    """`lists` gives the writer of each list."""
+    """`lists` gives the writer of each list. What it makes of each block of clips is joined."""
 
     lists: dict[str, Callable[[Sequence[ListEntry]], bytes]]
     wavs: str = "wavs"

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Annotated, ClassVar
 
@@ -11,7 +13,9 @@ from pydantic import Field
 
 from voxprep.audio import level
 from voxprep.audio.wav import encode_pcm16
+from voxprep.blocks.sequence import facts
 from voxprep.clip import Clip
+from voxprep.engine.lists import Content
 from voxprep.engine.report import Report
 from voxprep.engine.stages import Output, Stage, Step, Task, results_of
 from voxprep.engine.state import State
@@ -101,39 +105,64 @@ class PlainList(Target):
             self._layout.wavs, settings.sample_rate, settings.loudness, settings.trim
         )
 
-    def propose_name(self, clip: Clip, state: State) -> str:
+    def propose_name(self, clip: Clip) -> str:
         return f"{Path(clip.name).stem}.wav"
 
     def stages(self, clips: Sequence[Clip]) -> Sequence[Stage]:
         return [self._audio]
 
-    def write_lists(self, kept: Sequence[Task], state: State, out: Path) -> Mapping[str, bytes]:
-        entries = [
-            ListEntry(
-                task.clip.name,
-                out / self._audio.files(task.clip)[0],
-                task.clip.speaker or _NO_SPEAKER,
-                task.clip.language or "",
-                task.clip.text or "",
-                task[PlainAudioStep]["samples"],
-                task[PlainAudioStep]["rate"],
-            )
-            for task in kept
-        ]
-        return {name: write(entries) for name, write in self._layout.lists.items()}
+    def write_lists(self, kept: Sequence[Task], state: State, out: Path) -> Mapping[str, Content]:
+        lists = self._layout.lists.items()
+        return {name: facts(kept, partial(_part_of_list, write, self._audio, out)) for name, write in lists}
 
     def describe(self, kept: Sequence[Task], report: Report) -> None:
         super().describe(kept, report)
-        wavs = results_of(PlainAudioStep, kept)
-        report.seconds = sum(wav["samples"] / wav["rate"] for wav in wavs)
-        report.notes += low_rate_notes([wav["source_rate"] for wav in wavs], self._audio.rate or _USUAL_RATE)
-        if len(rates := sorted({wav["rate"] for wav in wavs})) > 1:
-            note = f"The clips keep their rates ({', '.join(map(str, rates))} Hz)."
+        samples, source_rates = Counter[int](), Counter[int]()
+        speakers, quieter = set(), 0
+        for block in facts(kept, _summed):
+            for (rate, source_rate, is_quieter, speaker), (count, length) in block.items():
+                samples[rate] += length
+                source_rates[source_rate] += count
+                quieter += count * is_quieter
+                speakers.add(speaker)
+        report.seconds = sum(length / rate for rate, length in samples.items())
+        report.notes += low_rate_notes(source_rates, self._audio.rate or _USUAL_RATE)
+        if len(samples) > 1:
+            note = f"The clips keep their rates ({', '.join(map(str, sorted(samples)))} Hz)."
             report.notes.append(f"{note} {setting('sample_rate')} gives them one.")
-        if quieter := sum(wav["quieter"] for wav in wavs):
+        if quieter:
             report.notes.append(
-                f"{quieter} of {len(wavs)} clips stay below {self._audio.loudness:g} LUFS, so that their "
-                "peaks do not pass -1 dBFS."
+                f"{quieter} of {source_rates.total()} clips stay below {self._audio.loudness:g} LUFS, so "
+                "that their peaks do not pass -1 dBFS."
             )
-        if self._layout is LAYOUTS["ljspeech"] and len({task.clip.speaker for task in kept}) > 1:
+        if self._layout is LAYOUTS["ljspeech"] and len(speakers) > 1:
             report.notes.append("The ljspeech layout has one speaker. The other layouts keep yours apart.")
+
+
+def _part_of_list(
+    write: Callable[[Sequence[ListEntry]], bytes], audio: PlainAudioStep, out: Path, kept: list[Task]
+) -> bytes:
+    entries = [
+        ListEntry(
+            task.clip.name,
+            out / audio.files(task.clip)[0],
+            task.clip.speaker or _NO_SPEAKER,
+            task.clip.language or "",
+            task.clip.text or "",
+            wav["samples"],
+            wav["rate"],
+        )
+        for task, wav in zip(kept, results_of(audio, kept), strict=True)
+    ]
+    return write(entries)
+
+
+def _summed(kept: list[Task]) -> dict[tuple[int, int, bool, str | None], tuple[int, int]]:
+    """Count the clips and their samples, by rate, source's rate, whether they are quieter, and speaker."""
+    sums: dict[tuple[int, int, bool, str | None], tuple[int, int]] = {}
+    for task in kept:
+        if wav := task.get(PlainAudioStep):
+            key = wav["rate"], wav["source_rate"], wav["quieter"], task.clip.speaker
+            count, length = sums.get(key, (0, 0))
+            sums[key] = count + 1, length + wav["samples"]
+    return sums

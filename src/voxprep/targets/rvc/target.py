@@ -129,9 +129,12 @@ class Rvc(Target):
                 return pitch.SwiftF0Step(*shared, metadata.version("swift-f0"))
         return None
 
-    def propose_name(self, clip: Clip, state: State) -> str:
-        """Name a clip. Applio reads the speaker's id from the name, so the ids are settled here."""
-        self._ids = self._ids or assign_ids(self._speakers, state, by_name=self._applio)
+    def before_naming(self, state: State) -> object:
+        """Applio reads the speaker's id from the name, so the ids are settled here."""
+        self._ids = assign_ids(self._speakers, state, by_name=self._applio) if self._speakers else {}
+        return [super().before_naming(state), self._ids, self._applio]
+
+    def propose_name(self, clip: Clip) -> str:
         return f"{self._ids[_speaker(clip)]}_{stem(clip.name)}" if self._applio else stem(clip.name)
 
     def derived(self, path: str) -> Sequence[str]:

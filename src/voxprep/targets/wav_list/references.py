@@ -14,7 +14,8 @@ from voxprep.engine.stages import Task
 from voxprep.errors import UsageError, setting
 from voxprep.readers.files import absolute
 from voxprep.settings import Option
-from voxprep.stages.measure.flags import Measured, judge
+from voxprep.stages.measure.flags import judge
+from voxprep.stages.measure.norms import Measured
 from voxprep.stages.measure.steps import measures_of
 
 # Long enough to show a voice, and short enough to cost little in every batch.

@@ -136,7 +136,7 @@ class WavListTarget(Target):
     def longest_clip(self) -> float:
         return self.lengths.longest
 
-    def propose_name(self, clip: Clip, state: State) -> str:
+    def propose_name(self, clip: Clip) -> str:
         return f"{Path(clip.name).stem}.wav"
 
     def stages(self, clips: Sequence[Clip]) -> Sequence[Stage]:
