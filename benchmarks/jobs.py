@@ -8,6 +8,8 @@ logs/. Linux only.
 
 Every run is of fresh processes and an empty output folder, and the sides take turns. A first round samples
 memory, and fills the file cache and the trainers' own caches. The later rounds are timed.
+
+The share of the matrix peak counts only HuBERT's products, against the time of the whole job.
 """
 
 from __future__ import annotations
@@ -15,23 +17,28 @@ from __future__ import annotations
 import argparse
 import json
 import os
+import shlex
 import sys
 import tempfile
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 
+from arithmetic import hubert_operations, matrix_peak
 from process_tree import Command, Cost, run
 from trainer_jobs import GptSovits, Rvc, Scripts
 
 OURS = "voxprep"
 Round = dict[str, dict[str, Cost]]
 """The cost of each script, by contender."""
+Voxpreps = dict[str, tuple[Path, Sequence[str]]]
+"""The Python and the further arguments of each contender that is a voxprep."""
 
 
-def play(job: GptSovits | Rvc, *, watch_memory: bool) -> tuple[Round, set[str]]:
-    """One run of each contender, and how the trainer's files compare with ours."""
+def play(job: GptSovits | Rvc, voxpreps: Voxpreps, *, watch_memory: bool) -> tuple[Round, set[str], int]:
+    """Run each contender once. Also say how the trainer's files compare, and count HuBERT's operations."""
     logs = job.checkout / "logs"
     logs.mkdir(exist_ok=True)
     costs: Round = defaultdict(dict)
@@ -45,39 +52,45 @@ def play(job: GptSovits | Rvc, *, watch_memory: bool) -> tuple[Round, set[str]]:
             for name, commands in scripts.items():
                 costs[contender][name] = run(commands, watch_memory=watch_memory)
 
-        ours = fresh()
-        prepare = [sys.executable, "-m", "voxprep", "prepare", *job.arguments(), ours]
-        summary = stack.enter_context(tempfile.TemporaryFile())
-        measure(OURS, {"prepare": [Command([*prepare, "--trainer", job.checkout, "--json"], output=summary)]})
-        summary.seek(0)
-        skipped = len(json.load(summary)["skipped"])
+        def prepare(contender: str, python: Path, more: Sequence[str]) -> tuple[Path, int]:
+            out, summary = fresh(), stack.enter_context(tempfile.TemporaryFile())
+            words = [python, "-m", "voxprep", "prepare", *job.arguments(), out, *more]
+            # Another Python must find its own voxprep.
+            changes = {} if python == Path(sys.executable) else {"PYTHONPATH": ""}
+            command = Command([*words, "--trainer", job.checkout, "--json"], None, changes, summary)
+            measure(contender, {"prepare": [command]})
+            summary.seek(0)
+            return out, len(json.load(summary)["skipped"])
+
+        ours, skipped = {name: prepare(name, *how) for name, how in voxpreps.items()}[OURS]
         for way in job.ways(ours):
             theirs = fresh()
-            measure(way, job.ways(theirs)[way])
+            measure(f"trainer, {way}", job.ways(theirs)[way])
             verdicts.add(job.compare(theirs, ours, skipped))
-    return costs, verdicts
+        return costs, verdicts, hubert_operations(job.frames(ours))
 
 
-def row(label: str, times: list[Cost], memory: Cost) -> str:
-    wall, cpu = median(cost.wall for cost in times), median(cost.cpu for cost in times)
-    return f"{label:30} {wall:6.1f} s {cpu:6.1f} s {memory.pss:6.0f} MB {memory.rss:6.0f} MB"
+def report(watched: Round | None, timed: list[Round], operations: int, peak: float) -> None:
+    def line(label: str, who: str, scripts: Sequence[str]) -> None:
+        times = [Cost.in_turn(costs[who][name] for name in scripts) for costs in timed]
+        text = f"{label:32} {median(c.wall for c in times):6.1f} s {median(c.cpu for c in times):6.1f} s"
+        memory = watched and Cost.in_turn(watched[who][name] for name in scripts)
+        print(f"{text} {memory.pss:6.0f} MB {memory.rss:6.0f} MB" if memory else text)
 
-
-def report(watched: Round, timed: list[Round]) -> None:
-    memory = {who: Cost.in_turn(scripts.values()) for who, scripts in watched.items()}
-    times = {who: [Cost.in_turn(costs[who].values()) for costs in timed] for who in watched}
-    print(f"{'':30} {'wall':>8} {'CPU':>8} {'peak PSS':>9} {'peak RSS':>9}")
-    print(row(OURS, times[OURS], memory[OURS]))
-    for who in (who for who in watched if who != OURS):
-        print(row(f"trainer, {who}", times[who], memory[who]))
-        for name, cost in watched[who].items():
-            print(row(f"  {name}", [costs[who][name] for costs in timed], cost))
-        ratios = [theirs.wall / ours.wall for theirs, ours in zip(times[who], times[OURS], strict=True)]
-        print(
-            f"  voxprep is {median(ratios):.2f}x as fast ({min(ratios):.2f} to {max(ratios):.2f}), in "
-            f"{memory[OURS].pss / memory[who].pss:.2f}x the PSS and "
-            f"{memory[OURS].rss / memory[who].rss:.2f}x the summed RSS"
-        )
+    walls = {who: [Cost.in_turn(costs[who].values()).wall for costs in timed] for who in timed[0]}
+    print(f"{'':32} {'wall':>8} {'CPU':>8}", *(["peak PSS", " peak RSS"] if watched else []))
+    for who, scripts in timed[0].items():
+        line(who, who, list(scripts))
+        for name in scripts if len(scripts) > 1 else ():
+            line(f"  {name}", who, [name])
+        if who != OURS:
+            ratios = [theirs / ours for theirs, ours in zip(walls[who], walls[OURS], strict=True)]
+            print(f"  {OURS} is {median(ratios):.2f}x as fast ({min(ratios):.2f} to {max(ratios):.2f})")
+    print(
+        f"HuBERT's {operations / 1e12:.2f} TFLOP in the time of voxprep's whole job are "
+        f"{operations / median(walls[OURS]) / peak:.0%} of the matrix peak of {peak / 1e9:.0f} GFLOP/s.",
+        flush=True,
+    )
 
 
 def folder_of(listing: Path) -> Path:
@@ -100,7 +113,15 @@ def main() -> None:
     parser.add_argument("--gpt-sovits", type=absolute, metavar="CHECKOUT")
     parser.add_argument("--rvc", type=absolute, metavar="CHECKOUT")
     parser.add_argument("--no-text-script", action="store_true", help="leave out GPT-SoVITS's 1-get-text.py")
+    parser.add_argument("--processes", type=int, nargs="+", default=[2, 1], help="for GPT-SoVITS's scripts")
+    parser.add_argument("--release", type=absolute, metavar="PYTHON", help="one that has voxprep 0.1.0")
+    parser.add_argument(
+        "--listening",
+        metavar="OPTIONS",
+        help="also time RVC with its default checks; give ='' or --model options",
+    )
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--no-first-round", action="store_true", help="the caches are full; skip memory")
     given = parser.parse_args()
     if not (given.gpt_sovits or given.rvc) or given.rounds < 1:
         parser.error("give --gpt-sovits or --rvc, and at least one round")
@@ -110,15 +131,23 @@ def main() -> None:
     recordings = folder_of(given.list)
     jobs: list[GptSovits | Rvc] = []
     if given.gpt_sovits:
-        jobs.append(
-            GptSovits(given.gpt_sovits, given.python, given.list, recordings, not given.no_text_script)
-        )
+        text = not given.no_text_script
+        jobs.append(GptSovits(given.gpt_sovits, given.python, given.list, recordings, text, given.processes))
     if given.rvc:
         jobs.append(Rvc(given.rvc, given.python, recordings))
+    peak = matrix_peak()
     for job in jobs:
-        watched, verdicts = play(job, watch_memory=True)
-        print(f"\n{job.title}", *sorted(verdicts), sep="\n", flush=True)
-        report(watched, [play(job, watch_memory=False)[0] for _ in range(given.rounds)])
+        voxpreps: Voxpreps = {OURS: (Path(sys.executable), job.unlistening)}
+        if given.release:
+            voxpreps["voxprep 0.1.0"] = given.release, ()
+        if job.unlistening and given.listening is not None:
+            voxpreps["voxprep, listening"] = Path(sys.executable), shlex.split(given.listening)
+        watched = None if given.no_first_round else play(job, voxpreps, watch_memory=True)[0]
+        timed, verdicts, operations = zip(
+            *(play(job, voxpreps, watch_memory=False) for _ in range(given.rounds)), strict=True
+        )
+        print(f"\n{job.title}", *sorted(verdicts[0]), sep="\n")
+        report(watched, list(timed), operations[0], peak)
 
 
 if __name__ == "__main__":

@@ -33,15 +33,22 @@ class GptSovits:
     listing: Path
     recordings: Path
     with_text: bool
+    processes: Sequence[int]
 
     title = "GPT-SoVITS v2"
+    unlistening = ()
 
     def arguments(self) -> Sequence[object]:
         return "gpt-sovits", self.listing, "--version", "v2"
 
+    def frames(self, ours: Path) -> list[int]:
+        import torch
+
+        return [torch.load(path).shape[-1] for path in (ours / "4-cnhubert").iterdir()]
+
     def ways(self, out: Path) -> dict[str, Scripts]:
-        """The web UI starts two processes for each script unless told otherwise. One takes less memory."""
-        return {"two processes": self._scripts(out, 2), "one process": self._scripts(out, 1)}
+        """The web UI starts two processes for each script unless told otherwise. One is the faster."""
+        return {"one process" if n == 1 else f"{n} processes": self._scripts(out, n) for n in self.processes}
 
     def _scripts(self, out: Path, parts: int) -> Scripts:
         code = self.checkout / "GPT_SoVITS"
@@ -106,10 +113,14 @@ class Rvc:
     recordings: Path
 
     title = "RVC v2, 40 kHz, Praat"
+    unlistening = ("--voice", "any", "--clean", "off")
+    """Neither the trainer's scripts nor version 0.1.0 listen for voices and backgrounds."""
 
     def arguments(self) -> Sequence[object]:
-        """The trainer's scripts listen for neither voices nor backgrounds."""
-        return "rvc", self.recordings, "--pitch", "pm", "--voice", "any", "--clean", "off"
+        return "rvc", self.recordings, "--pitch", "pm"
+
+    def frames(self, ours: Path) -> list[int]:
+        return [len(np.load(path)) for path in (ours / "3_feature768").iterdir()]
 
     def ways(self, out: Path) -> dict[str, Scripts]:
         """Pieces are 3.7 s, as on a GPU and in voxprep. The web UI's 3 s for a CPU would overlap more."""
