@@ -46,6 +46,8 @@ class MadeUp:
         if node := next((n for n in self.nodes if n.id in nodes and taken[n] < resources.room(n)), None):
             self.homes[number] = node, resources
             self.router.put((number, WorkerEvent.READY))
+        elif nodes.isdisjoint(node.id for node in self.nodes):
+            self.router.put((number, HostLost("has no node")))
 
     def send(self, number, request):
         if number not in self.homes or number in self.begun:
@@ -138,7 +140,8 @@ def test_a_lost_node_of_many_workers_costs_only_their_batches(cluster, run, seco
     assert cluster.starts == starts
 
 
-def test_a_node_may_be_lost_while_its_actors_are_idle(cluster, run):
+def test_a_node_may_be_lost_while_its_actors_are_idle(cluster, run, monkeypatch):
+    monkeypatch.setattr(actors, "_FRESH_SECONDS", 999)
     cluster.nodes += [node("gpus", 2, 8 * GB, 1), node("plain", 2, 8 * GB)]
     assert set(run(Network(), 9)) == {"gpus"}
     assert set(run(Obey(), 9)) == {"gpus", "plain"}

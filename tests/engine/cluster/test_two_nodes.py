@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir, closing
 from pathlib import Path
@@ -28,6 +29,7 @@ from voxprep.engine.ledger import Ledger
 from voxprep.errors import OutputError, VoxprepError
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Ray's clusters are for Linux")
+slow = pytest.mark.skipif(not os.environ.get("VOXPREP_TEST_SLOW"), reason="VOXPREP_TEST_SLOW is not set")
 HERE = Path("/proc/self/cwd")
 
 
@@ -223,7 +225,7 @@ def test_two_nodes_give_the_local_result(cluster, local_set, models, tmp_path):
     assert_equal_sets(tmp_path, expected)
 
 
-@pytest.mark.skipif(not os.environ.get("VOXPREP_TEST_SLOW"), reason="VOXPREP_TEST_SLOW is not set")
+@slow
 def test_a_raw_job_with_voices_and_cleaning_gives_the_local_result(cluster, tmp_path):
     models = real("turns", "voice", "denoise") | {"asr": small_whisper("tiny")}
     scene = Raw(tmp_path, [f"{role}={path}" for role, path in models.items()])
@@ -232,6 +234,24 @@ def test_a_raw_job_with_voices_and_cleaning_gives_the_local_result(cluster, tmp_
     local = scene.out.rename(tmp_path / "local")
     scene.check(cli_json(*scene.arguments, "--workers", 1, "--ray", cluster.address))
     assert not list(differences(scene.out, local))
+
+
+@slow
+def test_a_new_node_takes_the_place_of_a_lost_one_within_a_step(cluster, homes, tmp_path):
+    source = put(tmp_path / "in", a="hold", b="hold")
+
+    with ThreadPoolExecutor(1) as threads, ClusterRunner(Hardware(), cluster.address, tmp_path, []) as on:
+        running = threads.submit(results_of, on, Obey(), tasks_in(source), tmp_path)
+        try:
+            wait_for(lambda: len(list(source.glob("*.pid"))) == 2)
+            cluster.remove_node(second(cluster), allow_graceful=False)
+            # By now another actor waits for a place on the node that is left.
+            time.sleep(10)
+            add_node(cluster, homes[1], num_gpus=1)
+            wait_for(lambda: len(list(source.glob("*.pid"))) == 3, 120)
+        finally:
+            (source / "go").touch()
+        assert len({result.value["pid"] for result in running.result().values()}) == 2
 
 
 def test_work_on_a_lost_node_goes_to_the_other(cluster, tmp_path, monkeypatch):

@@ -47,6 +47,9 @@ class Cluster:
             "The Ray cluster has no live node with a CPU. Add one and run again; finished work is kept."
         )
 
+    def forget_nodes(self) -> None:
+        self._asked = -math.inf
+
     def _remove_markers(self) -> None:
         with suppress(OSError):
             for path in list(self.marker.parent.glob(f"{self.marker.stem}.*")):
@@ -74,6 +77,8 @@ class RayWorkers:
         self._cluster.command("send", number, request)
 
     def stop(self, numbers: Sequence[int]) -> None:
+        # They may have been lost with their node.
+        self._cluster.forget_nodes()
         for number in numbers:
             del self._cluster.router.inboxes[number]
         self._cluster.command("stop", numbers)

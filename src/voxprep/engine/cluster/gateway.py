@@ -107,12 +107,14 @@ class Gateway:
             relay.join(_POLL_SECONDS)
 
     def _relay(self, number: int, actor: Any, nodes: frozenset[str]) -> None:
-        deadline = time.monotonic() + _PENDING_SECONDS
+        deadline, known = time.monotonic() + _PENDING_SECONDS, set[str]()
         try:
             answer = actor.receive.remote()
             while not ray.wait([answer], timeout=_POLL_SECONDS)[0] and number in self._actors:
-                if nodes.isdisjoint(_living_nodes()):
-                    raise TimeoutError("its nodes are gone")
+                # The driver then starts another, on the nodes that there are now.
+                living = set(_living_nodes())
+                if nodes.isdisjoint(living) or not living <= (known := known or living):
+                    raise TimeoutError("the cluster's nodes changed while it waited for a place")
                 if time.monotonic() > deadline:
                     raise TimeoutError(f"it got no resources in {_PENDING_SECONDS} s, as on a busy cluster")
             while number in self._actors:
