@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from voxprep.audio.load import refuse_silence
 from voxprep.blocks.sequence import facts
 from voxprep.clip import Clip
+from voxprep.clips import kinds
 from voxprep.engine.report import HeardReading, Report
 from voxprep.engine.stages import BestEffort, Pieces, Rewrite, SetStep, Stage, Task, each
 from voxprep.errors import ClipError
@@ -208,32 +209,47 @@ def reading_stages(
 ) -> list[Stage | BestEffort]:
     """Give the stages that go before `export`, if that pronounces text and there is enough speech."""
     spellers = [stage for stage in export if isinstance(stage, SpellStep)]
+    present = {clip.language for clip in kinds(clips)}
     conventions = spellers[0].chinese if spellers else ChineseConventions()
     steps = [
         HearStep(lexicon, FitSounds(language, doublings, lexicon), conventions, not spellers)
         for language in dict.fromkeys(WITH_WORDS + WITH_NUMBERS)
-        if _has_choices(clips, language, export) and (doublings := _doublings(clips, language)) >= 0
+        if language in present and _has_choices(clips, language, export)
+        if (doublings := _doublings(clips, language)) >= 0
     ]
     stages: list[Stage] = [*(step.sounds for step in steps), *steps]
     return [BestEffort(stages), WithHeardReadings(tuple(steps))] if steps else []
 
 
-def _has_choices(clips: Iterable[Clip], language: str, export: Sequence[Stage]) -> bool:
+def _has_choices(clips: Sequence[Clip], language: str, export: Sequence[Stage]) -> bool:
     pronounces = any(isinstance(stage, SpellStep) for stage in export)
     if pronounces and language in WITH_WORDS:
         return True
     spells = pronounces or any(isinstance(s, NumberStep) and language not in s.except_in for s in export)
-    texts = (clip.text or "" for clip in clips if clip.language == language and not clip.given)
-    return spells and language in WITH_NUMBERS and any(map(has_digits, texts))
+    return spells and language in WITH_NUMBERS and any(facts(clips, partial(_has_numbers, language)))
 
 
-def _doublings(clips: Iterable[Clip], language: str) -> int:
+def _has_numbers(language: str, clips: list[Clip]) -> bool:
+    return any(has_digits(clip.text or "") for clip in clips if clip.language == language and not clip.given)
+
+
+def _doublings(clips: Sequence[Clip], language: str) -> int:
     """Count how often the speech to learn from has doubled from the least. Less than that gives -1."""
+    seconds = _up_to_sample(facts(clips, partial(_example_seconds, language)))
+    return int(seconds // LEAST_SECONDS).bit_length() - 1
+
+
+def _example_seconds(language: str, clips: list[Clip]) -> float:
+    return _up_to_sample(_seconds(clip) for clip in clips if _is_example(clip, language))
+
+
+def _up_to_sample(lengths: Iterable[float]) -> float:
+    """Add up lengths, and ask for no more of them than fill a sample."""
     total = 0.0
-    for clip in clips:
-        if _is_example(clip, language) and (total := total + _seconds(clip)) >= SAMPLE_SECONDS:
-            break
-    return int(min(total, SAMPLE_SECONDS) // LEAST_SECONDS).bit_length() - 1
+    for length in lengths:
+        if (total := total + length) >= SAMPLE_SECONDS:
+            return SAMPLE_SECONDS
+    return total
 
 
 def describe_readings(kept: Sequence[Task], report: Report) -> None:

@@ -18,7 +18,7 @@ _NUMERALS = dict(zip("一二三四五六七八九十百千萬", "일이삼사오
 def read(run: str) -> str:
     """Give a run of hanja in Hangul. A character whose reading is not known stays as it is."""
     listed = "".join(m.reading if 1 < len(m.text) == len(m.reading) else m.text for m in analyse(run))
-    said = [options[0] if len(options := _readings().get(c, ())) == 1 else c for c in listed]
+    said = [options[0] if len(options := _readings().get(c, [])) == 1 else c for c in listed]
     for at, character in enumerate(said):
         if character in _readings():
             said[at] = (
