@@ -4,16 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Collection, Hashable, Iterable
 from itertools import compress
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+# NumPy is imported where it is used, so that `import voxprep` and `--help` do without it.
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import ArrayLike, NDArray
+
+    _Numbers = NDArray[np.int64]
 
 Key = TypeVar("Key", bound=Hashable)
-_Numbers = NDArray[np.int64]
 
 
 def hashes(keys: Iterable[Hashable]) -> _Numbers:
+    import numpy as np
+
     return np.fromiter(map(hash, keys), np.int64)
 
 
@@ -32,6 +37,8 @@ class KeyIndex:
 
     def add(self, keys: Collection[Hashable], numbers: ArrayLike = 0) -> None:
         """Give the keys these numbers, which are not negative. A key's last number counts."""
+        import numpy as np
+
         if not keys:
             return
         new = [(hashes(keys), np.broadcast_to(np.asarray(numbers, np.int64), len(keys)))]
@@ -41,6 +48,8 @@ class KeyIndex:
 
     def find(self, keys: Iterable[Hashable]) -> _Numbers:
         """Give each key's number, or -1."""
+        import numpy as np
+
         wanted = hashes(keys)
         found = np.full(len(wanted), -1, np.int64)
         for run, numbers in self._runs:
@@ -61,6 +70,8 @@ class KeyIndex:
 
 
 def _merged(runs: list[tuple[_Numbers, _Numbers]]) -> tuple[_Numbers, _Numbers]:
+    import numpy as np
+
     keys, numbers = (np.concatenate(column) for column in zip(*runs, strict=True))
     order = keys.argsort(kind="stable")
     keys = keys[order]
@@ -70,5 +81,7 @@ def _merged(runs: list[tuple[_Numbers, _Numbers]]) -> tuple[_Numbers, _Numbers]:
 
 def repeated(batches: Iterable[Iterable[Hashable]]) -> set[int]:
     """Give the hashes of the keys that come more than once."""
+    import numpy as np
+
     every = np.sort(np.concatenate([hashes(()), *map(hashes, batches)]))
     return set(every[1:][every[1:] == every[:-1]].tolist())

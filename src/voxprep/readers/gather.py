@@ -7,8 +7,6 @@ from collections.abc import Sequence
 from itertools import chain, islice, pairwise
 from typing import Any
 
-import numpy as np
-
 from voxprep.blocks.index import hashes, repeated
 from voxprep.blocks.sequence import Block, Blocks, facts
 from voxprep.clip import Clip, Corpus, Rejected, Skip
@@ -101,6 +99,8 @@ def _starts(clips: list[Clip]) -> tuple[list[str], list[float]]:
 
 def _order_spans(corpus: Corpus) -> None:
     """Put each recording's spans in the order of time, and say where they overlap."""
+    import numpy as np
+
     columns = [(hashes(sources), np.array(starts)) for sources, starts in facts(corpus.clips, _starts)]
     sources, starts = map(np.concatenate, zip(*columns, strict=True))
     _, firsts, recordings = np.unique(sources, return_index=True, return_inverse=True)

@@ -38,7 +38,7 @@ _SHOWN_STEPS = frozenset(
 )
 
 
-@dataclass(frozen=True)
+@dataclass
 class Outcome:
     """Every item of the input. `unheard` are the skips that have no clip of their own to listen to."""
 
@@ -49,10 +49,11 @@ class Outcome:
     in_pieces: bool
     """Whether the target cuts clips into pieces."""
 
-    @property
-    def items(self) -> Blocks[Item]:
-        """Kept clips come first, so that of two copies the one in the set is taken for the original."""
-        return self.kept + self.left_out
+    def __post_init__(self) -> None:
+        # Kept clips come first, so that of two copies the one in the set is taken for the original.
+        self.items = self.kept + self.left_out
+        # Made in every run, since the memos of a block that a run does not make are forgotten.
+        self._tasks = tasks_of(self.items)
 
     def digest(self) -> str:
         """Of all that the rows depend on, at a fraction of the cost of making them."""
@@ -63,7 +64,7 @@ class Outcome:
     def blocks(self) -> Iterator[tuple[Block[Item], Rows]]:
         """Give each block of items with what makes its rows."""
         items = self.items
-        norms = norms_by_block(tasks_of(items))
+        norms = norms_by_block(self._tasks)
         # A recording may be in several blocks, with its kept clips and with the others.
         seen = KeyIndex()
 
