@@ -19,6 +19,7 @@ def out(tmp_path):
     ("text", "language", "place", "reading", "entry"),
     [
         ("他还说,我还你", "zh", "还#2", "huan2", "还你|zh|huan2 ni3"),
+        ("他在live现场", "zh", "live#1", "L AY1 V", "live|en|L AY1 V"),
         ("市場に出す", "ja", "市場#1", "イチバ", "市場|ja|イチバ"),
     ],
 )
@@ -26,7 +27,7 @@ def test_an_entry_joins_the_user_s_own_file(out, encoding, text, language, place
     (out / "mine.txt").write_bytes("# Names\r\n乐亭|zh|lao4 ting2".encode(encoding))
     assert add_to_lexicon(out, text, language, place, reading) == (entry, out / "mine.txt")
     assert (out / "mine.txt").read_bytes().decode(encoding) == f"# Names\r\n乐亭|zh|lao4 ting2\r\n{entry}\r\n"
-    assert entry.partition("|")[0] in Lexicon.load(out / "mine.txt").words(language)
+    assert entry.partition("|")[0] in Lexicon.load(out / "mine.txt").words(entry.split("|")[1])
     with pytest.raises(Refusal):
         add_to_lexicon(out, text, language, place, reading)
 

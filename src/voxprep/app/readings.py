@@ -20,6 +20,7 @@ from voxprep.text.words import Word
 
 Readings = Mapping[str, str]
 OWN_LEXICON = "lexicon.txt"
+_WIDE = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 def split_readings(readings: Readings, first_text: str, language: str) -> tuple[Readings, Readings]:
@@ -56,14 +57,13 @@ def add_to_lexicon(out: Path, text: str, language: str, place: str, reading: str
     named = saved.values(kind, saved.input()).get("lexicon")
     path = Path(str(named)) if named else out / OWN_LEXICON
     lexicon = Lexicon.load(path) if named or path.exists() else Lexicon()
-    word, said = _entry(text, language, place, reading, lexicon)
-    _append(path, entry := f"{word}|{language}|{said}")
+    _append(path, entry := "|".join(_entry(text, language, place, reading, lexicon)))
     if not named:
         write_file(out, NAME, encode({**saved.content, "lexicon": OWN_LEXICON}, kind))
     return entry, path
 
 
-def _entry(text: str, language: str, place: str, reading: str, lexicon: Lexicon) -> tuple[str, str]:
+def _entry(text: str, language: str, place: str, reading: str, lexicon: Lexicon) -> tuple[str, str, str]:
     def words(chooser: Chooser) -> tuple[Word, ...]:
         return front_end(language).read(text, lexicon.for_line(chooser)).words
 
@@ -71,8 +71,8 @@ def _entry(text: str, language: str, place: str, reading: str, lexicon: Lexicon)
     choice = next((c for c in chooser.choices if c.place == place and c.chosen == reading), None)
     if not (choice and choice.is_word):
         raise Refusal(409, "no-entry", "The lexicon has this word already, or cannot hold this reading.")
-    if language != "zh":
-        return choice.written, reading
+    if choice.written.isascii() or language != "zh":
+        return choice.written, "en" if choice.written.isascii() else language, reading
     # An entry for the character alone would hold in every word, so it takes its word or a neighbour along.
     others = words(Chooser({place: next(other for other in choice.readings if other != reading)}))
     differing = (n for n, word in enumerate(taken) if word != others[n] and choice.written in word.text)
@@ -80,8 +80,8 @@ def _entry(text: str, language: str, place: str, reading: str, lexicon: Lexicon)
     spans = (taken[at : at + 1], taken[at : at + 2], taken[max(at - 1, 0) : at + 1])
     for span in (s for s in spans if all(w.language == "zh" and w.pronunciation for w in s)):
         if len(word := "".join(w.text for w in span)) > 1 and choice.written in word:
-            return word, " ".join(syllable for w in span for syllable in w.pronunciation)
-    return choice.written, reading
+            return word, language, " ".join(syllable for w in span for syllable in w.pronunciation)
+    return choice.written, language, reading
 
 
 def _append(path: Path, line: str) -> None:
@@ -90,9 +90,7 @@ def _append(path: Path, line: str) -> None:
         with path.open("a+b") as file:
             file.seek(0)
             data = file.read()
-            encoding = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}.get(
-                data[:2], "utf-8"
-            )
+            encoding = _WIDE.get(data[:2], "utf-8")
             text = data.decode(encoding, "replace").removeprefix("\ufeff")
             end = "\r\n" if "\r\n" in text else "\n"
             file.write(f"{end if text and not text.endswith(end[-1]) else ''}{line}{end}".encode(encoding))

@@ -18,20 +18,19 @@ _NUMERALS = dict(zip("一二三四五六七八九十百千萬", "일이삼사오
 def read(run: str) -> str:
     """Give a run of hanja in Hangul. A character whose reading is not known stays as it is."""
     listed = "".join(m.reading if 1 < len(m.text) == len(m.reading) else m.text for m in analyse(run))
-    said = [options[0] if len(options := _readings().get(c, [])) == 1 else c for c in listed]
-    for at, character in enumerate(said):
-        if character in _readings():
-            said[at] = (
-                _in_word(_readings()[character], "".join(said[:at]), "".join(said[at + 1 :])) or character
-            )
-    return _at_start(said[0]) + "".join(said[1:]) if is_syllable(said[0]) else "".join(said)
+    plain = "".join(options[0] if len(options := _readings().get(c, [])) == 1 else c for c in listed)
+    said = "".join(
+        _in_word(_readings().get(c, []), plain[at - 1 : at], plain[at + 1 : at + 2]) or c
+        for at, c in enumerate(plain)
+    )
+    return _at_start(said[0]) + said[1:] if is_syllable(said[0]) else said
 
 
 def _in_word(options: Sequence[str], before: str, after: str) -> str:
     """Choose the one reading that makes a word of the dictionary with the next syllable or the last."""
-    if set(options) == {"불", "부"} and is_syllable(after[:1]):
-        return "부" if Syllable.of(after[0]).onset in "ㄷㅈ" else "불"
-    found = {o for o in options for pair in (before[-1:] + o, o + after[:1]) if _is_noun(pair)}
+    if set(options) == {"불", "부"} and is_syllable(after):
+        return "부" if Syllable.of(after).onset in "ㄷㅈ" else "불"
+    found = {o for o in options for pair in (before + o, o + after) if _is_noun(pair)}
     return found.pop() if len(found) == 1 else ""
 
 
