@@ -7,6 +7,7 @@ from tests.tiny_models import s2g_checkpoint, speaker_checkpoint
 from voxprep.errors import InputError, ModelError
 from voxprep.models.checkpoints import load_checkpoint
 from voxprep.models.codebook import Codebook
+from voxprep.models.kmeans import lloyd
 
 
 def noise(*shape, seed=0):
@@ -74,3 +75,12 @@ def test_what_cannot_be_used_is_explained(tmp_path):
         Codebook.load(speaker_checkpoint(tmp_path / "sv.ckpt"), CPU)
     with pytest.raises(ModelError, match=r"32 wide.*768 wide"):
         Codebook.load(s2g_checkpoint(tmp_path / "s2G.pth"), CPU).tokens(noise(4, 768))
+
+
+def test_lloyds_centres_are_the_means_of_their_points():
+    points = torch.randn(60, 4, generator=torch.Generator().manual_seed(0)).repeat(2, 1)
+    centres = lloyd(points, 20, 50, seed=0)
+    owners = torch.cdist(points, centres).argmin(1)
+    assert centres.isfinite().all()
+    for owner in owners.unique():
+        torch.testing.assert_close(points[owners == owner].mean(0), centres[owner])

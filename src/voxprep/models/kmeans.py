@@ -35,6 +35,19 @@ def nearest(points: Tensor, centres: Tensor) -> tuple[Tensor, Tensor]:
     return torch.cat(indices), torch.cat(distances)
 
 
+def lloyd(points: Tensor, size: int, rounds: int, seed: int) -> Tensor:
+    """Find `size` centres on the points' device, from a random start. It gives the same ones every time."""
+    import torch
+
+    centres = points[torch.randperm(len(points), generator=torch.Generator().manual_seed(seed))[:size]]
+    for _ in range(rounds):
+        owners, order = nearest(points, centres)[0].sort(stable=True)
+        counts = owners.bincount(minlength=size)
+        means = torch.segment_reduce(points[order], "mean", lengths=counts)
+        centres = torch.where(counts[:, None] > 0, means, centres)
+    return centres
+
+
 def kmeans(points: Tensor, size: int, seed: int) -> Tensor:
     """Find up to `size` centres of float32 points. A centre that is nearest to no point is left out."""
     import torch

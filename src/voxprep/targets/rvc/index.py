@@ -8,13 +8,19 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from numpy.typing import NDArray
 
 from voxprep.engine.stages import SetStep, Task
 from voxprep.errors import VoxprepError, setting
 from voxprep.models.faiss_process import run_module
+from voxprep.models.kmeans import lloyd
 from voxprep.models.placement import Placement
 from voxprep.stages.sampling import sample
 from voxprep.targets.rvc.features import FeatureStep
+from voxprep.targets.rvc.index_builder import CLUSTERING_ROUNDS, SEED, read_rows
 from voxprep.targets.rvc.layout import APPLIO, Folders, RvcLayout
 
 # About 18 hours.
@@ -41,6 +47,7 @@ class IndexStep(SetStep):
 
     name = "index"
     needs = (FeatureStep,)
+    accelerated = True
     folders: Folders
     version: str
     pattern: tuple[str, ...]
@@ -65,19 +72,34 @@ class IndexStep(SetStep):
         return (str(self._lists(tasks)).join(self.pattern),)
 
     def run(self, tasks: Sequence[Task], tag: str, placement: Placement, out: Path) -> Mapping[str, bytes]:
+        paths = [str(out / self.folders.feature(task.clip.name, self.version)) for task in tasks]
+        counts = [task[FeatureStep] for task in tasks]
+        with TemporaryDirectory() as folder:
+            if placement.device.startswith("cuda") and sum(counts) > self.most_rows:
+                file = f"{folder}/centres.npy"
+                np.save(file, self._centres(paths, counts, placement.device))
+                paths, counts = [file], [self.centres]
+            return {self.files(tasks, tag)[0]: self._index(paths, counts, self._lists(tasks), placement)}
+
+    def _centres(self, paths: Sequence[str], counts: Sequence[int], device: str) -> NDArray[np.float32]:
+        import torch
+
+        rows = torch.from_numpy(read_rows(paths, counts, self.most_rows)).to(device)
+        return lloyd(rows, self.centres, CLUSTERING_ROUNDS, SEED).cpu().numpy()
+
+    def _index(self, paths: Sequence[str], counts: Sequence[int], lists: int, placement: Placement) -> bytes:
         order = {
-            "paths": [str(out / self.folders.feature(task.clip.name, self.version)) for task in tasks],
-            "counts": [task[FeatureStep] for task in tasks],
+            "paths": paths,
+            "counts": counts,
             "most_rows": self.most_rows,
             "centres": self.centres,
-            "lists": self._lists(tasks),
+            "lists": lists,
             "threads": placement.threads,
         }
         try:
-            index = run_module(f"{__package__}.index_builder", json.dumps(order).encode())
+            return run_module(f"{__package__}.index_builder", json.dumps(order).encode())
         except ChildProcessError as error:
             raise VoxprepError(
                 f"The retrieval index cannot be built ({error}). Training does not need it: run again with "
                 f"{setting('index', False)}. Finished work is kept."
             ) from None
-        return {self.files(tasks, tag)[0]: index}
