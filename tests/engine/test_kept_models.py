@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from voxprep.clip import Clip
-from voxprep.engine import machine
+from voxprep.engine import execute, machine
 from voxprep.engine.execute import Batch, Executor
 from voxprep.engine.stages import Step, Task
 from voxprep.models.placement import Placement
@@ -12,8 +12,11 @@ from voxprep.models.placement import Placement
 GB = 1 << 30
 
 
-@pytest.mark.parametrize(("memory", "loads"), [(0, "abacab"), (2.5 * GB, "abcb"), (9 * GB, "abc")])
-def test_models_are_kept_while_they_fit_and_the_least_recent_goes_first(memory, loads, monkeypatch):
+@pytest.mark.parametrize(
+    ("device", "memory", "loads"),
+    [("cpu", 0, "abacab"), ("cpu", 2.5 * GB, "abcb"), ("cpu", 9 * GB, "abc"), ("cuda:1", 0, "abcb")],
+)
+def test_models_are_kept_while_they_fit_and_the_least_recent_goes_first(device, memory, loads, monkeypatch):
     loaded, held = [], []
 
     class Model(str):
@@ -38,9 +41,12 @@ def test_models_are_kept_while_they_fit_and_the_least_recent_goes_first(memory, 
             return GB + (400 << 20)
 
     monkeypatch.setattr(machine, "own_memory", lambda: sum(held))
+    monkeypatch.setattr(execute, "crowds_gpu", lambda placement: len(held) > 1)
     executor, tasks = Executor(), [Task(Clip(Path("a.wav")))]
     executor.memory = memory
-    values = [executor.run(Batch(Named(letter), tasks, Path()), Placement())[0].value for letter in "aabacab"]
+    values = [
+        executor.run(Batch(Named(letter), tasks, Path()), Placement(device))[0].value for letter in "aabacab"
+    ]
     assert ("".join(values), "".join(loaded)) == ("AABACAB", loads)
     executor.close()
     assert not held

@@ -152,13 +152,14 @@ class Network(Shout):
 
 @pytest.fixture
 def computer(monkeypatch):
-    def have(cores=8, gigabytes=64, cuda=0, nvidia=False, mps=False):
+    def have(cores=8, gigabytes=64, cuda=0, nvidia=False, mps=False, gpu_gigabytes=8):
         monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
         monkeypatch.setattr(machine, "cores", lambda: cores)
         monkeypatch.setattr(machine, "free_memory", lambda: gigabytes << 30)
         monkeypatch.setattr(machine, "cuda_devices", lambda: cuda)
         monkeypatch.setattr(machine, "torch_is_cpu_build", lambda: not cuda)
         monkeypatch.setattr(machine, "has_nvidia_gpu", lambda: nvidia or bool(cuda))
+        monkeypatch.setattr(machine, "gpu_memory", lambda device: gpu_gigabytes << 30)
         monkeypatch.setattr(machine, "has_mps", lambda: mps)
 
     return have
@@ -185,6 +186,17 @@ def test_each_gpu_gets_a_worker_in_half_precision(computer):
         place(Hardware("cuda:2"))
     computer(mps=True)
     assert place(Hardware()) == [Placement("mps", False, 8)]
+
+
+def test_a_large_gpu_is_shared_by_as_many_workers_as_the_job_the_cores_and_the_memory_allow(computer):
+    computer(cores=16, cuda=1, gpu_gigabytes=80)
+    hardware = Hardware()
+    assert place(hardware, cost=10) == [Placement("cuda:0", True, 16)]
+    assert place(hardware) == place(hardware, cost=10) == [Placement("cuda:0", True, 2)] * 8
+    computer(cores=16, cuda=2, gpu_gigabytes=16)
+    assert [placement.device for placement in place(Hardware())] == ["cuda:0", "cuda:1"] * 2
+    computer(cores=16, gigabytes=7, cuda=1, gpu_gigabytes=80)
+    assert len(place(Hardware())) == 2
 
 
 def test_a_gpu_that_a_cpu_build_leaves_unused_is_pointed_out(computer):

@@ -40,7 +40,10 @@ class Batch:
 
 
 class Executor:
-    """Holds the model of the latest step, and earlier ones as long as the process stays within `memory`."""
+    """Holds the model of the latest step, and earlier ones as long as the process stays within `memory`.
+
+    Small ones on a CUDA device always stay, since loading takes longer there than a round's work.
+    """
 
     def __init__(self) -> None:
         self.memory = 0
@@ -79,16 +82,20 @@ class Executor:
         """Go back to the wanted model if it is still held, or else drop the oldest ones to make room."""
         if self._loaded:
             self._earlier.append((self._loaded, self._model, self._fallback))
+            free_memory(self._loaded[1])
         self._loaded, self._model, self._fallback = None, None, None
         keys = [key for key, _, _ in self._earlier]
         if wanted in keys:
             self._loaded, self._model, self._fallback = self._earlier.pop(keys.index(wanted))
             return
-        while self._earlier and (machine.own_memory() + max(need, 0) > self.memory or crowds_gpu(wanted[1])):
-            self._drop_oldest()
+        for key in keys:
+            on_cuda = key[1].device.startswith("cuda")
+            if crowds_gpu(key[1]) if on_cuda else machine.own_memory() + max(need, 0) > self.memory:
+                self._drop(key)
 
-    def _drop_oldest(self) -> None:
-        free_memory(self._earlier.pop(0)[0][1])
+    def _drop(self, key: tuple[object, Placement]) -> None:
+        self._earlier = [held for held in self._earlier if held[0] is not key]
+        free_memory(key[1])
         machine.trim()
 
     def compute(
@@ -128,7 +135,7 @@ class Executor:
     def unload(self) -> None:
         """Drop the models, and hand their memory back, on the GPU too."""
         while self._earlier:
-            self._drop_oldest()
+            self._drop(self._earlier[0][0])
         loaded, self._loaded, self._model, self._fallback = self._loaded, None, None, None
         if loaded:
             free_memory(loaded[1])

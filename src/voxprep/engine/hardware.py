@@ -17,6 +17,11 @@ _DEVICE = re.compile(r"auto|cpu|mps|cuda(:[0-9]+(,(cuda:)?[0-9]+)*)?")
 _START_SECONDS = 3.0
 # A network this large keeps every core busy by itself, so a second copy would only take memory.
 _LARGE_MODEL_BYTES = 3 << 30
+# A GPU gets a worker for each that many core seconds of work, as a CPU would take them.
+_GPU_START_SECONDS = 60.0
+_CORES_A_GPU_WORKER = 2
+# What CUDA's libraries and a larger batch add to a worker, on the card and on the host.
+_CUDA_BYTES = 1500 << 20
 
 
 class Hardware:
@@ -48,6 +53,7 @@ class Hardware:
             require_bfloat16("cpu" if device == "auto" else device)
         self._device, self._workers, self._precision = device, workers, precision
         self._gpus: list[str] | None = None
+        self._gpu_workers = 1
         self.notes: list[str] = []
 
     @property
@@ -87,7 +93,7 @@ class Hardware:
         if self._workers:
             count = self._workers
         elif gpus:
-            count = len(gpus)
+            count = len(gpus) * self._workers_a_gpu(stage, cost / len(gpus), gpus)
         elif stage.threads == 1 and stage.memory_bytes() > _LARGE_MODEL_BYTES:
             count = 1
         else:
@@ -97,6 +103,17 @@ class Hardware:
         devices = [gpus[i % len(gpus)] if gpus else "cpu" for i in range(count)]
         threads = max(min(cores // count, machine.thread_limit() or cores), 1)
         return [self.placement(device, threads, stage) for device in devices]
+
+    def _workers_a_gpu(self, stage: Cached, cost: float, gpus: Sequence[str]) -> int:
+        """Count the workers that share each GPU. One alone cannot decode, launch and write fast enough."""
+        # Those that have started for an earlier step cost nothing.
+        self._gpu_workers = max(self._gpu_workers, int(cost / _GPU_START_SECONDS))
+        count = min(self._gpu_workers, machine.cores() // _CORES_A_GPU_WORKER // len(gpus))
+        if count < 2 or gpus == ["mps"]:
+            return 1
+        # Half of a card's memory is left to other programs.
+        memory = min(*(machine.gpu_memory(gpu) // 2 for gpu in gpus), machine.free_memory() // len(gpus))
+        return max(min(count, memory // (stage.memory_bytes() + _CUDA_BYTES)), 1)
 
     def has_accelerator(self) -> bool:
         return bool(self._find_gpus())

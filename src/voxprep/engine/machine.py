@@ -72,6 +72,13 @@ def cuda_devices() -> int:
     return torch.cuda.device_count() if torch.cuda.is_available() else 0
 
 
+def gpu_memory(device: str) -> int:
+    """Give all of a CUDA device's bytes. To ask what is free would itself take some 500 MB there."""
+    import torch
+
+    return int(torch.cuda.get_device_properties(device).total_memory)
+
+
 def unusable_gpus() -> dict[int, str]:
     """Return the CUDA devices that the installed torch has no kernels for, each with the cause and remedy."""
     import torch

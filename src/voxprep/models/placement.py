@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from voxprep.errors import VoxprepError, setting
 
-_IDLE_GPU_BYTES = 2 << 30
+_IDLE_GPU_BYTES = 1 << 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,8 +65,7 @@ def free_memory(placement: Placement) -> None:
 def crowds_gpu(placement: Placement) -> bool:
     """Say whether this process holds more on its CUDA device than idle networks should."""
     torch = sys.modules.get("torch")
-    on_cuda = placement.device.startswith("cuda")
-    return bool(torch and on_cuda and torch.cuda.memory_allocated() > _IDLE_GPU_BYTES)
+    return bool(torch and torch.cuda.memory_allocated(placement.device) > _IDLE_GPU_BYTES)
 
 
 def features() -> Mapping[str, bool]:
