@@ -89,3 +89,9 @@ def test_the_work_gets_done_when_memory_runs_out(hubert):
         torch.cuda.set_per_process_memory_fraction(1.0, DEVICE)
     assert torch.cuda.memory_stats(DEVICE)["num_ooms"] > failures
     assert_close(features, expected * 16, 2e-2)
+
+
+def test_half_precision_gives_the_same_bits_every_time(hubert):
+    encoder = SpeechEncoder(hubert[0], Placement(DEVICE, half=True))
+    first = encoder.encode(WAVES * 8)
+    assert all(all(map(torch.equal, first, encoder.encode(WAVES * 8))) for _ in range(10))

@@ -20,6 +20,7 @@ from voxprep.models.campplus import VoiceEncoder
 from voxprep.models.clap import ClapEncoder
 from voxprep.models.codebook import Codebook
 from voxprep.models.eres2net import SpeakerEncoder
+from voxprep.models.kmeans import lloyd
 from voxprep.models.parakeet import Parakeet
 from voxprep.models.placement import Placement
 from voxprep.models.rmvpe import Rmvpe
@@ -127,3 +128,18 @@ def test_whisper_detects_languages_and_scores_texts(whisper, half, tolerance):
         return shares, [token.surprise for token in Scorer(model).score(encoded, "en", "", " A cat sat.")]
 
     assert_same_on_both(numbers, half, tolerance)
+
+
+@pytest.mark.parametrize("half", [False, True])
+def test_a_windows_numbers_do_not_depend_on_its_batch(whisper, half):
+    model = Whisper(whisper, Placement(DEVICE, half))
+    encoded = model.encode(WAVES)
+    assert model.transcribe(encoded, "en") == [model.transcribe([one], "en")[0] for one in encoded]
+
+
+def test_clustering_repeats_and_is_as_tight_as_the_processors():
+    points = torch.randn(20000, 64, generator=torch.Generator().manual_seed(0))
+    first, second = (lloyd(points.to(DEVICE), 500, 5, 0).cpu() for _ in range(2))
+    assert first.equal(second)
+    errors = [torch.cdist(points, c).amin(1).square().mean() for c in (first, lloyd(points, 500, 5, 0))]
+    assert errors[0] == pytest.approx(errors[1], rel=1e-3)

@@ -37,3 +37,14 @@ def test_what_overflows_float32_too_is_handed_back(half, tries):
     network, log = squarer(half)
     assert network([1e30])[0].isinf().all()
     assert log.count([1e30]) == tries
+
+
+def test_cudas_settings_hold_only_while_a_network_runs():
+    def settings():
+        return torch.backends.cudnn.conv.fp32_precision, torch.backends.cuda.cudnn_sdp_enabled()
+
+    before, seen = settings(), []
+    Guarded(lambda _: lambda x: seen.append(settings()) or x, Weights(Path("x"), "x", {}), Placement())(
+        [torch.ones(1)]
+    )
+    assert seen == [("ieee", False)] != [before] == [settings()]

@@ -15,7 +15,7 @@ from torch import Tensor
 from voxprep.audio.decode import Samples
 from voxprep.models.folders import wrong_model
 from voxprep.models.placement import Placement
-from voxprep.models.precision import without_tf32
+from voxprep.models.precision import cuda_settings
 from voxprep.models.recognisers import RATE, Heard, spoken_at
 
 _EXPECTED = "a Parakeet TDT model in transformers' format"
@@ -45,7 +45,7 @@ class Parakeet:
         self.languages = tuple(_EUROPEAN.split()) if self._config.vocab_size > _ENGLISH_TOKENS else ("en",)
 
     @torch.inference_mode()
-    @without_tf32()
+    @cuda_settings()
     def encode(self, windows: Sequence[Samples]) -> list[Tensor]:
         inputs = (self._features(window, sampling_rate=RATE, return_tensors="pt") for window in windows)
         outputs = (self._network.get_audio_features(**one.to(self._network.device)) for one in inputs)
@@ -60,7 +60,7 @@ class Parakeet:
         return list(map(self._write, encoded))
 
     @torch.inference_mode()
-    @without_tf32()
+    @cuda_settings()
     def _write(self, frames: Tensor) -> Heard:
         """At each step the network gives a token or a blank, and how many frames to move on by."""
         config, decoder, stream = self._config, self._network.decoder, DecodeStream(skip_special_tokens=True)

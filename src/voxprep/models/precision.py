@@ -26,16 +26,22 @@ _MOST_RELATIVE_ERROR = 0.02
 
 
 @contextmanager
-def without_tf32() -> Iterator[None]:
-    """Keep CUDA from computing float32 with float16's ten bits, as cuDNN does unless told otherwise."""
+def cuda_settings() -> Iterator[None]:
+    """Turn off two of torch's defaults for CUDA, while a network runs.
+
+    TF32 computes float32 with float16's ten bits. cuDNN's attention compiles for each new length.
+    """
     backends: Any = torch.backends
     kinds = backends.cudnn.conv, backends.cudnn.rnn, backends.cuda.matmul
     before = [kind.fp32_precision for kind in kinds]
+    attention = backends.cuda.cudnn_sdp_enabled()
     for kind in kinds:
         kind.fp32_precision = "ieee"
+    backends.cuda.enable_cudnn_sdp(False)
     try:
         yield
     finally:
+        backends.cuda.enable_cudnn_sdp(attention)
         for kind, precision in zip(kinds, before, strict=True):
             kind.fp32_precision = precision
 
@@ -65,7 +71,8 @@ def load_checked(
     def attempt(place: Placement) -> Model:
         if place.half and avoids_half(place.device):
             raise ValueError("the trainers avoid float16 on this card")
-        candidate = build_on(place)
+        with cuda_settings():
+            candidate = build_on(place)
         _require_close(_run(trial, candidate), expected)
         return candidate
 
@@ -201,7 +208,7 @@ def encoder_network(
 
 
 def _run(network: Callable[[Item], Sequence[Tensor]], inputs: Item) -> list[Tensor]:
-    with torch.no_grad(), without_tf32():
+    with torch.no_grad(), cuda_settings():
         results = network(inputs)
     results = [result.to("cpu", torch.float32) for result in results]
     # Callers get no view of a batch.

@@ -14,7 +14,7 @@ import torch
 from voxprep.audio.decode import Samples
 from voxprep.models.folders import wrong_model
 from voxprep.models.placement import Placement
-from voxprep.models.precision import without_tf32
+from voxprep.models.precision import cuda_settings
 
 _EXPECTED = "an HT Demucs model in a safetensors file"
 
@@ -45,7 +45,7 @@ class Separator:
 
         mix = torch.tensor(channels)
         # The network brings each segment to a level of its own. Shifts would make results random.
-        with torch.no_grad(), without_tf32():
+        with torch.no_grad(), cuda_settings():
             sources = apply_model(self._network, mix[None], shifts=0, device=self._device)
         return np.asarray(sources[0, self._vocals].mean(0))
 

@@ -118,10 +118,12 @@ class WaveformConvolutions:
         owners = upload([torch.arange(len(waves)).repeat_interleave(torch.tensor(blocks))], device)
         left = [count - width * torch.arange(size) for count, size in zip(counts, blocks, strict=True)]
         beyond = (torch.arange(width, device=device) >= upload(left, device)[:, None])[..., None]
+        lengths = upload([torch.tensor(blocks)], device)
         divisors = upload([torch.tensor(counts)], device)[:, None]
 
         def mean(sums: Tensor) -> Tensor:
-            return sums.new_zeros(len(waves), sums.shape[1]).index_add_(0, owners, sums) / divisors
+            # On CUDA, `index_add_` adds in another order each time.
+            return torch.segment_reduce(sums, "sum", lengths=lengths, unsafe=True) / divisors
 
         windows.masked_fill_(beyond, 0)
         windows.sub_(mean(windows.sum(1))[owners, None]).masked_fill_(beyond, 0)

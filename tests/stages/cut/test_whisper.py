@@ -20,6 +20,7 @@ from voxprep.models.recognisers import ASR
 from voxprep.models.whisper.network import log_mel
 from voxprep.models.whisper.recogniser import Whisper
 from voxprep.models.whisper.scoring import Scorer
+from voxprep.models.whisper.search import Search
 from voxprep.models.whisper.timing import start_times
 
 PREFIX = [257, 258, 264, 267]
@@ -132,6 +133,15 @@ def test_a_window_is_heard_the_same_in_any_batch_and_on_any_threads(asr):
     clips = [sentence(index)[: RATE // (index + 1)] for index in range(3)]
     alone = [hear(Whisper(asr, Placement()), [clip])[0] for clip in clips]
     assert hear(Whisper(asr, Placement()), clips) == alone == hear(Whisper(asr, Placement(threads=2)), clips)
+
+
+def test_idle_places_in_a_batch_change_no_text(asr):
+    whisper = exact(asr)
+    memories = [one.memory for one in whisper.encode([CLIP, sentence(1), sentence(2)])]
+    searches = (Search(whisper.network, whisper.tokens, PREFIX, memories, [3, 12, 7], n) for n in (0, 5))
+    for shrinking, fixed in zip(*(search.greedy() for search in searches), strict=True):
+        assert fixed.tokens == shrinking.tokens
+        assert fixed.scores == pytest.approx(shrinking.scores, abs=1e-4)
 
 
 def test_sharded_weights_give_the_same_and_a_missing_shard_is_named(asr, tmp_path):

@@ -22,7 +22,7 @@ from voxprep.audio.decode import Samples
 from voxprep.errors import ClipError, ModelError
 from voxprep.models.fbank import resample
 from voxprep.models.placement import Placement
-from voxprep.models.precision import load_checked, trial_wave, without_tf32
+from voxprep.models.precision import cuda_settings, load_checked, trial_wave
 from voxprep.models.vits.settings import VitsSettings
 from voxprep.models.vits.weights import read_weights, text_sizes, wavenet_sizes
 from voxprep.models.weights import Weights
@@ -49,7 +49,7 @@ class VitsScorer:
     ) -> NDArray[np.float32]:
         """Return log likelihoods, [frames, tokens]. A `seed` samples the posterior; None takes its mean."""
         settings = self._settings
-        with torch.inference_mode(), without_tf32():
+        with torch.inference_mode(), cuda_settings():
             wave = resample(torch.from_numpy(samples), settings.rate, settings.encoder_rate)
             if len(wave) < settings.fft_size:
                 raise ClipError("too-short", "The recording is shorter than one FFT. Check that it is whole.")

@@ -193,11 +193,12 @@ class Network:
         return Past([self._token_positions.new_empty(shape) for _ in self._decoder])
 
     def decode(
-        self, tokens: Sequence[Sequence[int]], memories: Sequence[Memory], past: Past
+        self, tokens: Sequence[Sequence[int]], memories: Sequence[Memory | None], past: Past
     ) -> tuple[Tensor, Tensor]:
         """Give the states of each sequence's new tokens, and their queries of the memory.
 
         The queries are `[sequences, layers, heads, tokens, width]`. Several tokens must be the first ones.
+        A sequence without a memory only keeps its place.
         """
         first, last = past.length, past.length + len(tokens[0])
         x = self._weights.place(self._embeddings[torch.tensor(tokens)]) + self._token_positions[first:last]
@@ -211,6 +212,8 @@ class Network:
             queries.append(_split(block.query(block.cross_norm(x)), 1, self._heads)[0])
             heard = [
                 (attend if x.is_cpu else attention)(query, memory.keys[index], memory.values[index])
+                if memory
+                else query
                 for query, memory in zip(torch.split(queries[-1], 1), memories, strict=True)
             ]
             x = block.feed_forward(block.cross_out(_joined(torch.cat(heard))).add_(x))

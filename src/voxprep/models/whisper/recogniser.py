@@ -17,7 +17,7 @@ from torch import Tensor
 from voxprep.audio.decode import Samples
 from voxprep.models.folders import read_config, read_settings, weights_files
 from voxprep.models.placement import DeviceWarning, Placement
-from voxprep.models.precision import load_checked, trial_wave, without_tf32
+from voxprep.models.precision import cuda_settings, load_checked, trial_wave
 from voxprep.models.recognisers import RATE, Heard
 from voxprep.models.weights import Weights
 from voxprep.models.whisper.network import FRAME, SIZES, Map, Memory, Network
@@ -82,7 +82,7 @@ class Whisper:
         The error is still raised, since what was encoded is of no use now. The engine then tries again.
         """
         try:
-            with without_tf32():
+            with cuda_settings():
                 return compute()
         except FloatingPointError:
             if (failed := self._placement).device == "cpu":
@@ -122,7 +122,7 @@ class Whisper:
     def transcribe(
         self, encoded: Sequence[Encoded], language: str, prompt: str = "", beams: int = 1
     ) -> list[Heard]:
-        size = 1 if beams > 1 else -(-len(encoded) // self.threads)
+        size = 1 if beams > 1 else min(-(-len(encoded) // self.threads), self.batch_size)
         groups = [encoded[first : first + size] for first in range(0, len(encoded), size)]
         write = partial(self._write, self.tokens.prefix(language, prompt), beams)
         return self._finite(lambda: [heard for group in self.spread(write, groups) for heard in group])
@@ -130,7 +130,8 @@ class Whisper:
     @torch.inference_mode()
     def _write(self, prefix: list[int], beams: int, encoded: Sequence[Encoded]) -> list[Heard]:
         budgets = [_SPARE_TOKENS + one.samples * _TOKENS_PER_SECOND // RATE for one in encoded]
-        search = Search(self.network, self.tokens, prefix, [one.memory for one in encoded], budgets)
+        places = _MAX_BATCH if beams == 1 and self._placement.device.startswith("cuda") else 0
+        search = Search(self.network, self.tokens, prefix, [one.memory for one in encoded], budgets, places)
         written = [search.with_beams(beams)] if beams > 1 else search.greedy()
         return list(map(self._heard, encoded, written, search.no_speech))
 

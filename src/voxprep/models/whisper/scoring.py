@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
+from voxprep.models.precision import cuda_settings
 from voxprep.models.whisper.recogniser import Encoded, Whisper
 
 _ROWS_AT_ONCE = 64
@@ -42,7 +44,9 @@ class Scorer:
         tokens, network = self.whisper.tokens, self.whisper.network
         prefix, (written, places) = tokens.prefix(language, prompt), tokens.encode(text)
         inputs = [*prefix, *written][: network.tokens]
-        states, _ = network.decode([inputs], [encoded.memory], network.past(1, len(inputs)))
+        # On a CPU, several threads score at once.
+        with nullcontext() if encoded.memory.keys[0].is_cpu else cuda_settings():
+            states, _ = network.decode([inputs], [encoded.memory], network.past(1, len(inputs)))
         targets = [*zip(written, places, strict=True), (tokens.end, (len(text), len(text)))]
         rows = [at for at, (t, _) in enumerate(targets) if t == tokens.end or self._is_spoken[t]]
         rows = [at for at in rows if len(prefix) + at <= len(inputs)]

@@ -35,7 +35,11 @@ class Written(NamedTuple):
 
 
 class Search:
-    """Decodes windows that all begin with `prefix`. `budgets` are the most tokens that each may have."""
+    """Decodes windows that all begin with `prefix`. `budgets` are the most tokens that each may have.
+
+    With `places`, every step of `greedy` takes that many sequences, of which some are idle. CUDA picks its
+    kernels by shape, so a window's numbers would otherwise depend on how many others are left.
+    """
 
     def __init__(
         self,
@@ -44,14 +48,16 @@ class Search:
         prefix: list[int],
         memories: Sequence[Memory],
         budgets: Sequence[int],
+        places: int = 0,
     ) -> None:
         self._network, self._tokens, self._memories = network, tokens, memories
         self._budgets = [min(budget, network.tokens - len(prefix)) for budget in budgets]
         self._banned = torch.tensor(tokens.banned, dtype=torch.long)
-        self._past = network.past(len(memories), len(prefix) + max(self._budgets))
-        states, queries = network.decode([prefix] * len(memories), memories, self._past)
+        self._places, filled = places, [*memories, *[None] * (places - len(memories))]
+        self._past = network.past(len(filled), len(prefix) + max(self._budgets))
+        states, queries = network.decode([prefix] * len(filled), filled, self._past)
         logits = network.logits(states[:, [prefix.index(tokens.start), -1]])
-        self.no_speech: list[float] = logits[:, 0].softmax(-1)[:, tokens.no_speech].tolist()
+        self.no_speech: list[float] = logits[:, 0].softmax(-1)[: len(memories), tokens.no_speech].tolist()
         logits[:, 1, tokens.banned_first] = -torch.inf
         self._first = self._scores(logits[:, 1]), queries[:, :, :, -1]
 
@@ -60,7 +66,7 @@ class Search:
         return logits.index_fill_(1, self._banned.to(logits.device), -torch.inf).log_softmax(-1)
 
     def _next(
-        self, going: Sequence[Written], memories: Sequence[Memory], past: Past
+        self, going: Sequence[Written], memories: Sequence[Memory | None], past: Past
     ) -> tuple[Tensor, Tensor]:
         states, queries = self._network.decode([one.tokens[-1:] for one in going], memories, past)
         return self._scores(self._network.logits(states)[:, 0]), queries[:, :, :, 0]
@@ -69,18 +75,24 @@ class Search:
         return written.tokens[-1] == self._tokens.end or len(written.tokens) >= budget or written.is_looping()
 
     def greedy(self) -> list[Written]:
-        written, rows = [Written()] * len(self._memories), list(range(len(self._memories)))
+        written, idle = [Written()] * len(self._memories), Written((self._tokens.end,))
+        rows = {row: row for row in range(len(written))}  # By their places.
         (scores, queries), past = self._first, self._past
         while True:
             best, chosen = (part.tolist() for part in scores.max(-1))
-            for place, row in enumerate(rows):
+            for place, row in rows.items():
                 written[row] = written[row].followed_by(chosen[place], best[place], queries[place])
-            going = [at for at, row in enumerate(rows) if not self._is_over(written[row], self._budgets[row])]
-            if not going:
+            rows = {
+                at: row for at, row in rows.items() if not self._is_over(written[row], self._budgets[row])
+            }
+            if not rows:
                 return written
-            if len(going) < len(rows):
-                rows, past = [rows[at] for at in going], past.of(going)
-            scores, queries = self._next([written[r] for r in rows], [self._memories[r] for r in rows], past)
+            if len(rows) < len(best) and not self._places:
+                rows, past = dict(enumerate(rows.values())), past.of(list(rows))
+            places = range(self._places or len(rows))
+            going = [written[rows[at]] if at in rows else idle for at in places]
+            memories = [self._memories[rows[at]] if at in rows else None for at in places]
+            scores, queries = self._next(going, memories, past)
 
     def with_beams(self, beams: int) -> Written:
         """Decode the one window, and give the ended text whose tokens are likeliest on average."""
