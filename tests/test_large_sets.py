@@ -221,6 +221,7 @@ def test_a_trainers_set_with_a_fitted_codebook(tmp_path, monkeypatch, touched):
     corpus.lines.remove("lost.wav|ann|en|Not there.")
     corpus.rerun()
     touched.clear()
-    assert not corpus.prepare().computed
+    # The first clip is asked for the codebook's name.
+    assert not corpus.prepare().computed and touched == {"c0.wav", "c1.wav", "c2.wav"}
     corpus.lines[9] = "c9.wav|ann|en|Quite other words."
     assert corpus.rerun().computed == {"phonemes": 1}

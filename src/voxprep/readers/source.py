@@ -127,8 +127,8 @@ class Source:
         ]
 
     def each_row(self, convert: Callable[[Sequence[Row], int], _T | None]) -> Blocks[_T]:
-        """Convert each row, by its index among rows that include the file's first ones and its own next."""
-        opening = self.rows[:OPENING_ROWS]
+        """Convert each row, by its index in a list that has the next row, and the first rows' numbers."""
+        opening: list[Row] = [(number, []) for number, _ in self.rows[:OPENING_ROWS]]
         blocks = [block for block in self.rows.blocks if len(block)]
         following = [*(block.fact(_first) for block in blocks[1:]), []]
         return Blocks(
