@@ -301,3 +301,7 @@ def test_the_network_gives_the_readings_that_its_package_does():
 )
 def test_amounts_scores_and_codes_are_told_apart(written, said):
     assert sovits(written).norm_text == said
+
+
+def test_a_word_of_two_readings_is_light_as_an_adjective():
+    assert [pinyin(text)[2] for text in ("他精神多了", "很精神", "有精神病")] == ["shen5", "shen5", "shen2"]

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 # These turn each kind of evidence into log odds. They are from a logistic regression on known readings.
 _FRAMES, _SOUNDS, _ACCENTS = 0.042, 0.16, 0.42
 # The audio must outweigh this share of the text's log odds by a margin.
-_PRIOR_SHARE = 0.5
+_PRIOR_SHARE = 0.7
 # The margin is wider for models that learnt from few seconds of speech.
 _SECONDS, _MARGINS = (45, 120), (1.5, 0.5)
 # Where even the better reading fits this badly, the text is wrong in some other way.

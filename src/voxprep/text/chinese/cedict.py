@@ -63,11 +63,11 @@ def verb_readings(character: str) -> frozenset[str]:
 
 
 @lru_cache(maxsize=50_000)
-def neutral_ending(word: str) -> str | None:
+def neutral_ending(word: str, describes: bool = False) -> str | None:
     """Give the last syllable of a word, without a tone, if it has the neutral one.
 
     Some words are listed both ways: 东西 is "thing" or "east and west". The neutral reading is taken unless
-    the others have more senses. Names are passed over.
+    the others have more senses, and always where the word `describes`: 很地道. Names are passed over.
     """
     ending, lead = None, 0
     for pinyin, senses in _entries().get(word, ()):
@@ -75,7 +75,7 @@ def neutral_ending(word: str) -> str | None:
         if pinyin[0].islower():
             lead += count if pinyin[-1] == "5" else -count
             ending = _syllables(pinyin)[-1][:-1] if pinyin[-1] == "5" else ending
-    return ending if lead >= 0 else None
+    return ending if describes or lead >= 0 else None
 
 
 def _syllables(pinyin: str) -> list[str]:

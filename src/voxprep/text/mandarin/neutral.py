@@ -17,6 +17,7 @@ _FULL_ZI = re.compile(
 )
 _PARTICLES = "吧呢啊呐嘛吗呀啦呗哟喽啰哦喔"
 _NOT_PARTICLES = re.compile("(?:[酒网贴氧书迪]吧|[毛花]呢|唢呐|[哎咿]呀|[哗呼]啦|吟哦)$")
+_DEGREES = ("很", "太", "真", "挺", "更", "特别", "非常")
 _EXPERIENCES = "去来看见听吃喝说想学做读写用玩住试爱提谈买教当到有问讲"
 
 
@@ -24,15 +25,15 @@ def neutral_positions(clause: Clause, neutral_guo: bool) -> Iterator[int]:
     """Yield the positions of the clause's neutral syllables."""
     for index, token in enumerate(clause.tokens):
         before = clause.token(index - 1)
-        yield from (
-            token.start + offset for offset in _in_word(token, clause.syllables[token.start : token.end])
-        )
+        describes = before.text in _DEGREES or clause.text.startswith(("多了", "得很", "极了"), token.end)
+        offsets = _in_word(token, clause.syllables[token.start : token.end], describes)
+        yield from (token.start + offset for offset in offsets)
         if _is_grammar(before, token) or (neutral_guo and _is_aspect(before, token)):
             yield token.end - 1
 
 
-def _in_word(token: TaggedWord, syllables: list[str]) -> Iterator[int]:
-    """Yield the offsets that are neutral in a word wherever it stands."""
+def _in_word(token: TaggedWord, syllables: list[str], describes: bool) -> Iterator[int]:
+    """Yield the offsets that are neutral in a word. `describes` says that it stands as an adjective."""
     word = token.text
     is_idiom = token.tag == "i" and len(word) > 3
     for offset in range(1, len(word)):
@@ -40,7 +41,7 @@ def _in_word(token: TaggedWord, syllables: list[str]) -> Iterator[int]:
         # A listed word also counts as the head or the tail of a longer one: 葡萄酒, 小朋友.
         at_edge = offset == len(word) - 1 or (offset == 1 and not is_word(word[1:]))
         # The suffixes 儿 and 子 are left to rules.
-        listed = pair[1] not in "儿子" and cedict.neutral_ending(pair) == syllables[offset][:-1]
+        listed = pair[1] not in "儿子" and cedict.neutral_ending(pair, describes) == syllables[offset][:-1]
         # A light third tone still raises the one before it, as in 小姐, so sandhi must see it.
         raises = syllables[offset - 1][-1] == syllables[offset][-1] == "3" and not _NO_RAISING.match(pair)
         if (
