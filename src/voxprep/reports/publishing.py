@@ -10,6 +10,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from voxprep.blocks.signature import installation
 from voxprep.engine import fingerprints
 from voxprep.engine.atomic import Draft, Stamp
 from voxprep.engine.items import Item
@@ -86,7 +87,9 @@ def publish(about: About, outcome: Outcome, run: Run, state: State) -> None:
         _listened(run.report),
         _conclusion(run.report),
     ]
-    digest = fingerprints.digest([release, _REVISION, str(run.out), facts, outcome.digest()])
+    # Other code has no memos of the blocks' rows, and should make them now and not at the first change.
+    code = installation() if run.store.is_large else release
+    digest = fingerprints.digest([code, _REVISION, str(run.out), facts, outcome.digest()])
     stored = run.ledger.get(STEP, WHOLE_SET)
     stamps = stored.files if stored and stored.fingerprint == digest else {}
     if not stored or stamps.keys() != set(FILES) or not are_intact(run.out, stamps)[0]:
