@@ -55,9 +55,12 @@ class OneSpeaker(Rewrite):
     speaker: str | None = None
 
     def for_set(self, tasks: Iterable[Task]) -> Self:
-        tasks = list(tasks)
-        chosen = references.named(tasks, self.reference, self.wavs) if self.reference else None
-        return replace(self, speaker=commonest(task.clip.speaker for task in ([chosen] if chosen else tasks)))
+        speakers = []
+        for task in tasks:
+            if self.reference and references.is_named(task.clip, self.reference, self.wavs):
+                return replace(self, speaker=commonest([task.clip.speaker]))
+            speakers.append(task.clip.speaker)
+        return replace(self, speaker=commonest(speakers))
 
     def rewrite(self, task: Task) -> Pieces:
         if task.clip.speaker != self.speaker:
@@ -111,7 +114,7 @@ class Qwen3Tts(WavListTarget):
         if self._own_reference:
             return self.out / REFERENCE
         if not (given := self.settings.reference):
-            return self.entry(references.ranked(kept)[0]).path
+            return self.entry(kept[references.ranked(kept)[0]]).path
         if not (chosen := references.named(kept, given, self.out / self.wavs)):
             raise references.no_such_clip(given)
         return self.entry(chosen).path

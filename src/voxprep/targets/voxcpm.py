@@ -98,7 +98,11 @@ class VoxCpm(WavListTarget):
         found: dict[str, Task] = {}
         for speaker, tasks in voices.items():
             is_chosen = chosen and chosen.clip.speaker == speaker
-            best = [chosen] if chosen and is_chosen else references.ranked(tasks)[: len(tasks) // 2 + 1]
+            best = (
+                [chosen]
+                if chosen and is_chosen
+                else [tasks[i] for i in references.ranked(tasks)[: len(tasks) // 2 + 1]]
+            )
             for number, task in enumerate(tasks):
                 if number % 5 in (1, 3) and (
                     others := [one for one in best[:_REFERENCES] if one is not task]

@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from voxprep.clip import Clip
+from voxprep.clips import kinds
+from voxprep.engine.lists import Content
 from voxprep.engine.report import Report
 from voxprep.engine.stages import Stage, Task
 from voxprep.engine.state import State
@@ -94,11 +96,11 @@ class BertVits2(Target):
         return layout.caches(path)
 
     def stages(self, clips: Sequence[Clip]) -> Sequence[Stage]:
-        require_text((clip for clip in clips if not clip.given), self.name, self._variant.berts)
+        require_text((clip for clip in kinds(clips) if not clip.given), self.name, self._variant.berts)
         data = self._config.data
         audio = VitsAudioStep(data.sampling_rate, limits.longest_seconds(data))
         stages: list[Stage] = [self._phoneme_step, audio, limits.BertVits2Limits(data)]
-        languages = {clip.language for clip in clips}
+        languages = {clip.language for clip in kinds(clips)}
         for language, bert in self._variant.berts.items():
             if language in languages:
                 model = self.locate(bert.spec, bert.spec.role, "bert", warning=bert.warning)
@@ -143,15 +145,19 @@ class BertVits2(Target):
     def sounds(self, language: str) -> Mapping[str, str]:
         return spelling.sounds(language)
 
-    def write_lists(self, kept: Sequence[Task], state: State, out: Path) -> Mapping[str, bytes]:
+    def write_lists(self, kept: Sequence[Task], state: State, out: Path) -> Mapping[str, Content]:
         held = VALIDATION.names(_members(kept), state)
         speakers = state.numbers("speakers", (_speaker(task.clip) for task in kept))
-        rows = {task.clip.name: self._row(task) for task in kept}
+
+        def rows(is_held: bool | None) -> Iterator[bytes]:
+            own = (task for task in kept if is_held in (None, task.clip.name in held))
+            return (encode_lines([self._row(task)]) for task in own)
+
         return {
-            layout.CLEANED_LIST: encode_lines(rows.values()),
-            layout.TRAIN_LIST: encode_lines(row for name, row in rows.items() if name not in held),
-            layout.VALIDATION_LIST: encode_lines(row for name, row in rows.items() if name in held),
-            layout.CONFIG: self._config.encode(self._folder, speakers, len(rows) - len(held), state),
+            layout.CLEANED_LIST: rows(None),
+            layout.TRAIN_LIST: rows(False),
+            layout.VALIDATION_LIST: rows(True),
+            layout.CONFIG: self._config.encode(self._folder, speakers, len(kept) - len(held), state),
         }
 
     def commands(self, kept: Sequence[Task], out: Path) -> Sequence[Command]:
@@ -186,17 +192,17 @@ class BertVits2(Target):
                 f"{layout.VALIDATION_LIST} is empty, so training will log no samples. Holding a clip out "
                 "takes at least 2 of its speaker and 2 of its language."
             )
-        done = [
-            task
-            for task in kept
-            if VitsPhonemeStep in task and VitsAudioStep in task and _bert_of(task) in task
-        ]
-        if crowded := [task for task in done if limits.is_crowded(task, self._config.data)]:
+        crowded, mixed = [], []
+        for task in kept:
+            if VitsPhonemeStep in task and VitsAudioStep in task and _bert_of(task) in task:
+                crowded += [task.clip.name] if limits.is_crowded(task, self._config.data) else []
+                mixed += [task.clip.name] if self.version == "2.3" and _stops_generator(task) else []
+        if crowded:
             yield (
                 f"{_some(crowded)} more phones and blanks than spectrogram frames, so the trainer cannot "
                 "align them. Check that each text is its recording's."
             )
-        if self.version == "2.3" and (mixed := list(filter(_stops_generator, done))):
+        if mixed:
             yield (
                 f"{_some(mixed)} BERT tokens that are not single characters, as English inside Chinese is. "
                 "The loader reads them, but the trainer's bert_gen.py stops on them. Do not run it."
@@ -220,6 +226,5 @@ def _stops_generator(task: Task) -> bool:
     return task.clip.language != "en" and len(word2ph) != len(text) + 2
 
 
-def _some(tasks: Sequence[Task]) -> str:
-    first = tasks[0].clip.name
-    return f"{first} has" if len(tasks) == 1 else f"{first} and {len(tasks) - 1} more have"
+def _some(names: Sequence[str]) -> str:
+    return f"{names[0]} has" if len(names) == 1 else f"{names[0]} and {len(names) - 1} more have"

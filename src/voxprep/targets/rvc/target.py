@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from importlib import metadata
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from voxprep.clip import Clip
+from voxprep.engine.lists import Content
 from voxprep.engine.report import Report
 from voxprep.engine.stages import Stage, Task
 from voxprep.engine.state import State
@@ -143,14 +145,14 @@ class Rvc(Target):
         is_feature = path == self._folders.feature(Path(path).stem, self.version)
         return self._trainers_indexes if is_feature else ()
 
-    def write_lists(self, kept: Sequence[Task], state: State, out: Path) -> Mapping[str, bytes]:
+    def write_lists(self, kept: Sequence[Task], state: State, out: Path) -> Mapping[str, Content]:
         # Filled and unfilled pitch files look alike.
         unvoiced = "filled" if self._layout.fills_unvoiced else "zero"
         state.table("set").update(
             {"layout": self._layout.name, "pitch": self.settings.pitch, "unvoiced": unvoiced}
         )
-        lists = {
-            FILE_LIST: encode_lines(self._rows(kept, out.as_posix())),
+        lists: dict[str, Content] = {
+            FILE_LIST: (encode_lines([row]) for row in self._rows(kept, out.as_posix())),
             CONFIG: self._tuned.encode(self._base_config, self._fixed, state),
         }
         return lists | ({MODEL_INFO: encode_json(self._model_info(kept))} if self._applio else {})
@@ -205,9 +207,11 @@ class Rvc(Target):
                 "that start training make it, and so does its UI."
             )
         super().describe(kept, report)
-        sliced = [task for task in kept if FindPieces in task]
-        report.seconds = sum(seconds(task.clip) for task in sliced)
-        report.notes += low_rate_notes([task[FindPieces]["source_rate"] for task in sliced], self._rate)
+        rates, report.seconds = Counter[int](), 0
+        for task in (task for task in kept if FindPieces in task):
+            report.seconds += seconds(task.clip)
+            rates[task[FindPieces]["source_rate"]] += 1
+        report.notes += low_rate_notes(rates, self._rate)
 
 
 def _speaker(clip: Clip) -> str:

@@ -14,9 +14,7 @@ from voxprep.engine.stages import Task
 from voxprep.errors import UsageError, setting
 from voxprep.readers.files import absolute
 from voxprep.settings import Option
-from voxprep.stages.measure.flags import judge
-from voxprep.stages.measure.norms import Measured
-from voxprep.stages.measure.steps import measures_of
+from voxprep.stages.measure.judging import judged
 
 # Long enough to show a voice, and short enough to cost little in every batch.
 _SHORTEST, _LONGEST = 5.0, 12.0
@@ -53,16 +51,12 @@ def no_such_clip(reference: str) -> UsageError:
     )
 
 
-def ranked(tasks: Sequence[Task]) -> list[Task]:
-    """Put the best references first: those without flags, of a good length, and with the least noise."""
-    measured = [Measured(t.clip.name, t.clip.speaker, t.clip.language, measures_of(t)) for t in tasks]
-
-    def rank(index: int) -> tuple[float, ...]:
-        measures = measured[index].measures
-        seconds = measures.get("duration") or 0
+def ranked(tasks: Sequence[Task]) -> list[int]:
+    """Give the places of the best references first: without flags, of a good length, with the least noise."""
+    ranks = []
+    for _, one, flags in judged(tasks):
+        seconds = one.measures.get("duration") or 0
         misfit = round(max(_SHORTEST - seconds, seconds - _LONGEST, 0))
         # A fault that every clip has tells none apart, and a word or two is no reference, however clean.
-        return misfit > 2, len(flags[index]), misfit, -(measures.get("snr") or 0)
-
-    flags = judge(measured)
-    return [tasks[index] for index in sorted(range(len(tasks)), key=rank)]
+        ranks.append((misfit > 2, len(flags), misfit, -(one.measures.get("snr") or 0)))
+    return sorted(range(len(ranks)), key=ranks.__getitem__)

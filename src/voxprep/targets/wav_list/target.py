@@ -15,6 +15,7 @@ from unicodedata import category
 from pydantic import Field
 
 from voxprep.clip import Clip
+from voxprep.clips import kinds
 from voxprep.engine.fingerprints import digest
 from voxprep.engine.report import Report
 from voxprep.engine.stages import Stage, Task
@@ -140,7 +141,7 @@ class WavListTarget(Target):
         return f"{Path(clip.name).stem}.wav"
 
     def stages(self, clips: Sequence[Clip]) -> Sequence[Stage]:
-        require_text(clips, self.name, ())
+        require_text(kinds(clips), self.name, ())
         one = [OneLanguage(self.title)] if self.has_one_language else []
         return [*one, *self.spelling(), self.audio, Vetted(self._vet_task)]
 
