@@ -1,9 +1,11 @@
 """Sets of many blocks. The oracle is a fresh run that holds the same set in one block."""
 
+import errno
 import json
 import os
 import shutil
 import sqlite3
+import threading
 from contextlib import closing
 from dataclasses import replace
 
@@ -15,8 +17,10 @@ from tests.sets import record, write_list
 from tests.stages.support import edit
 from voxprep.app.table import ClipTable
 from voxprep.blocks import sequence
+from voxprep.clip import Hints
 from voxprep.engine.walk import Walk
 from voxprep.readers import validate
+from voxprep.readers.read import read_corpus
 
 WORDS = ["The cat sat", "A dog ran", "We all went", "Birds fly", "It rains"]
 
@@ -192,6 +196,25 @@ def test_a_recording_that_is_unplugged_keeps_its_files_and_a_wrong_input_is_refu
         corpus.prepare()
 
 
+def test_a_passing_read_error_does_not_switch_an_edit_off(corpus, monkeypatch):
+    def failing(path):
+        raise OSError(errno.EIO, "Input/output error")
+
+    edit(corpus.out, "c10.wav", keep=False)
+    (corpus.folder / "c10.wav").touch()
+    with monkeypatch.context() as patch:
+        patch.setattr("voxprep.engine.digests.digest_of_file", failing)
+        assert corpus.prepare().edited == 0
+    assert corpus.rerun().edited == 1
+
+
+def test_rows_may_hold_what_cannot_be_stored(tmp_path, monkeypatch):
+    paths = [record(tmp_path / f"{number}.wav", 0.1, 16000) for number in range(5)]
+    rows = [{"audio": {"path": path}, "text": "Hi there.", "lock": threading.Lock()} for path in paths]
+    monkeypatch.setattr(sequence, "SIZE", 2)
+    assert [clip.source for clip in read_corpus(rows, Hints("en")).clips] == paths
+
+
 def test_the_first_block_is_finished_before_the_last_is_begun(tmp_path, monkeypatch):
     started = []
     progress = voxprep.Progress()
@@ -208,7 +231,7 @@ def test_spans_in_any_order_are_sorted_across_blocks(tmp_path, monkeypatch):
         voxprep.Clip(tmp_path / f"{n}.wav", start=s, end=s + 1, text="Hi.", language="en") for n, s in starts
     ]
     monkeypatch.setattr(sequence, "SIZE", 2)
-    corpus = voxprep.readers.read.read_corpus([*clips, replace(clips[0])], voxprep.clip.Hints())
+    corpus = read_corpus([*clips, replace(clips[0])], Hints())
     assert [(clip.source.stem, clip.start) for clip in corpus.clips] == [
         (n, s) for n in "ba" for s in range(20)
     ]

@@ -123,9 +123,8 @@ class Pipeline(Build):
         rejected = [replace(one, clip=marked(one.clip)) if one.clip.cue else one for one in corpus.rejected]
         clips = corpus.blocks
         if in_pieces or (limits and any(c.text is None or c.cue or c.script for c in kinds(clips))):
-            clips = clips.map(lambda own: list(map(marked, own)))
             # A recording that is to be cut takes the room of many clips.
-            clips = in_blocks(corpus.store, clips) if any(clip.is_cut for clip in kinds(clips)) else clips
+            clips = in_blocks(corpus.store, map(marked, clips))
         return replace(corpus, clips=clips, rejected=rejected)
 
     def intake(self, clips: Sequence[Clip]) -> Stages:

@@ -23,6 +23,11 @@ def checksum(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
 
 
+def is_plain(value: Any, data: bytes) -> bool:
+    """Tell whether `encode` lost nothing. It takes a NumPy number for its bytes."""
+    return bool(marshal.loads(data) == value)
+
+
 def encode(value: Any) -> bytes:
     """Encode plain values. This version of the format gives equal values the same bytes."""
     return marshal.dumps(value, 2)
@@ -81,8 +86,8 @@ def name_of(code: Any) -> str:
 
 @cache
 def installation() -> str:
-    """Give a digest that changes with voxprep's own files, and with the version of any package."""
-    seen: list[object] = [sys.version]
+    """Give a digest that changes with voxprep's own files, a package's version, or a dictionary's place."""
+    seen: list[object] = [sys.version, os.environ.get("OPEN_JTALK_DICT_DIR")]
     for folder, folders, names in os.walk(Path(__file__).parents[1]):
         folders[:] = sorted(set(folders) - {"__pycache__"})
         statuses = (Path(folder, name).stat() for name in sorted(names))

@@ -13,7 +13,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, Any, Generic, TypeVar
 
-from voxprep.blocks.signature import checksum, encode, installation, signature
+from voxprep.blocks.signature import checksum, encode, installation, is_plain, signature
 from voxprep.errors import OutputError
 
 Value = TypeVar("Value")
@@ -157,8 +157,8 @@ class Memo(Generic[Value]):
 
     def put(self, value: Value) -> Value:
         """Remember a value for the inputs as they are now."""
-        if entry := self._entry():
-            self.store.remember(entry, encode(value))
+        if (entry := self._entry()) and is_plain(value, data := encode(value)):
+            self.store.remember(entry, data)
         return value
 
     def forget(self) -> None:

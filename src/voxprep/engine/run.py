@@ -10,7 +10,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from voxprep.blocks.sequence import Block, Blocks, facts
+from voxprep.blocks.sequence import Block, Blocks
 from voxprep.blocks.signature import signature
 from voxprep.blocks.store import Store
 from voxprep.clip import Clip
@@ -80,12 +80,14 @@ class Run:
 
     def recordings(self, clips: Blocks[Clip]) -> Iterator[dict[str, str]]:
         """Give the digests of each block's recordings, as far as they can be read."""
-
-        def digests(clips: list[Clip]) -> dict[str, str]:
-            found = self.digests(clip.source for clip in clips)
-            return {str(path): digest for path, digest in found.items() if isinstance(digest, str)}
-
-        return facts(clips, digests, ())
+        for block in clips.blocks:
+            if known := (memo := block.memo("digests", ())).get():
+                yield known[0]
+                continue
+            found = self.digests(clip.source for clip in block.load())
+            digests = {str(path): digest for path, digest in found.items() if isinstance(digest, str)}
+            # A file may be readable again with the same size and times.
+            yield memo.put(digests) if len(digests) == len(found) else digests
 
     def _through(self, stages: Stages, clips: Sequence[Clip], report: Report) -> Blocks[Item]:
         models = fingerprints.models_of(stages)

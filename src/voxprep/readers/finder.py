@@ -8,9 +8,11 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
+from voxprep.blocks.index import KeyIndex
 from voxprep.errors import ClipError, setting
 from voxprep.readers.files import is_recording, walk, written_by_us
 
@@ -65,6 +67,7 @@ class Finder:
         self._audio_dir = audio_dir
         self._unread = listed
         self._folders: dict[str, dict[str, list[Path]]] = {}
+        self._names_in: dict[str, KeyIndex] = {}
         self.root = audio_dir or list_folder
         self._subfolder = subfolder if _exists(str(self.root / subfolder), folder=True) else ""
         self.relocated = 0
@@ -90,6 +93,8 @@ class Finder:
         self.searches += 1
         if is_recording(written):
             fits = self._respelled(path) or self._under_root(written, path)
+        elif not self._is_under_root(written):
+            fits = []
         else:
             suffixes = {file.suffix.lower() for file in self._stems.get(fold(written.rpartition("/")[2]), [])}
             fits = [fit for suffix in sorted(suffixes) for fit in self._with_suffix(written, path, suffix)]
@@ -117,7 +122,8 @@ class Finder:
         for folder in self._list_folder.parents[:2] if "/" in written else ():
             if _exists(above := os.path.normpath(folder / written)):
                 return Path(above)
-        if not is_recording(written) and (likely := self._spreadsheet_ids.likely(written)):
+        is_number = next(_keys(written.lower()), None) is not None
+        if is_number and not is_recording(written) and (likely := self._spreadsheet_ids.likely(written)):
             raise ClipError(
                 "changed-id",
                 f"There is no recording {written}, but a spreadsheet would make that of {likely}. "
@@ -135,9 +141,30 @@ class Finder:
         folder, name = os.path.split(path)
         if _exists(path) or not _exists(folder, folder=True):
             return []
+        if folder not in self._names_in:
+            self._names_in[folder] = KeyIndex([list(map(fold, os.listdir(folder)))])  # noqa: PTH208
+        if not self._names_in[folder].present([fold(name)]):
+            return []
         if folder not in self._folders:
             self._folders[folder] = _index((fold(f.name), f) for f in Path(folder).iterdir() if f.is_file())
         return self._folders[folder].get(fold(name), [])
+
+    def _is_under_root(self, written: str) -> bool:
+        """Tell whether some file has this name or id, so that a missing one builds no index of paths."""
+        return bool(self._names.present([fold(written.rpartition("/")[2])]))
+
+    @cached_property
+    def _names(self) -> KeyIndex:
+        names = (fold(file.name) for file in walk(self.root))
+        keys = (key for name in names for key in (name, _stem(name)))
+        return KeyIndex(iter(lambda: list(islice(keys, 10_000)), []))
+
+    def release(self) -> None:
+        """Drop the indexes, once every listed path has been looked for."""
+        self._folders.clear()
+        for name, value in vars(Finder).items():
+            if isinstance(value, cached_property):
+                vars(self).pop(name, None)
 
     def _under_root(self, written: str, path: str) -> list[Path]:
         """Find files under the root that the path could mean, but no mere namesake of a deleted file."""
@@ -145,6 +172,8 @@ class Finder:
         is_absolute = bool(_ABSOLUTE.match(written))
         folder_is_here = len(parts) > 1 and _exists(str(Path(path).parent), folder=True)
         if not parts or (folder_is_here and not (self._audio_dir and is_absolute)):
+            return []
+        if not self._is_under_root(parts[-1]):
             return []
         # If another row's path ends the same way, the file may be that row's.
         endings = [ending for ending in _endings(parts) if self._rows_ending(ending) <= 1]

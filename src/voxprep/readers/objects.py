@@ -9,12 +9,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from voxprep.blocks.store import Store
 from voxprep.clip import Clip
 from voxprep.errors import ClipError, UsageError
 from voxprep.readers.files import absolute, is_recording
 from voxprep.readers.folder import read_recordings
 from voxprep.readers.source import RawClip, Reading, Source
-from voxprep.readers.table import column_key, items_of, role_of
+from voxprep.readers.table import column_key, items_of, role_of, string
 
 
 def read(source: Source, objects: Mapping[int, object]) -> Reading:
@@ -46,17 +47,22 @@ def read(source: Source, objects: Mapping[int, object]) -> Reading:
 
 def _row(given: Mapping[Any, object]) -> dict[str, Any]:
     """Return a dict's values by column. `source` may stand for the path, as it does in a `Clip`."""
-    row = {column_key(str(key)): value for key, value in given.items()}
+    row = {column_key(str(key)): _plain(value) for key, value in given.items()}
     if "source" in row and not any(role_of(key) == "audio" for key in row.keys() - {"id"}):
         row["file_name"] = row.pop("source")
     return row
+
+
+def _plain(value: object) -> object:
+    """Keep only what a column is read for. A row may also hold a waveform, or an open file."""
+    return {"path": string(value.get("path"))} if isinstance(value, dict) else string(value)
 
 
 def _of_clip(source: Source, position: int, clip: Clip) -> RawClip:
     if not isinstance(clip.source, str | os.PathLike):
         raise UsageError(f"Item {position} of the input has the source {clip.source!r:.60}. Give a path.")
     row = {key: getattr(clip, key) for key in ("speaker", "language", "text", "start", "end")}
-    (item,) = items_of(source, [(position, {"file_name": "", **row})])
+    (item,) = items_of(replace(source, store=Store()), [(position, {"file_name": "", **row})])
     item.audio, item.listed_in = os.fspath(clip.source), None
     item.text = None if clip.text is None else item.text
     item.given, item.script, item.phonemes = clip.given, clip.script, clip.phonemes

@@ -48,6 +48,7 @@ def add_clips(corpus: Corpus, readings: Sequence[tuple[Source, Reading]], hints:
         rules = _Rules(source.path, finder, hints, language, has_text)
         outcomes += [rules.apply(block, source.guessed) for block in items.blocks]
         relocated += finder.relocated
+        finder.release()
     if relocated:
         corpus.notes.append(
             f"{relocated} of the listed recordings were found by name under {corpus.root}, "
