@@ -31,14 +31,16 @@ import psutil
 
 from benchmarks.kills_sets import TARGETS, Scene, differences, faults_in_lists, results_in
 from tests.sets import cli
+from voxprep.blocks import sequence
 
 _STEP_ENDS = re.compile(r"^([\w -]+): (\d+)/\2,", re.MULTILINE)
 _END = "the lists"
-_POLL_SECONDS = 0.001
+_POLL_SECONDS = 0.004
 
 
 def start(scene: Scene, workers: int) -> subprocess.Popen[bytes]:
-    command = [sys.executable, "-m", "voxprep", *scene.arguments, "--workers", str(workers), "--json"]
+    code = f"import voxprep.blocks.sequence as s, voxprep.cli; s.SIZE = {sequence.SIZE}; voxprep.cli.main()"
+    command = [sys.executable, "-c", code, *scene.arguments, "--workers", str(workers), "--json"]
     with scene.out.with_name("report").open("wb") as report, scene.out.with_name("log").open("wb") as log:
         return subprocess.Popen(command, stdout=report, stderr=log, env=scene.environment)
 
@@ -197,7 +199,11 @@ def main() -> int:
     parser.add_argument("--model", action="append", default=[], metavar="ROLE=WHERE")
     parser.add_argument("--kills", type=int, default=50)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument(
+        "--block-size", type=int, default=sequence.SIZE, help="lower it to act as a large set"
+    )
     options = parser.parse_args()
+    sequence.SIZE = options.block_size
     failed = 0
     cases = itertools.cycle(itertools.product(options.jobs, ("cold", "rerun"), ("driver", "worker")))
     with tempfile.TemporaryDirectory() as scratch:
