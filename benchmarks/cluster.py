@@ -1,6 +1,6 @@
 """What the driver pays for work on Ray, and so how many workers it can feed.
 
-    python -m benchmarks.cluster [--parts batches pool job] [--clips 2000 12000]
+    python -m benchmarks.cluster [--parts batches pool job] [--clips 2000 8000]
 
 `batches` sends a step that does nothing through a private Ray. `pool` leaves Ray out, to try thousands of
 workers. `job` is the whole of `prepare list`. All times are CPU times. It runs on Linux.
@@ -18,10 +18,11 @@ from unittest.mock import patch
 
 import numpy as np
 import psutil
+import soundfile
 
 import voxprep
 from tests.engine.cluster.test_pools import MadeUp, node
-from tests.sets import record, write_list
+from tests.sets import record, voice, write_list
 from voxprep.clip import Clip
 from voxprep.engine import machine
 from voxprep.engine.cluster import ClusterRunner, actors
@@ -97,18 +98,22 @@ def pool(out: Path, _: list[int]) -> None:
 
 
 def job(folder: Path, sizes: list[int]) -> None:
-    lines = [f"{record(folder / f'{n}.wav', 1, 16000, n)}|s{n % 50}|en|{n} boats." for n in range(max(sizes))]
+    sound, chance, lines = voice(1, 16000), np.random.default_rng(0), []
+    for n in range(max(sizes)):
+        soundfile.write(folder / f"{n}.wav", sound * np.repeat(chance.random(10) ** 3, 1600), 16000)
+        lines.append(f"{n}.wav|s{n % 50}|en|{n} boats.")
+    # This run pays for the imports.
+    voxprep.prepare("list", write_list(folder / "clips.list", lines[:10]), folder / "first", workers=1)
     costs = []
-    # The first run pays for the imports.
-    for run, count in enumerate([10, *sizes]):
-        listed, out = write_list(folder / "clips.list", lines[:count]), folder / f"out{run}"
+    for count in sizes:
+        listed, out = write_list(folder / "clips.list", lines[:count]), folder / f"out{count}"
         before = np.array([time.process_time(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])])
         report = voxprep.prepare("list", listed, out, ray="local", workers=machine.cores())
         after = np.array([time.process_time(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])])
         own = [path for path in out.rglob("*") if path.is_file() and path.suffix != ".wav"]
         costs.append([*1000 * (after - before), sum(path.stat().st_size for path in own) / 1024])
         print(f"{count} clips: {costs[-1][0] / 1000:.1f} s in the driver; computed {report.computed}")
-    each = np.subtract(costs[-1], costs[1]) / (sizes[-1] - sizes[0])
+    each = np.subtract(costs[-1], costs[0]) / (sizes[-1] - sizes[0])
     print(
         "A further clip: {:.3f} ms in the driver, {:.3f} in its gateway, {:.1f} KB beside audio".format(*each)
     )
@@ -120,7 +125,7 @@ PARTS = {part.__name__: part for part in (batches, pool, job)}
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
-    parser.add_argument("--clips", nargs=2, type=int, default=[2000, 12_000])
+    parser.add_argument("--clips", nargs=2, type=int, default=[2000, 8000])
     options = parser.parse_args()
     for part in options.parts:
         with tempfile.TemporaryDirectory() as folder:

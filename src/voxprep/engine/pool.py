@@ -117,11 +117,13 @@ class Pool:
                 if not slot:
                     continue
                 if isinstance(message, WorkerLost):
-                    finished = self._lose(slot, message, backlog, slots)
+                    # Before a worker is started, which raises if a cluster has no place left for it.
+                    if given_up := self._lose(slot, message, backlog, slots):
+                        yield given_up
                     self._hand_out(backlog, stage, slots, len(slots))
-                else:
-                    finished = self._receive(slot, message, backlog)
-                    self._hand_out(backlog, stage, [slot] if slot.is_used else [], len(slots))
+                    continue
+                finished = self._receive(slot, message, backlog)
+                self._hand_out(backlog, stage, [slot] if slot.is_used else [], len(slots))
                 if finished:
                     yield finished
         finally:
