@@ -24,6 +24,12 @@ class Separator:
         from demucs.htdemucs import HTDemucs
         from safetensors import safe_open
 
+        class Network(HTDemucs):  # type: ignore[misc]
+            def _ispec(self, spectrum: torch.Tensor, *sizes: int) -> Any:
+                # A CPU's inverse FFT ignores the imaginary part at 0 Hz, and CUDA's does not.
+                spectrum[..., 0, :].imag.zero_()
+                return super()._ispec(spectrum, *sizes)
+
         # The package's own loader imports whatever class the file names, so it is not used.
         try:
             with safe_open(path, "pt") as file:
@@ -31,7 +37,7 @@ class Separator:
                     json.loads(file.metadata()[k], object_hook=_number) for k in ("args", "kwargs")
                 )
                 known = inspect.signature(HTDemucs).parameters
-                self._network = HTDemucs(*args, **{k: v for k, v in kwargs.items() if k in known})
+                self._network = Network(*args, **{k: v for k, v in kwargs.items() if k in known})
                 self._network.load_state_dict({name: file.get_tensor(name) for name in list(file.keys())})
             self._vocals = self._network.sources.index("vocals")
         except Exception as error:  # A wrong file can fail anywhere in the package.
