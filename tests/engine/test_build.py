@@ -202,6 +202,12 @@ def test_two_runs_cannot_share_a_folder(source, out):
         build(source, out)
 
 
+def test_a_finished_run_removes_the_marker_of_a_step_that_had_nothing_left_to_do(source, out):
+    build(source, out)
+    (marker := out / ".voxprep/copy.unfinished").touch()
+    assert not build(source, out).computed and not marker.exists()
+
+
 def test_a_full_disk_stops_the_run_and_blames_no_clip(source, out, monkeypatch):
     def full(path, data):
         raise OSError(errno.ENOSPC, "No space left on device")

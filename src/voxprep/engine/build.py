@@ -330,6 +330,9 @@ class Build:
         if kept:
             self._lists_are_ours.put(None)
         run.ledger.forget_unused(except_of=self.costly)
+        # A kill just after a step's last result leaves its marker, and the step has no reason to run again.
+        for marker in (self.out / WORK_FOLDER).glob("*.unfinished"):
+            marker.unlink(missing_ok=True)
 
     def _take_in(self, intake: Stages, run: Run) -> tuple[Corpus, int]:
         """Give the corpus after the intake stages, and how many recordings a dry run cannot see past."""
