@@ -146,6 +146,20 @@ def press(page, *keys):
         page.keyboard.press(key)
 
 
+def answer_next(page, path, response):
+    """Answers the page's next request for a path with a JavaScript expression.
+
+    A route that is added to an open page takes effect a moment later, and now and then misses a request.
+    """
+    page.evaluate(
+        f"""() => {{
+            const real = fetch;
+            window.fetch = async (url, options) =>
+                url.endsWith("/{path}") ? ((window.fetch = real), {response}) : real(url, options);
+        }}"""
+    )
+
+
 def watch_playing(page):
     """Notes on the page's body the last span that was played, and whether the playhead has left the start."""
     page.evaluate(

@@ -7,7 +7,7 @@ import pytest
 import soundfile
 from playwright.sync_api import expect
 
-from tests.app.support import BROWSER, catalog, flag, heard, logged, press, row, watch_playing
+from tests.app.support import BROWSER, answer_next, catalog, flag, heard, logged, press, row, watch_playing
 from tests.sets import record
 from voxprep.stages.edit.log import Anchor, Edit, add_edit
 
@@ -135,10 +135,9 @@ def test_typed_text_is_never_lost_nor_misplaced(page, clips, tmp_path):
     page.reload()
     expect(page.locator("#text")).to_have_value("This is a.wav.|")
 
-    page.route("**/edit", lambda route: route.abort())
+    answer_next(page, "edit", "Promise.reject(new TypeError('offline'))")
     press(page, "Enter", "Backspace", "!", "Enter")
     expect(page.locator("#field-errors")).to_contain_text("does not answer")
-    page.unroute("**/edit")
     press(page, "Enter")
     pending(page, 1)
 
@@ -194,8 +193,8 @@ def test_a_list_taller_than_a_browser_allows(visit, tmp_path):
     page = visit(catalog(tmp_path, [row(f"clip{number}", audio=None) for number in range(3)]))
     # The server's part is left out: a million rows, of which the last alone exists.
     last = page.locator(".row").last.get_attribute("id").removeprefix("row-")
-    order = np.append(np.arange(1, 10**6, dtype="<u8"), np.uint64(int(last, 16)))
-    page.route("**/order", lambda route: route.fulfill(body=order.tobytes()))
+    order = f"new BigUint64Array(1e6).map((_, at) => at < 1e6 - 1 ? BigInt(at + 1) : 0x{last}n)"
+    answer_next(page, "order", f"new Response({order})")
     press(page, "v")
     expect(page.locator("#matches")).to_have_text("1 of 1,000,000")
     page.locator("#table").evaluate("table => table.scrollTo(0, table.scrollHeight)")
