@@ -159,7 +159,8 @@ class Blocks(Sequence[T]):
         return chain.from_iterable(block.load() for block in self.blocks if not block.key)
 
     def digests(self, compute: Callable[[list[T]], object], inputs: object = None) -> list[str]:
-        return [block.digest(compute, inputs) for block in self.blocks]
+        """Give each block's digest of a fact, as the input of a memo. A small set has neither."""
+        return [block.digest(compute, inputs) for block in self.blocks if self.store.is_large]
 
     def memo(self, name: str, inputs: object) -> Memo[Any]:
         """Give the memo of a value that depends on every item."""

@@ -231,7 +231,8 @@ class Build:
         naming.save()
 
         items = run.through(stages, naming.clips)
-        kept, tasks = kept_of(items), tasks_of(kept_of(items))
+        kept = kept_of(items)
+        tasks = tasks_of(kept)
         run.left_out += left_out_of(items)
         self._account(corpus, tasks, run)
         self.review(kept, run)
@@ -304,7 +305,7 @@ class Build:
         others = sorted(
             {*run.spare(unreachable.union(passing)), *self.target.lists, *self.reports, *run.side_files}
         )
-        digests = items.digests(_files) if run.store.is_large else []
+        digests = items.digests(_files)
         swept: Memo[None] = Memo(
             run.store, "swept", lambda: [digests, others, bool(unreachable), ownership.owned]
         )

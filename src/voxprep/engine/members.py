@@ -83,7 +83,7 @@ class Members:
         self._named: set[str] = set()
         self._emptied: dict[str, int] = {}
         skips = [(skip.source, skip.reason) for skip in corpus.skipped]
-        given = corpus.blocks.digests(_spans) if corpus.store.is_large else []
+        given = corpus.blocks.digests(_spans)
         self._all_given: Memo[int] = Memo(
             corpus.store, "members", lambda: [given, self._rejected, skips, self._table]
         )
@@ -152,7 +152,7 @@ class Members:
     def update(self, kept: Blocks[Item], skips: Sequence[Skip]) -> set[str]:
         """Record the set's clips, and return the names of its earlier ones that cannot be reached."""
         table, unreachable = self._table, [skip for skip in skips if skip.reason in _UNREACHABLE]
-        digests = kept.digests(_recordings) if kept.store.is_large else []
+        digests = kept.digests(_recordings)
         memo: Memo[list[str]] = Memo(kept.store, "kept members", lambda: [digests, table, unreachable])
         if known := memo.get():
             return set(known[0])

@@ -27,7 +27,7 @@ class Naming:
         self._table, blocks = table, corpus.blocks.blocks
         wish, inputs = partial(wishes_of, propose, corpus.root), [inputs, corpus.root]
         self._wishes = [partial(block.fact, wish, inputs) for block in blocks]
-        digests = corpus.blocks.digests(wish, inputs) if corpus.store.is_large else []
+        digests = corpus.blocks.digests(wish, inputs)
         self._memo: Memo[list[dict[int, str]]] = Memo(
             corpus.store, "names", lambda: [digests, table, reserved]
         )

@@ -9,12 +9,14 @@ from itertools import count
 
 from voxprep.blocks.sequence import Block, Blocks
 from voxprep.engine.items import Item, kept_of, tasks_of
-from voxprep.engine.stages import Rewrite, SetStep, Stage, Stages, Task, flattened
+from voxprep.engine.stages import Rewrite, Stage, Stages, Task, flattened
 from voxprep.errors import ClipError
 
 
 class Quota(Stage, ABC):
     """The later stages work on the chosen clips alone, so the rest cost them nothing."""
+
+    sees_all = True
 
     @abstractmethod
     def choose(self, tasks: Sequence[Task]) -> Callable[[Sequence[int]], Sequence[int]]:
@@ -32,7 +34,9 @@ def fill(
 
     The choice is settled before the first stage that looks at the whole set.
     """
-    settled = next((i for i, one in enumerate(later) if any(map(_sees_all, flattened([one])))), len(later))
+    settled = next(
+        (i for i, one in enumerate(later) if any(map(_needs_the_choice, flattened([one])))), len(later)
+    )
     going, error = kept_of(items), quota.error()
     more, tried = quota.choose(tasks_of(going)), dict[int, Item]()
     passed: list[int] = []
@@ -49,7 +53,5 @@ def fill(
     return through(later[settled:], Blocks(items.store, blocks))
 
 
-def _sees_all(stage: Stage) -> bool:
-    if isinstance(stage, Rewrite):
-        return stage.cuts or type(stage).for_set is not Rewrite.for_set
-    return isinstance(stage, SetStep)
+def _needs_the_choice(stage: Stage) -> bool:
+    return stage.sees_all or (isinstance(stage, Rewrite) and stage.cuts)

@@ -19,7 +19,6 @@ from voxprep.engine import fingerprints
 from voxprep.engine.digests import digest_files
 from voxprep.engine.items import Item, files_of, kept_of, tasks_of
 from voxprep.engine.ledger import Ledger, Result
-from voxprep.engine.members import UNREADABLE
 from voxprep.engine.ownership import Ownership
 from voxprep.engine.plan import WHOLE_SET, Planner
 from voxprep.engine.quota import Quota, fill
@@ -27,8 +26,7 @@ from voxprep.engine.report import Progress, Report
 from voxprep.engine.rounds import rounds
 from voxprep.engine.runner import Runner
 from voxprep.engine.stages import BestEffort, Rewrite, SetStep, Stages, Step, flattened
-from voxprep.engine.walk import Lot, Move, Rejoin, Share, Walk, count, predicted
-from voxprep.errors import ClipError
+from voxprep.engine.walk import Lot, Move, Rejoin, Share, Start, Walk, count, predicted
 
 if TYPE_CHECKING:
     from voxprep.engine.cluster import ClusterRunner
@@ -94,23 +92,21 @@ class Run:
         self.report.models |= {model.role: model.origin for model in models}
         digests = self.digests(file for model in models for file in model.files)
         planner = Planner(stages, digests, self.ledger, self.out, self.runner.hardware.lossy)
-        walk = Walk(self.out, self.ledger, self.ownership, self.runner, self.progress, report, planner)
-        hears = any(isinstance(stage, Step) and stage.reads_audio for stage in flattened(stages))
-        return self._pass(walk, stages, as_blocks(self.store, clips), hears)
+        reads_audio = any(isinstance(stage, Step) and stage.reads_audio for stage in flattened(stages))
+        return self._pass(
+            Walk(self, report, planner), stages, as_blocks(self.store, clips), Start(reads_audio)
+        )
 
-    def _pass(
-        self, walk: Walk, stages: Stages, items: Blocks[Any], hears: bool | None = None
-    ) -> Blocks[Item]:
-        """Go from one stage that looks at the whole set to the next. With `hears`, the items are clips."""
-        moves: list[Move] = []
+    def _pass(self, walk: Walk, stages: Stages, items: Blocks[Any], *first: Start) -> Blocks[Item]:
+        """Go from one stage that looks at the whole set to the next. With a `Start`, the items are clips."""
+        moves: list[Move] = [(start, False) for start in first]
         for place, outer in enumerate(stages):
             may_rejoin = isinstance(outer, BestEffort)
             for stage in outer.stages if isinstance(outer, BestEffort) else [outer]:
-                depends_on_all = isinstance(stage, Rewrite) and type(stage).for_set is not Rewrite.for_set
-                if not isinstance(stage, SetStep | Quota) and not depends_on_all:
+                if not stage.sees_all:
                     moves.append((stage, may_rejoin))
                     continue
-                items, moves, hears = self._stretch(walk, moves, items, hears), [], None
+                items, moves = self._stretch(walk, moves, items), []
                 if not (going := kept_of(items)):
                     continue
                 needs = walk.planner.needs[stage.name]
@@ -128,20 +124,18 @@ class Run:
                     return fill(stage, items, stages[place + 1 :], partial(self._pass, walk))
             if isinstance(outer, BestEffort):
                 moves.append((Rejoin(outer.spares), False))
-        return self._stretch(walk, moves, items, hears)
+        return self._stretch(walk, moves, items)
 
-    def _stretch(self, walk: Walk, moves: list[Move], given: Blocks[Any], hears: bool | None) -> Blocks[Item]:
+    def _stretch(self, walk: Walk, moves: list[Move], given: Blocks[Any]) -> Blocks[Item]:
         """Take each block through moves that need no other block."""
-        if not moves and hears is None:
+        if not moves:
             return given
-        inputs = self.store.is_large and signature([moves, walk.planner, hears, self.ledger.epoch, self.out])
+        inputs = self.store.is_large and signature([moves, walk.planner, self.ledger.epoch, self.out])
         sources = [block if inputs else block.without_key() for block in given.blocks]
 
         def lots(blocks: Sequence[Block[Any]], walk: Walk) -> list[Lot]:
-            if hears is None:
-                made = [Lot([item.copy() for item in block.load()]) for block in blocks]
-            else:
-                made = self._lots([block.load() for block in blocks], hears)
+            wrap = Item if isinstance(moves[0][0], Start) else Item.copy
+            made = [Lot(list(map(wrap, block.load()))) for block in blocks]
             walk.through(moves, made)
             return made
 
@@ -172,17 +166,6 @@ class Run:
                 else:
                     source.memo(OUTCOMES, inputs).forget()
         return Blocks(self.store, (done[number] for number in range(len(sources))))
-
-    def _lots(self, blocks: list[list[Clip]], hears: bool) -> list[Lot]:
-        digests = self.digests(clip.source for clips in blocks for clip in clips if hears)
-        lots = [Lot([Item(clip) for clip in clips]) for clips in blocks]
-        for lot, item in ((own, item) for own in lots for item in own.items if hears):
-            if isinstance(digest := digests[item.clip.source], str):
-                item.recording = digest
-            else:
-                message = f"The file cannot be read: {digest.strerror}. Check the file and its permissions."
-                item.error, lot.is_stored = ClipError(UNREADABLE, message), False
-        return lots
 
     def spare(self, names: set[str]) -> set[str]:
         """Keep what is stored for the clips that may be back in the next run, and return their files."""

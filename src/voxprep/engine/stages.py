@@ -71,6 +71,11 @@ class Stage:
         """The earlier stages whose results or files this one uses."""
         return ()
 
+    @property
+    def sees_all(self) -> bool:
+        """Whether it looks at the whole set, and so waits until every clip has come this far."""
+        return False
+
 
 class Rewrite(Stage, ABC):
     """Turns a clip and its results into clips or skips. It is not cached, so a new limit computes nothing."""
@@ -88,6 +93,10 @@ class Rewrite(Stage, ABC):
     def for_set(self, tasks: Iterable[Task]) -> Self:
         """Give the rewrite to use for these clips, if it depends on all of them."""
         return self
+
+    @property
+    def sees_all(self) -> bool:
+        return type(self).for_set is not Rewrite.for_set
 
     def predict(self, clip: Clip) -> Clip:
         """Give the clip that a dry run goes on with, when the results needed are yet to be computed."""
@@ -227,6 +236,7 @@ class InParts(Cached[Value], ABC):
 class SetStep(Cached[list[str]], ABC):
     """Computes files from the whole set, such as an index. Its result is the list of their paths."""
 
+    sees_all = True
     lasting: ClassVar[bool] = False
     """A lasting result is kept state: its files are made once and stay, whatever clips come and go.
 

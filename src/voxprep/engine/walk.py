@@ -5,23 +5,29 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from voxprep.clip import Clip
 from voxprep.engine import fingerprints
 from voxprep.engine.execute import PASSING_REASONS
 from voxprep.engine.items import Item
-from voxprep.engine.ledger import UNKNOWN, Ledger, Result
-from voxprep.engine.ownership import Ownership
+from voxprep.engine.ledger import UNKNOWN, Result
+from voxprep.engine.members import UNREADABLE
 from voxprep.engine.plan import Planner
-from voxprep.engine.report import Progress, Report
+from voxprep.engine.report import Report
 from voxprep.engine.runner import Runner
 from voxprep.engine.stages import InParts, Part, Rewrite, Stage, Step
 from voxprep.errors import ClipError, InputError
 
 if TYPE_CHECKING:
-    from voxprep.engine.cluster import ClusterRunner
+    from voxprep.engine.run import Run
+
+
+@dataclass(frozen=True)
+class Start:
+    """Begins a pass. If a step `reads_audio`, every clip gets the digest of its recording."""
+
+    reads_audio: bool
 
 
 @dataclass(frozen=True)
@@ -48,7 +54,7 @@ class Rejoin:
     spares: Callable[[Clip], bool] | None
 
 
-Move = tuple[Stage | Share | Rejoin, bool]
+Move = tuple[Stage | Start | Share | Rejoin, bool]
 """What happens to a block next, and whether that is within a `BestEffort`."""
 
 
@@ -70,12 +76,9 @@ class Lot:
 class Walk:
     """In a dry run it only counts what it would compute. In a `replay`, all is known to be in the ledger."""
 
-    out: Path
-    ledger: Ledger
-    ownership: Ownership
-    runner: Runner | ClusterRunner
-    progress: Progress
+    run: Run
     report: Report
+    """Where the work is counted."""
     planner: Planner
     replay: bool = False
     forecast_factor: float = 1
@@ -91,7 +94,9 @@ class Walk:
             if not (going := [lot for lot in lots if lot.going()]):
                 continue
             before = [item for lot in going for item in lot.going()]
-            if isinstance(move, Share):
+            if isinstance(move, Start) and move.reads_audio:
+                self._digest_recordings(going)
+            elif isinstance(move, Share):
                 for item in before:
                     item.results[move.name] = move.result
             elif isinstance(move, Step):
@@ -104,17 +109,26 @@ class Walk:
             for item in before if may_rejoin else ():
                 item.may_rejoin = bool(item.error)
 
+    def _digest_recordings(self, lots: Sequence[Lot]) -> None:
+        digests = self.run.digests(item.clip.source for lot in lots for item in lot.items)
+        for lot, item in ((own, item) for own in lots for item in own.items):
+            if isinstance(digest := digests[item.clip.source], str):
+                item.recording = digest
+            else:
+                message = f"The file cannot be read: {digest.strerror}. Check the file and its permissions."
+                item.error, lot.is_stored = ClipError(UNREADABLE, message), False
+
     def _step(self, step: Step, lots: Sequence[Lot]) -> None:
         shares = [[item for item in lot.going() if step.applies(item.clip)] for lot in lots]
         items = [item for share in shares for item in share]
-        stored = self.ledger.fetch(step.name, (item.clip.name for item in items))
+        stored = self.run.ledger.fetch(step.name, (item.clip.name for item in items))
         todo: dict[str, Item] = {}
         why: Counter[str] = Counter()
         for item in items:
             name, result = item.clip.name, stored.get(item.clip.name)
             fingerprint = self.planner.fingerprint(step, item, result)
             if self.replay and not (result and fingerprints.own(result.fingerprint) == fingerprint):
-                self.ledger.unseal()
+                self.run.ledger.unseal()
                 raise InputError(f"{item.clip.source} was changed during the run. Run again.")
             if not self.replay and (cause := self.planner.why_stale(step, result, fingerprint, item)):
                 why[cause] += 1
@@ -123,16 +137,16 @@ class Walk:
                     item.results[step.name] = predicted(result, fingerprint)
             elif result:
                 item.results[step.name] = result
-        self.ledger.store(
+        self.run.ledger.store(
             step.name, {name: r for name, r in stored.items() if r.is_restamped and name not in todo}
         )
         count(self.report, step.name, why, len(items) - len(todo))
         files = [file for item in todo.values() for file in step.files(item.clip)]
         if self.report.dry_run:
-            self.ownership.check(files)
+            self.run.ownership.check(files)
         elif todo:
             earlier = {name: stored[name] for name in todo if name in stored}
-            self.ownership.replace(files, (result.files for result in earlier.values()))
+            self.run.ownership.replace(files, (result.files for result in earlier.values()))
             self._compute(step, todo, earlier)
         for lot, share in zip(lots, shares, strict=True):
             used = lot.used.setdefault(step.name, [])
@@ -148,28 +162,25 @@ class Walk:
                     used.append(item.clip.name)
 
     def _compute(self, step: Step, todo: dict[str, Item], earlier: dict[str, Result]) -> None:
+        ledger, runner, progress = self.run.ledger, self.run.runner, self.run.progress
         # Forgotten first, so that after a kill no old entry vouches for a new file.
-        self.ledger.forget(step.name, earlier)
+        ledger.forget(step.name, earlier)
         expected = round(len(todo) * self.forecast_factor)
-        if (
-            expected
-            and isinstance(self.runner, Runner)
-            and (forecast := self.runner.forecast(step, expected))
-        ):
-            self.progress.note(forecast)
-        self.progress.start(step.name, len(todo))
+        if expected and isinstance(runner, Runner) and (forecast := runner.forecast(step, expected)):
+            progress.note(forecast)
+        progress.start(step.name, len(todo))
         needs = self.planner.needs[step.name]
-        with self.ledger.storing(step.name) as store:
-            for results in self.runner.run(step, [item.task(needs) for item in todo.values()], self.out):
+        with ledger.storing(step.name) as store:
+            for results in runner.run(step, [item.task(needs) for item in todo.values()], self.run.out):
                 for name, result in results.items():
                     result.fingerprint = self.planner.fingerprint(step, todo[name], result)
                     before = earlier.get(name) if step.value_is_all else None
                     if before and not result.skip and before.pack() == result.pack():
                         result.fingerprint = fingerprints.repeating(result.fingerprint, before.fingerprint)
                     todo[name].results[step.name] = result
-                    self.runner.hardware.note(result.note)
+                    runner.hardware.note(result.note)
                 store({n: r for n, r in results.items() if not (r.skip and r.skip.reason in PASSING_REASONS)})
-                self.progress.advance(len(results))
+                progress.advance(len(results))
 
     def _in_parts(self, stage: InParts, lots: Sequence[Lot]) -> None:
         """No part reaches into another block, so that it does not matter which blocks are worked on."""
