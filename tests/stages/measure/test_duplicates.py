@@ -4,7 +4,7 @@ import soxr
 
 from benchmarks.flags import encoded, resampled
 from tests.stages.measure.sounds import demo, of, white
-from voxprep.stages.measure.duplicates import LENGTH, find_duplicates, unpacked
+from voxprep.stages.measure.duplicates import LENGTH, duplicates_in, joined_signatures
 
 COPIES = {
     "mp3": encoded,
@@ -15,6 +15,10 @@ COPIES = {
     "quiet and inverted": lambda samples, rate: (samples / -50, rate),
     "padded": lambda samples, rate: (np.pad(samples, (rate * 101 // 100, 3 * rate)), rate),
 }
+
+
+def find_duplicates(measures):
+    return duplicates_in(joined_signatures(measures))
 
 
 @pytest.mark.parametrize("kind", COPIES)
@@ -51,8 +55,9 @@ def test_the_index_finds_what_comparing_every_pair_finds():
     sources = np.concatenate([np.arange(1500), random.integers(1500, size=500), np.full(1000, 7)])
     values = originals[random.permutation(sources)] + random.normal(0, 0.4, (len(sources), LENGTH))
     letters = np.array(list("0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"))
-    signatures = ["j0" + "".join(row[2:]) for row in letters[(values + 19).astype(int).clip(0, 61)]]
-    _, shapes = unpacked(signatures)
+    steps = (values[:, 2:] + 19).astype(int).clip(0, 61)
+    signatures = ["j0" + "".join(row) for row in letters[steps]]
+    shapes = (steps - 31.5) / np.linalg.norm(steps - 31.5, axis=1, keepdims=True)
     firsts = (shapes @ shapes.T > 0.9).argmax(axis=1)
     expected = {index: first for index, first in enumerate(firsts) if first != index}
     assert len(expected) == 1500

@@ -90,17 +90,13 @@ def _standard(values: Floats) -> Floats:
     return values / (math.sqrt((values**2).sum() / len(values)) + 1e-12)
 
 
-def unpacked(signatures: Sequence[str]) -> tuple[Floats, Samples]:
-    """The logarithm of each one's spread in time, and its shape as a vector of length 1."""
-    letters = np.frombuffer("".join(signatures).encode("ascii", "replace"), np.uint8).reshape(-1, LENGTH)
-    return _spreads(letters), _shapes(letters)
-
-
 def _spreads(letters: _Letters) -> Floats:
+    """Give the logarithm of each signature's spread in time."""
     return (_VALUES[letters[:, 0]] * 64.0 + _VALUES[letters[:, 1]]) / _STEPS_PER_LOG
 
 
 def _shapes(letters: _Letters) -> Samples:
+    """Give each signature's shape as a vector of length 1."""
     shapes: Samples = _CENTRED[letters[:, 2:]]
     shapes /= np.sqrt(np.einsum("ij,ij->i", shapes, shapes))[:, None]
     return shapes
@@ -118,11 +114,6 @@ _MOST_PLANES_BETWEEN = 64
 _PAIRS_AT_ONCE = 1 << 14
 
 
-def find_duplicates(measures: Iterable[Mapping[str, Any]]) -> dict[int, int]:
-    """The index of each copy, and that of the first clip with the same recording."""
-    return duplicates_in(joined_signatures(measures))
-
-
 def joined_signatures(measures: Iterable[Mapping[str, Any]]) -> bytes:
     """Give `LENGTH` bytes for each clip, which are zeros if it has no signature."""
     signatures = (clip.get("signature") for clip in measures)
@@ -131,7 +122,10 @@ def joined_signatures(measures: Iterable[Mapping[str, Any]]) -> bytes:
 
 
 def duplicates_in(signatures: bytes | bytearray) -> dict[int, int]:
-    """Find the copies by chains of matches. It takes about 150 bytes a clip besides the signatures."""
+    """Give the index of each copy, and that of the first clip with the same recording.
+
+    Chains of matches count. It takes about 150 bytes a clip besides the signatures.
+    """
     letters = np.frombuffer(signatures, np.uint8).reshape(-1, LENGTH)
     signed = np.flatnonzero(letters[:, 0])
     _, firsts, same = np.unique(hashes(letters[row].tobytes() for row in signed), True, True)
