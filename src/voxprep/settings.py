@@ -65,10 +65,8 @@ class Declaration:
     def help(self) -> str:
         """The help, followed by the choices and the default."""
         choices = self.option.choices
-        if len(choices) == 1:
-            return self.option.help
         default = "on" if self.default is True else self.default
-        listed = f" One of {', '.join(choices)}." if choices else ""
+        listed = f" One of {', '.join(choices)}." if len(choices) > 1 else ""
         return self.option.help + listed + (f" The default is {default}." if default else "")
 
 
@@ -198,11 +196,12 @@ class Settings(Declared):
     )
     audio_dir: Annotated[Path | None, Option("Where the listed recordings are.", "DIR", "Input")] = None
     encoding: Annotated[
-        str | None, Option("The input's encoding, such as gbk, if it is not told rightly.", "NAME", "Input")
+        str | None,
+        Option("The input's encoding, such as gbk, if it is not detected correctly.", "NAME", "Input"),
     ] = None
     format: Annotated[
         str | None,
-        Option(f"The input's form, if it is not told rightly: {', '.join(FORMS)}.", "FORM", "Input"),
+        Option(f"The input's form, if it is not detected correctly: {', '.join(FORMS)}.", "FORM", "Input"),
     ] = None
     track: Annotated[
         int | None,

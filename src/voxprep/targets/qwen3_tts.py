@@ -167,7 +167,7 @@ class Qwen3Tts(WavListTarget):
             ]:
                 audit.add(WITH_CODES, "stale-cache", f"Its rows are not those of {path.name}.", Effect.RUINED)
         if not path.read_bytes().isascii():
-            audit.note(f"On Windows, the trainer reads {path.name} rightly only with PYTHONUTF8=1.")
+            audit.note(f"On Windows, the trainer reads {path.name} correctly only with PYTHONUTF8=1.")
         for row in rows:
             yield Row(places.find(row["audio"]), row["text"], reference=places.find(row["ref_audio"]))
 

@@ -64,7 +64,7 @@ class CoquiSettings(CheckpointSettings):
             "The form of the lists. Only coqui keeps speakers apart.",
             "NAME",
             choices=FORMATS,
-            check_help="The folder's layout, if it is not told rightly.",
+            check_help="The folder's layout, if it is not detected correctly.",
         ),
     ] = "coqui"
     sample_rate: Annotated[

@@ -27,7 +27,7 @@ class RvcSettings(Settings):
             "Which trainer reads the set. The default follows the trainer's install, or is rvc.",
             "NAME",
             choices=tuple(LAYOUTS),
-            check_help="The folder's layout, if it is not told rightly.",
+            check_help="The folder's layout, if it is not detected correctly.",
         ),
     ] = None
     sample_rate: Annotated[int, Option("32000, 40000 or 48000, and for Applio also 24000.", "HZ")] = 40000
