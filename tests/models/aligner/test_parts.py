@@ -81,3 +81,11 @@ def test_compiling_needs_no_cache_folder():
     code = "from voxprep.models.aligner.trellis import _add; print(_add(0.0, -99.0))"
     environment = os.environ | {"NUMBA_CACHE_LOCATOR_CLASSES": "IPythonCacheLocator"}
     assert subprocess.check_output([sys.executable, "-c", code], env=environment).strip() == b"0.0"
+
+
+def test_english_loads_no_other_front_end():
+    code = (
+        "import sys; from voxprep.stages.pronounce import Lexicon, spell; spell('Hello', 'en', Lexicon());"
+        "sys.exit(bool({'fugashi', 'pypinyin', 'rjieba'} & set(sys.modules)))"
+    )
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -6,8 +6,6 @@ import re
 from collections.abc import Callable, Iterator
 
 from voxprep.models.aligner.sounds import Phone
-from voxprep.text.korean.hangul import NEUTRAL, Syllable, is_syllable
-from voxprep.text.mandarin import syllables
 from voxprep.text.words import UnpronounceableError, Word
 
 
@@ -64,6 +62,9 @@ def _english(phone: str) -> Iterator[Phone]:
 
 
 def _mandarin(syllable: str) -> Iterator[Phone]:
+    # Importing a front end loads its dictionaries, which the other languages do without.
+    from voxprep.text.mandarin import syllables
+
     initial, final, tone = syllables.split(syllable)
     if initial in _MANDARIN_INITIALS:
         yield Phone(initial, _MANDARIN_INITIALS[initial])
@@ -86,6 +87,8 @@ def _japanese(phone: str) -> Iterator[Phone]:
 
 
 def _korean(item: str) -> Iterator[Phone]:
+    from voxprep.text.korean.hangul import NEUTRAL, Syllable, is_syllable
+
     if not is_syllable(item):
         letters = _KOREAN_CODAS | _KOREAN_ONSETS | _KOREAN_VOWELS
         yield Phone(item, letters.get(item) or letters[NEUTRAL[item]])
