@@ -27,6 +27,7 @@ def _rules_version() -> str:
 @dataclass(frozen=True)
 class NumberStep(Step[Numbers]):
     name = "numbers"
+    revision = 2
     except_in: tuple[str, ...] = ()
 
     def applies(self, clip: Clip) -> bool:

@@ -37,7 +37,7 @@ class SpellStep(Step[Result]):
     """Pronounces a clip's text. Of the lexicon, only the entries for its own words enter the fingerprint."""
 
     name = "phonemes"
-    revision = 2
+    revision = 3
     value_is_all = True
     chinese: ClassVar[ChineseConventions] = ChineseConventions()
     """How it says a Chinese number, where there are several ways."""
