@@ -16,7 +16,7 @@ from voxprep.models.aligner.features import Features, Floats
 from voxprep.models.aligner.model import Aligner
 from voxprep.models.aligner.segments import SegmentModel, Segments, describe
 from voxprep.models.aligner.sounds import SpokenWord
-from voxprep.models.aligner.train import Example, train
+from voxprep.models.aligner.train import Example, train_quickly
 from voxprep.models.aligner.trellis import best_path
 
 # A frame that no state of the transcript explains, such as a breath or creak, must not outweigh the rest.
@@ -52,7 +52,8 @@ class Models(NamedTuple):
 
     @classmethod
     def train(cls, lessons: Sequence[Lesson]) -> Models:
-        aligner = train([Example(s.features, words, s.speaker, doubted) for s, words, doubted in lessons])
+        examples = [Example(s.features, words, s.speaker, doubted) for s, words, doubted in lessons]
+        aligner = train_quickly(examples)
         phones = ((Listening(aligner, s).follow(words).segments, doubted) for s, words, doubted in lessons)
         sure = (own.take(~np.isin(range(len(own.sounds)), doubted)) for own, doubted in phones)
         return cls(aligner, SegmentModel.fit(sure))

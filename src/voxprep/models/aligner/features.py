@@ -63,7 +63,8 @@ def _cues(levels: Floats) -> Floats:
     """From 0 for the clip's quietest frames to 1 for the loudest nearby, since a voice may drop."""
     low, top = np.percentile(levels, [2, 98], axis=0)
     padded = np.pad(levels, ((_NEARBY_FRAMES, _NEARBY_FRAMES), (0, 0)), mode="edge")
-    nearby = sliding_window_view(padded, 2 * _NEARBY_FRAMES + 1, axis=0).max(axis=2)
+    # The maximum of shifted copies is far quicker than that of a window around each frame.
+    nearby = sliding_window_view(padded, levels.shape).max(axis=(0, 1))
     span = np.clip(nearby - low, _LEAST_SPAN * (top - low), top - low)
     return np.asarray((levels - low) / np.maximum(span, 1.0), np.float32)
 
@@ -72,9 +73,19 @@ def _band_powers(samples: Floats) -> Floats:
     margin = (_WINDOW - HOP) // 2
     emphasised = np.append(samples[:1], samples[1:] - np.float32(0.97) * samples[:-1])
     windows = sliding_window_view(np.pad(emphasised, margin, mode="reflect"), _WINDOW)[::HOP]
-    taper = np.hamming(_WINDOW).astype(np.float32)
     blocks = (windows[start : start + _BLOCK_FRAMES] for start in range(0, len(windows), _BLOCK_FRAMES))
-    return np.vstack([np.abs(np.fft.rfft(block * taper, _FFT)) ** 2 @ _filters() for block in blocks])
+    return np.vstack([power_spectra(block, _transform()) @ _filters() for block in blocks])
+
+
+def power_spectra(windows: Floats, transform: NDArray[np.complex64]) -> Floats:
+    """`transform` has the spectrum of each sample of a window. For short windows this outruns an FFT."""
+    spectra = np.ascontiguousarray(windows, np.float32) @ transform.view(np.float32)
+    return np.asarray(np.abs(spectra.view(np.complex64)) ** 2)
+
+
+@cache
+def _transform() -> NDArray[np.complex64]:
+    return np.fft.rfft(np.diag(np.hamming(_WINDOW)), _FFT).astype(np.complex64)
 
 
 @cache

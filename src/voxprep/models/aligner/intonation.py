@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
-from voxprep.models.aligner.features import HOP, RATE, Floats
+from voxprep.audio.resample import resample
+from voxprep.models.aligner.features import HOP, RATE, Floats, power_spectra
 
-_WINDOW, _FFT = 640, 1024
+_RATE, _WINDOW, _FFT = 4000, 160, 256
 _LOWEST_HZ, _HIGHEST_HZ, _BAND_HZ = 60, 550, 1250
+_LAGS = np.arange(RATE // _HIGHEST_HZ, RATE // _LOWEST_HZ)
 _VOICED = 0.65
 # Of the clip's loud frames. Hum and murmur in the pauses stay below it.
 _FLOOR = 0.01
@@ -21,8 +26,7 @@ def contour(samples: Floats, frames: int) -> Floats:
 
     The pitch of an unvoiced frame lies between those of its voiced neighbours.
     """
-    lags = np.arange(RATE // _HIGHEST_HZ, RATE // _LOWEST_HZ)
-    likeness, octaves = _autocorrelation(samples, frames)[:, lags], -np.log2(lags)
+    likeness, octaves = _autocorrelation(samples, frames), -np.log2(_LAGS, dtype=np.float32)
     voiced = likeness.max(axis=1) > _VOICED
     if not voiced.any():
         return np.zeros((frames, 2), np.float32)
@@ -35,11 +39,19 @@ def contour(samples: Floats, frames: int) -> Floats:
 
 
 def _autocorrelation(samples: Floats, frames: int) -> Floats:
-    """Of the low harmonics, corrected for the window's own (Boersma, 1993)."""
-    windows = sliding_window_view(np.pad(samples, ((_WINDOW - HOP) // 2, _WINDOW)), _WINDOW)[::HOP][:frames]
-    taper = np.hanning(_WINDOW).astype(np.float32)
-    spectra = np.fft.rfft((windows - windows.mean(axis=1, keepdims=True)) * taper, _FFT)
-    sums = np.fft.irfft(np.abs(spectra[:, : _BAND_HZ * _FFT // RATE]) ** 2, _FFT)[:, : _WINDOW // 2]
-    own = np.fft.irfft(np.abs(np.fft.rfft(taper, _FFT)) ** 2)[: _WINDOW // 2]
-    power = sums[:, :1] + _FLOOR * np.percentile(sums[:, 0], 95) + 1e-12
-    return np.asarray(sums / power / (own / own[0]), np.float32)
+    """At each of `_LAGS`, of the low harmonics, and corrected for the window's own (Boersma, 1993)."""
+    low, hop = resample(samples, RATE, _RATE), HOP * _RATE // RATE
+    windows = sliding_window_view(np.pad(low, ((_WINDOW - hop) // 2, _WINDOW)), _WINDOW)[::hop][:frames]
+    forward, inverse = _transforms()
+    sums = power_spectra(windows - windows.mean(axis=1, keepdims=True), forward) @ inverse
+    return np.asarray(sums[:, 1:] / (sums[:, :1] + _FLOOR * np.percentile(sums[:, 0], 95) + 1e-12))
+
+
+@cache
+def _transforms() -> tuple[NDArray[np.complex64], Floats]:
+    """Give the matrices from a window to its low spectrum, and from that one's power to lag 0 and `_LAGS`."""
+    bins, lags, taper = _BAND_HZ * _FFT // _RATE, np.append(0, _LAGS), np.hanning(_WINDOW)
+    forward = np.fft.rfft(np.diag(taper), _FFT)[:, :bins]
+    inverse = np.fft.irfft(np.eye(bins), _FFT * RATE // _RATE)[:, lags]
+    own = np.abs(forward.sum(axis=0)) ** 2 @ inverse
+    return forward.astype(np.complex64), (inverse * own[0] / own).astype(np.float32)

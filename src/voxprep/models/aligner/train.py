@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -17,7 +17,7 @@ from voxprep.models.aligner.features import HOP, RATE, Features, Floats
 from voxprep.models.aligner.mixtures import Mixtures, grown_mixtures, moments, single_gaussians
 from voxprep.models.aligner.model import Aligner
 from voxprep.models.aligner.sounds import SpokenWord
-from voxprep.models.aligner.transforms import Voice, discriminant
+from voxprep.models.aligner.transforms import Voice, by_label, discriminant
 from voxprep.models.aligner.trellis import best_path, occupancy
 
 # The weight of the model in each round, and the links that are weighed around the best path. A model
@@ -30,8 +30,9 @@ _THREADS = 2
 _FIRST_CUE_WEIGHT, _CUE_WEIGHT = 0.5, 0.3
 
 
-def flat_start(features: Sequence[Features], chains: Sequence[Chain]) -> Mixtures:
+def flat_start(examples: Sequence[Example]) -> Mixtures:
     """One Gaussian a state, over the cepstra."""
+    features, chains = [e.features for e in examples], [chain_of(e.words) for e in examples]
     mixtures = _round(features, chains, None, 0.0, _FIRST_BAND)
     for weight, band in _ANNEALING:
         mixtures = _round(features, chains, mixtures, weight, band)
@@ -56,7 +57,8 @@ def _round(
 
 
 # The most Gaussians a state may have in each round.
-_ROUNDS = (1, 2, 4, 8)
+_ROUNDS, _QUICK_ROUNDS = (1, 2, 4, 8), (2, 8)
+_QUICK_START_FRAMES = 60 * RATE // HOP
 # With fewer clips, a low fit says too little to leave one out.
 _FEWEST_TO_SIFT = 8
 # Shares of the median fit. To leave a right clip out of training costs less than to call it suspect.
@@ -76,18 +78,34 @@ class Example:
 
 def train(examples: Sequence[Example]) -> Aligner:
     """Each example must have frames enough for its words."""
-    colours = _colours(examples)
-    examples = [replace(e, features=e.features.given(colours[e.speaker])) for e in examples]
-    mixtures = flat_start([e.features for e in examples], [chain_of(e.words) for e in examples])
+    examples, colours = _in_usual_colours(examples)
+    mixtures = flat_start(examples)
     if len(examples) >= _FEWEST_TO_SIFT:
         # A model that learnt from a wrong transcript would go on to vouch for it.
         fits = [match(mixtures, e.features.cepstra, e.words).fit for e in examples]
         median = float(np.median(fits))
         limit = min(_SIFTED_SHARE * median, median)
         examples = list(compress(examples, (fit >= limit for fit in fits)))
+    aligner, frames = _refined(mixtures, examples, colours, _ROUNDS)
+    fits = [match(aligner.mixtures, f, e.words).fit for f, e in zip(frames, examples, strict=True)]
+    return replace(aligner, suspect_below=_SUSPECT_SHARE * float(np.median(fits)))
+
+
+def train_quickly(examples: Sequence[Example]) -> Aligner:
+    """Train one that tells sounds apart, and is asked for neither exact boundaries nor suspects."""
+    examples, colours = _in_usual_colours(examples)
+    ends = np.cumsum([len(example.features.cepstra) for example in examples])
+    mixtures = flat_start(examples[: np.searchsorted(ends, _QUICK_START_FRAMES) + 1])
+    return _refined(mixtures, examples, colours, _QUICK_ROUNDS)[0]
+
+
+def _refined(
+    mixtures: Mixtures, examples: Sequence[Example], colours: Mapping[str, Floats], rounds: Sequence[int]
+) -> tuple[Aligner, list[Floats]]:
+    """Learn the transforms and grow the mixtures. Give each example's frames after the transforms too."""
     frames = [example.features.cepstra for example in examples]
     chains = [chain_of(example.words) for example in examples]
-    for most in _ROUNDS:
+    for most in rounds:
         paths = [
             best_path(c, SEARCH_SCALE * mixtures.scores(f, c.states))
             for f, c in zip(frames, chains, strict=True)
@@ -97,20 +115,20 @@ def train(examples: Sequence[Example]) -> Aligner:
         projection, average, voices, frames = _transforms(examples, _without_context(states)[labels])
         doubted = [np.isin(c.phone[p], e.doubted) for e, c, p in zip(examples, chains, paths, strict=True)]
         mixtures = grown_mixtures(_by_state(np.vstack(frames), states, labels, np.concatenate(doubted)), most)
-    fits = [match(mixtures, f, e.words).fit for f, e in zip(frames, examples, strict=True)]
-    limit, seconds = _SUSPECT_SHARE * float(np.median(fits)), len(labels) * HOP / RATE
     colours = {speaker: colours[speaker] for speaker in voices}
-    return Aligner(projection, mixtures, average, voices, colours, limit, seconds)
+    return Aligner(projection, mixtures, average, voices, colours, 0.0, len(labels) * HOP / RATE), frames
 
 
-def _colours(examples: Sequence[Example]) -> dict[str, Floats]:
+def _in_usual_colours(examples: Sequence[Example]) -> tuple[list[Example], dict[str, Floats]]:
+    """Lean each example on its speaker's usual colour, and give those too."""
     heard: dict[str, list[Features]] = {}
     for example in examples:
         heard.setdefault(example.speaker, []).append(example.features)
-    return {
+    colours = {
         speaker: np.average([f.colour for f in clips], 0, [f.spoken for f in clips]).astype(np.float32)
         for speaker, clips in heard.items()
     }
+    return [replace(e, features=e.features.given(colours[e.speaker])) for e in examples], colours
 
 
 def _labels(chains: Sequence[Chain], paths: Sequence[Indexes]) -> tuple[list[HmmState], Indexes]:
@@ -132,7 +150,7 @@ def _by_state(
         : len(paused)
     ]
     used = (~paused | (near_speech == 0)) & ~doubted
-    return {states[label]: frames[used & (labels == label)] for label in np.unique(labels[used])}
+    return {states[label]: rows for label, rows in by_label(frames[used], labels[used]).items()}
 
 
 def _without_context(states: Sequence[HmmState]) -> Indexes:
@@ -147,9 +165,10 @@ def _transforms(
     cepstra = np.vstack([example.features.cepstra for example in examples])
     projection = discriminant(cepstra, labels).astype(np.float32)
     projected = cepstra @ projection
-    centres = np.empty(projected.shape)
-    for label in np.unique(labels):
-        centres[labels == label] = projected[labels == label].mean(axis=0)
+    means = np.zeros((labels.max() + 1, projected.shape[1]))
+    for label, rows in by_label(projected, labels).items():
+        means[label] = rows.mean(axis=0)
+    centres = means[labels]
     average = Voice.of(projected, centres)
     speakers = list(dict.fromkeys(example.speaker for example in examples))
     lengths = [len(example.features.cepstra) for example in examples]

@@ -13,6 +13,13 @@ _VOICE_PRIOR_FRAMES = 500
 _ROTATION_ROUNDS = 10
 
 
+def by_label(frames: Floats, labels: Indexes) -> dict[int, Floats]:
+    """Give the frames of each label, in their order."""
+    order = np.argsort(labels, kind="stable")
+    names, starts = np.unique(labels[order], return_index=True)
+    return dict(zip(names.tolist(), np.split(frames[order], starts)[1:], strict=True))
+
+
 def discriminant(frames: Floats, labels: Indexes) -> Doubles:
     """A matrix after which frames vary about their state's mean by 1 on each axis.
 
@@ -20,7 +27,7 @@ def discriminant(frames: Floats, labels: Indexes) -> Doubles:
     to suit diagonal Gaussians (a semi-tied covariance).
     """
     width = frames.shape[1]
-    groups = [frames[labels == label].astype(np.float64) for label in np.unique(labels)]
+    groups = [rows.astype(np.float64) for rows in by_label(frames, labels).values()]
     counts = np.array([len(group) for group in groups])
     scatters = np.array([(centred := group - group.mean(axis=0)).T @ centred for group in groups])
     within = scatters.sum(axis=0) / len(frames)
