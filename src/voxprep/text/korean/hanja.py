@@ -1,43 +1,35 @@
-"""Reads hanja: words by the dictionary, and single characters by their place in KS X 1001."""
+"""Reads hanja: words by the dictionary, and other characters as its words and KS X 1001 read them."""
 
 from __future__ import annotations
 
 import unicodedata
-from bisect import bisect_left
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from functools import cache
+from itertools import pairwise, product
 
 from voxprep.text.korean.analyser import analyse
-from voxprep.text.korean.hangul import Syllable, is_syllable
+from voxprep.text.korean.dictionary import LONGEST_HANJA_WORD, hanja_words
+from voxprep.text.korean.hangul import Syllable
 
 HANJA = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
 """The inside of a character class."""
-_NUMERALS = dict(zip("一二三四五六七八九十百千萬", "일이삼사오륙칠팔구십백천만", strict=True))
+_LEAST_SHARE = 0.02
+"""A reading that is rarer than this, beside the commonest, is known only in its own words."""
 
 
-def read(run: str) -> str:
+def read(run: str, *, starts_word: bool) -> str:
     """Give a run of hanja in Hangul. A character whose reading is not known stays as it is."""
-    listed = "".join(m.reading if 1 < len(m.text) == len(m.reading) else m.text for m in analyse(run))
-    plain = "".join(options[0] if len(options := _readings().get(c, [])) == 1 else c for c in listed)
-    said = "".join(
-        _in_word(_readings().get(c, []), plain[at - 1 : at], plain[at + 1 : at + 2]) or c
-        for at, c in enumerate(plain)
-    )
-    return _at_start(said[0]) + said[1:] if is_syllable(said[0]) else said
-
-
-def _in_word(options: Sequence[str], before: str, after: str) -> str:
-    """Choose the one reading that makes a word of the dictionary with the next syllable or the last."""
-    if set(options) == {"불", "부"} and is_syllable(after):
-        return "부" if Syllable.of(after).onset in "ㄷㅈ" else "불"
-    found = {o for o in options for pair in (before + o, o + after) if _is_noun(pair)}
-    return found.pop() if len(found) == 1 else ""
-
-
-def _is_noun(pair: str) -> bool:
-    if len(pair) < 2 or not all(map(is_syllable, pair)):
-        return False
-    return [morpheme.tags for morpheme in analyse(_at_start(pair[0]) + pair[1])] == [("NNG",)]
+    if len(run) == 1 and _needs_word(run):
+        return run
+    # As a surname, 金 is 김.
+    said = "김" if run[0] == "金" and (run[1:] in ("", "氏") or (len(run) == 3 and not _word(run))) else ""
+    while rest := run[len(said) : len(said) + LONGEST_HANJA_WORD]:
+        if word := next(filter(None, (_word(rest[:size]) for size in range(len(rest), 1, -1))), ""):
+            said += word
+        else:
+            said += _character(rest[0], rest[1:2], starts_word and not said)
+    return said
 
 
 def is_sino(word: str) -> bool:
@@ -45,44 +37,110 @@ def is_sino(word: str) -> bool:
     return set(word) <= _syllables()
 
 
-def _in_dictionary(character: str) -> str:
-    return reading if is_syllable(reading := analyse(character)[0].reading) else ""
+def spellings(word: str) -> list[str]:
+    """Give a Sino-Korean word's spellings in hanja: 시점 is 時點, 視點 or 始點."""
+    return _spellings().get(word, [])
 
 
-def _at_start(character: str) -> str:
-    """No word begins with ㄹ, or with ㄴ before ㅣ: 녀자 is 여자, and 로인 is 노인."""
-    syllable = Syllable.of(character)
-    if syllable.onset in "ㄴㄹ":
-        syllable.onset = "ㅇ" if syllable.vowel in "ㅑㅕㅖㅛㅠㅣ" else "ㄴ"
-    return str(syllable)
+def _word(characters: str) -> str:
+    """Give the word that the dictionary spells so, or else a noun that their readings can make."""
+    if word := hanja_words().get(characters):
+        return _as_spelled(word)
+    if characters[0] == "不":
+        return ""
+    made = (_as_spelled(syllables) for syllables in product(*map(_possible_readings, characters)))
+    # A noun that the dictionary spells with other hanja may only sound alike.
+    return min(filter(_is_noun, made), key=lambda noun: len(spellings(noun)), default="")
+
+
+def _is_noun(word: str) -> bool:
+    first, *rest = analyse(word)
+    return not rest and (first.tags == ("NNG",) or (first.tags == ("NNP",) and len(word) > 2))
+
+
+def _character(character: str, following: str, starts_word: bool) -> str:
+    if character == "不":
+        return "부" if Syllable.of(_usual_reading(following) or "가").onset in "ㄷㅈ" else "불"
+    if not (reading := _usual_reading(character)):
+        return character
+    return _as_spelled(reading) if starts_word else reading
+
+
+def _as_spelled(word: Iterable[str]) -> str:
+    """Drop the ㄹ and ㄴ that spelling drops: 로인 is 노인, 녀자 is 여자, and 비률 is 비율."""
+    first, *_ = syllables = [Syllable.of(character) for character in word]
+    if first.onset in "ㄴㄹ":
+        first.onset = "ㅇ" if first.vowel in "ㅑㅕㅖㅛㅠㅣ" else "ㄴ"
+    for left, right in pairwise(syllables):
+        if left.coda in ("", "ㄴ") and str(right) in "렬률":
+            right.onset = "ㅇ"
+    return "".join(map(str, syllables))
+
+
+def _usual_reading(character: str) -> str:
+    if character in _in_words():
+        return _in_words()[character][0]
+    if len(placed := _by_place().get(character, [])) == 1:
+        return placed[0]
+    return _in_words().get(unicodedata.normalize("NFC", character), [""])[0]
+
+
+def _possible_readings(character: str) -> list[str]:
+    forms = [character, *_duplicates().get(character, ())]
+    placed = [reading for form in forms for reading in _by_place().get(form, ())]
+    return list(dict.fromkeys([*_in_words().get(character, ()), *placed]))
+
+
+def _needs_word(character: str) -> bool:
+    """Tell whether it has unrelated readings, as 樂 has, and the dictionary gives none for it alone."""
+    return character in _duplicates() and character not in hanja_words()
+
+
+@cache
+def _spellings() -> dict[str, list[str]]:
+    found, at_start = defaultdict(list), cache(_as_spelled)
+    for spelling, word in hanja_words().items():
+        found[at_start(word[0]) + word[1:]].append(spelling)
+    return dict(found)
+
+
+@cache
+def _in_words() -> dict[str, list[str]]:
+    """Give each character's readings in the dictionary's words, the commonest first."""
+    uses = Counter(zip("".join(hanja_words()), "".join(hanja_words().values()), strict=True))
+    readings: dict[str, list[str]] = defaultdict(list)
+    for (character, syllable), count in uses.most_common():
+        own = readings[character]
+        if not own or count >= _LEAST_SHARE * uses[character, own[0]]:
+            own.append(syllable)
+    return readings | {"金": ["금"]}  # The dictionary has it only in names.
+
+
+@cache
+def _by_place() -> dict[str, list[str]]:
+    """Give the readings of the known neighbours of each other hanja in KS X 1001, which sorts by reading."""
+    codes = bytes(b for row in range(0xCA, 0xFE) for cell in range(0xA1, 0xFF) for b in (row, cell))
+    listed = codes.decode("euc_kr")
+    known = [(place, _in_words()[c][0]) for place, c in enumerate(listed) if c in _in_words()]
+    return {
+        character: sorted({before, after})
+        for (start, before), (end, after) in pairwise([*known, (len(listed), known[-1][1])])
+        for character in listed[start + 1 : end]
+    }
+
+
+@cache
+def _duplicates() -> dict[str, list[str]]:
+    """Give the codes under which KS X 1001 lists a character again, for readings other than a dropped ㄹ."""
+    forms = defaultdict(list)
+    for character in _by_place():
+        usual = unicodedata.normalize("NFC", character)
+        if usual != character and Syllable.of(_usual_reading(usual) or "나").onset not in "ㄴㄹ":
+            forms[usual].append(character)
+    return dict(forms)
 
 
 @cache
 def _syllables() -> frozenset[str]:
-    readings = {reading for options in _readings().values() for reading in options}
-    return frozenset([*readings, *map(_at_start, readings)])
-
-
-@cache
-def _readings() -> dict[str, list[str]]:
-    """The standard lists its hanja in the order of their readings, and the dictionary has a third of them.
-
-    The longest ordered run of those is trusted. A character between two with one reading has it too.
-    """
-    listed = bytes(b for row in range(0xCA, 0xFE) for cell in range(0xA1, 0xFF) for b in (row, cell))
-    characters = listed.decode("euc_kr")
-    runs: list[list[tuple[str, int]]] = []
-    for place, character in enumerate(characters):
-        if reading := _NUMERALS.get(character) or _in_dictionary(character):
-            length = bisect_left(runs, (reading, place), key=lambda run: run[-1])
-            runs[length : length + 1] = [[*(runs[length - 1] if length else ()), (reading, place)]]
-    readings: dict[str, str] = {}
-    for (reading, place), (following, end) in zip(runs[-1], [*runs[-1][1:], ("", 0)], strict=True):
-        readings |= dict.fromkeys(characters[place : end if following == reading else place + 1], reading)
-    options = {character: [reading] for character, reading in readings.items()}
-    # A character with several readings is listed again for each, and only a word can choose among them.
-    for again in [character for character in readings if character >= "\uf900"]:
-        known = options.get(unicodedata.normalize("NFC", again), [])
-        if _at_start(readings[again]) not in map(_at_start, known):
-            known.append(readings[again])
-    return options
+    readings = {reading for options in _in_words().values() for reading in options}
+    return frozenset([*readings, *map(_as_spelled, readings)])

@@ -25,6 +25,7 @@ _JAMO_NAMES = {
     "ㅅ": "시옷",
 }
 _NUMBER = r"[0-9]+(?:\.[0-9]+)*"
+_REACH = 16
 _CURRENCIES = {"₩": "원", "$": "달러", "€": "유로", "£": "파운드", "¥": "엔", "₹": "루피", "¢": "센트"}
 _UNITS = names(
     """
@@ -92,13 +93,22 @@ def _slash(match: re.Match[str]) -> str:
 
 
 def _range(match: re.Match[str]) -> str:
-    """Both ends take the counter's number system: 3~4개 is 세 개에서 네 개."""
-    return f"{match[1]}{match[3] or ''}에서 {match[2]}"
+    """Both ends take a native counter: 3~4개 is 세 개에서 네 개."""
+    counter = match[3][0] if match[3][0] in "월번" else numbers.native_counter(match[3])
+    return f"{match[1]}{counter}에서 {match[2]}" if counter else match[0]
+
+
+def _day_of_event(match: re.Match[str]) -> str:
+    """5·18 is 오일팔."""
+    return numbers.sino(match[1]) + (numbers.sino if match[1] == match[2] else numbers.digits)(match[2])
 
 
 def _number(match: re.Match[str], choose: Choose) -> str:
     line = match.string
-    before, after = line[max(match.start() - 2, 0) : match.start()], line[match.end() : match.end() + 8]
+    before, after = (
+        line[max(match.start() - _REACH, 0) : match.start()],
+        line[match.end() : match.end() + _REACH],
+    )
     if match[0] == "1" and re.match("[백천만]", after) and not re.search("[천만억조] ?$", before):
         return ""
     return choose(match[0], or_else(numbers.counted(match[0], before, after), *numbers.ways(match[0])))
@@ -109,8 +119,10 @@ def _equals(match: re.Match[str]) -> str:
 
 
 _FRESH, _WHOLE = r"(?<![0-9.])", r"(?![0-9])"
+_OF_A_MATCH = "(?:[완대압신역]?전?[승패]|[이비][기겼긴]|[졌꺾]|무승부)"
+_EVENT = "(?:절|운동|전쟁|혁명|민주화)"
 _REWRITE = Rewriter(
-    (f"[{hanja.HANJA}]+", lambda m: hanja.read(m[0])),
+    (f"[{hanja.HANJA}]+", lambda m: hanja.read(m[0], starts_word=not m.string[: m.start()][-1:].isalnum())),
     (r"(?<=[0-9])[．：，－](?=[0-9])", lambda m: unicodedata.normalize("NFKC", m[0])),
     (rf"{_FRESH}[0-9]{{1,3}}(?:,[0-9]{{3}})+{_WHOLE}", lambda m: m[0].replace(",", "")),
     (
@@ -119,6 +131,10 @@ _REWRITE = Rewriter(
         lambda m: f"{m[1]}년 {int(m[3])}월 {int(m[4])}일",
     ),
     (rf"{_FRESH}([0-2]?[0-9]):([0-5][0-9])(?::([0-5][0-9]))?{_WHOLE}(?: ?([AaPp])[Mm](?![A-Za-z]))?", _clock),
+    (
+        rf"{_FRESH}([0-9]{{1,3}})(?:대(?=[0-9])|-(?=[0-9]{{1,3}}(?:으?로 | ){_OF_A_MATCH}))",
+        lambda m: f"{numbers.sino(m[1])} 대 ",
+    ),
     (
         r"([0-9]+) ?(?::|대) ?(?=[0-9]+(?![0-9,.]* ?[가-힣])|[0-9]+(?:으?로|[이의입]))",
         lambda m: f"{numbers.sino(m[1])} 대 ",
@@ -129,8 +145,8 @@ _REWRITE = Rewriter(
     ),
     (rf"{_FRESH}11[249](?=에|로|[을를] | ?(?:신고|구급|구조))", lambda m: numbers.digits(m[0])),
     (
-        rf"{_FRESH}([0-9]{{1,2}})[·.]([0-9]{{1,2}})(?= ?(?:절|운동|전쟁|혁명|민주화))",
-        lambda m: numbers.digits(m[1] + m[2]),
+        rf"(?<![0-9.·])([0-9]{{1,2}})(?:·|\.(?=[0-9]+ ?{_EVENT}))([0-9]{{1,2}})(?![0-9·])",
+        _day_of_event,
     ),
     (rf"{_FRESH}([0-9]{{1,9}})/([0-9]{{1,9}}){_WHOLE}(?=(.{{0,3}}))", _slash),
     (rf"([{''.join(_CURRENCIES)}]) ?({_NUMBER}(?:[천만억조]+[0-9]*)*)", lambda m: m[2] + _CURRENCIES[m[1]]),
@@ -146,10 +162,10 @@ _REWRITE = Rewriter(
     (r"[²³]", lambda m: "제곱" if m[0] == "²" else "세제곱"),
     (r"(?<=[0-9]) ?[-−] ?(?=[0-9.]+ ?=)", " 빼기 "),
     (
-        rf"{_FRESH}({_NUMBER}) ?[-~～〜∼–] ?({_NUMBER})(?=(시간|[개명살시월권잔병장번달]|마리|사람|가지))",
+        rf"{_FRESH}({_NUMBER}) ?[-~～〜∼–] ?({_NUMBER})(?= ?([가-힣]+))",
         _range,
     ),
-    (r"([0-9][가-힣%]{0,5}) ?[~～〜∼] ?(?=[0-9])", r"\1에서 "),
+    (r"([0-9][가-힣%]{0,5}) ?[~～〜∼] ?(?=[0-9]|오[전후] ?[0-9])", r"\1에서 "),
     (r"(?<=요일) ?[-~～〜∼–] ?(?=[월화수목금토일]요일)", "에서 "),
     (r"(?<![A-Za-z0-9가-힣])[-−](?=[0-9])", "마이너스 "),
     (r"(?<=[0-9]) ?\+ ?(?=[0-9.]+ ?[-+=×÷])", " 더하기 "),
@@ -161,7 +177,7 @@ _REWRITE = Rewriter(
     (r"(?<=www)\.|(?<=[A-Za-z0-9])\.(?=(?:com|net|org|co|kr|io)(?![A-Za-z]))", " 닷 "),
     # One digit in a name such as MP3 or 5G is said in English.
     (
-        rf"(?<=[A-Za-z]{{2}})[0-9](?![0-9.])|{_FRESH}[2-6](?=[DG](?![A-Za-z]))",
+        rf"(?:(?<=[A-Za-z]{{2}})|(?<=[A-Z]))[0-9](?![0-9.])|{_FRESH}[2-6](?=[DG](?![A-Za-z]))",
         lambda m: _IN_ENGLISH[int(m[0])],
     ),
     (rf"{_FRESH}0(?=[1-9][월일시분초])", ""),
