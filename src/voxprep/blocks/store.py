@@ -115,6 +115,7 @@ class Store:
         return False
 
     def _write_to(self, db: sqlite3.Connection, fleeting: Collection[str]) -> None:
+        db.execute("PRAGMA page_size = 65536")  # Most memos are larger still.
         db.execute(_SCHEMA)
         asked = {entry[:2] for entry in self._used}
         old = [

@@ -28,7 +28,7 @@ from voxprep.engine.lists import Lists
 from voxprep.engine.long_table import LongTable
 from voxprep.engine.members import Member, Members
 from voxprep.engine.naming import Naming
-from voxprep.engine.ownership import Inputs, Ownership, are_intact
+from voxprep.engine.ownership import Inputs, Ownership, are_intact, existing
 from voxprep.engine.report import (
     EXCLUDED,
     NOT_BEST,
@@ -266,8 +266,7 @@ class Build:
 
     def _check_files(self, stages: Stages, clips: Blocks[Clip], of_names: object, run: Run) -> list[str]:
         """Stop before any work if a file is in the way. Give those of ours that must go."""
-        absent = facts(clips, partial(_absent_files, self.target), of_names)
-        misfits = [name for names in absent for name in names if os.path.lexists(f"{self.out}/{name}")]
+        misfits = existing(self.out, facts(clips, partial(_absent_files, self.target), of_names))
         uncut = takewhile(lambda stage: not (isinstance(stage, Rewrite) and stage.cuts), flattened(stages))
         steps = [stage for stage in uncut if isinstance(stage, Step) and type(stage).files is not Step.files]
         foreign = []

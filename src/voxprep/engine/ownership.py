@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from voxprep.blocks.index import KeyIndex
@@ -173,6 +173,20 @@ class Ownership:
         self.owned.remove(stale)
         self._folders.digest(self._owned_folders)
         return removed
+
+
+def existing(out: Path, batches: Iterable[Sequence[str]]) -> list[str]:
+    """Find the few of these files that exist. Listing their folders is quicker than asking for each."""
+    listed, folders, found = KeyIndex(), set[str](), []
+    for names in batches:
+        for folder in {name[: name.rfind("/") + 1] for name in names} - folders:
+            folders.add(folder)
+            with suppress(FileNotFoundError, NotADirectoryError), os.scandir(out / folder) as entries:
+                while some := [fold(folder + entry.name) for entry in islice(entries, 4096)]:
+                    listed.add(some)
+        alike = compress(names, listed.find(map(fold, names)) >= 0)
+        found += [name for name in alike if os.path.lexists(out / name)]
+    return found
 
 
 def _respellings(names: Collection[str], others: Iterable[str]) -> dict[str, str]:
