@@ -32,6 +32,25 @@ def test_the_pool_gives_what_one_process_gives(tmp_path):
     assert not any(psutil.pid_exists(int(pid)) for pid in pooled.notes)
 
 
+NETWORK_JOB = """
+import os, sys
+from pathlib import Path
+from tests.engine import toy
+from voxprep.engine import machine, pool
+machine.cores, toy.Shout.accelerated, started, start = lambda: 2, True, [], pool.LocalWorkers.start
+pool.LocalWorkers.start = lambda *given: started.append(start(*given))
+for _ in range(2):
+    report = toy.build(Path(sys.argv[1]), Path(sys.argv[2]), workers=None)
+    print(report.kept, len(started), "torch" in sys.modules, report.notes == [str(os.getpid())])
+"""
+
+
+def test_a_worker_gets_ready_for_a_network_unless_there_is_nothing_to_do(tmp_path):
+    command = [sys.executable, "-c", NETWORK_JOB, put(tmp_path / "in", a="one", b="two"), tmp_path / "out"]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True)
+    assert done.stdout.splitlines() == ["2 1 False False"] * 2
+
+
 def test_a_clip_that_kills_its_worker_is_isolated(tmp_path):
     report = build(put(tmp_path / "in", a="one", b="fatal", c="three"), tmp_path / "out", workers=2)
     assert (report.kept, [Path(skip.source).name for skip in report.skipped]) == (2, ["b.wav"])

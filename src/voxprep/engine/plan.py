@@ -41,6 +41,7 @@ class Planner:
         self.needs = {s.name: [name for need in s.needs for name in _names(need, every)] for s in every}
         cached = (stage for stage in every if isinstance(stage, Cached))
         self._bases = {stage.name: fingerprints.of_stage(stage, digests, lossy) for stage in cached}
+        self.has_network = any(isinstance(stage, Cached) and stage.accelerated for stage in every)
         self.signature = self._bases, self.needs
 
     def fingerprint(self, step: Step, item: Item, result: Result | None) -> str:

@@ -22,7 +22,15 @@ from voxprep.engine.execute import Batch
 from voxprep.engine.ledger import Result
 from voxprep.engine.stages import Cached
 from voxprep.engine.watchdog import hang_seconds, timeouts
-from voxprep.engine.worker import BatchDone, BatchRequest, Message, WorkerEvent, WorkerLost, WorkerProcess
+from voxprep.engine.worker import (
+    BatchDone,
+    BatchRequest,
+    Import,
+    Message,
+    WorkerEvent,
+    WorkerLost,
+    WorkerProcess,
+)
 from voxprep.errors import VoxprepError
 from voxprep.models.placement import Placement
 
@@ -59,7 +67,7 @@ class LocalWorkers:
     def start(self, number: int) -> None:
         self._workers[number] = WorkerProcess(lambda message: self.inbox.put((number, message)), {})
 
-    def send(self, number: int, request: BatchRequest) -> None:
+    def send(self, number: int, request: BatchRequest | Import) -> None:
         self._workers[number].send(request)
 
     def stop(self, numbers: Sequence[int]) -> None:
@@ -103,6 +111,16 @@ class Pool:
     @property
     def started(self) -> bool:
         return bool(self._slots)
+
+    def add_worker(self) -> int:
+        """Start a worker ahead of its first batch, and give its number."""
+        self._slots.append(slot := _Slot())
+        return self._start(slot)
+
+    def _start(self, slot: _Slot) -> int:
+        self._workers.start(number := next(_numbers))
+        slot.worker, self._of_worker[number] = number, slot
+        return number
 
     def run(self, backlog: Backlog, placements: Sequence[Placement]) -> Finished:
         """Yield each batch with its results. If that is cut short, the backlog has what is left."""
@@ -164,8 +182,7 @@ class Pool:
         for slot in sorted(slots, key=lambda slot: len(slot.attempts)):
             # A slot whose workers never get going is left empty, which also frees memory for the others.
             if backlog and not slot.worker and slot.failed_starts < _FAILED_STARTS:
-                self._workers.start(number := next(_numbers))
-                slot.worker, self._of_worker[number] = number, slot
+                self._start(slot)
             if not (slot.worker and slot.ready and _has_room(slot, backlog.cost / workers)):
                 continue
             if attempt := backlog.take(others_idle=not self._under_way):

@@ -142,7 +142,9 @@ class Run:
         replay = replace(walk, report=self._uncounted(), replay=True)
         done: dict[int, Block[Item]] = {}
         for number, block in enumerate(sources):
-            for key, size, used, stamps in block.memo(OUTCOMES, inputs).get() or ():
+            if not (outcomes := block.memo(OUTCOMES, inputs).get()) and block.key:
+                walk.expect_work()
+            for key, size, used, stamps in outcomes or ():
                 if _are_untouched(f"{self.out}{os.sep}", stamps):
                     make = partial(lambda block: lots([block], replay)[0].items, block)
                     done[number] = Block(self.store, key, make, size)
@@ -204,6 +206,7 @@ class Run:
         count(report, step.name, Counter([cause or ""]), 0)
         if report.dry_run:
             return predicted(stored, fingerprint)
+        walk.expect_work(step)
         tasks = list(choose())
         files = step.files(tasks, tag)
         if not step.lasting:

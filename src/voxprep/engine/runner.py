@@ -19,6 +19,7 @@ from voxprep.engine.hardware import Hardware
 from voxprep.engine.ledger import Result
 from voxprep.engine.pool import Finished, LocalWorkers, Pool
 from voxprep.engine.stages import Cached, SetStep, Step, Task
+from voxprep.engine.worker import Import
 from voxprep.errors import VoxprepError
 from voxprep.models.placement import Placement
 
@@ -41,7 +42,10 @@ class Runner:
     def __init__(self, hardware: Hardware) -> None:
         self.hardware = hardware
         self._executor = Executor()
-        self._pool = Pool(LocalWorkers())
+        self._workers = LocalWorkers()
+        self._pool = Pool(self._workers)
+        self._is_pooled = False
+        """Whether a step has needed workers. From then on they do every step."""
 
     def __enter__(self) -> Self:
         return self
@@ -56,6 +60,14 @@ class Runner:
             for batch, results in self._run_groups(step, _grouped(step, tasks), out):
                 yield {task.clip.name: result for task, result in zip(batch.tasks, results, strict=True)}
 
+    def expect_network(self) -> None:
+        """Have a worker import torch on an idle core, so that the next network need not wait for that."""
+        if (
+            not (self._pool.started or "torch" in sys.modules or self.hardware.workers)
+            and machine.cores() > 1
+        ):
+            self._workers.send(self._pool.add_worker(), Import("torch"))
+
     def forecast(self, step: Step[Any], count: int) -> str | None:
         """Ask a step how long it will take. Nothing is known of an accelerator's speed."""
         if type(step).forecast is Step.forecast or self.hardware.has_accelerator():
@@ -64,7 +76,7 @@ class Runner:
         return step.forecast(count, min(cores, machine.cores()) * _operations_per_second())
 
     def run_once(self, step: SetStep, tasks: Sequence[Task], tag: str, out: Path) -> Result:
-        placements = self.hardware.placements(step, 0, 1, pool_started=self._pool.started)
+        placements = self.hardware.placements(step, 0, 1, pool_started=self._is_pooled)
         ((_, (result,)),) = self._run_batches(step, [Batch(step, tasks, out, tag)], placements, out)
         return result
 
@@ -72,7 +84,7 @@ class Runner:
         # For the drop-ins, which share a folder and so take no lock.
         clear_scratch(out, _ABANDONED_SECONDS)
         cost = sum(cost for cost, _ in groups)
-        placements = self.hardware.placements(step, cost, len(groups), pool_started=self._pool.started)
+        placements = self.hardware.placements(step, cost, len(groups), pool_started=self._is_pooled)
         large = cost >= _BATCHES_FOR_A_WORKER * _batch_seconds(placements[0])
         return self._run_batches(step, [*batched(step, groups, placements, out)], placements, out, large)
 
@@ -90,9 +102,11 @@ class Runner:
         with suppress(OSError, ValueError, TypeError):
             known = set(json.loads((out / listed).read_bytes()))
         again = known.intersection(task.clip.name for batch in batches for task in batch.tasks)
-        pooled = self._pool.started or len(placements) > 1 or (self.hardware.workers or 1) > 1
-        if large or again or pooled or _would_bloat_driver(stage) or (out / unfinished).exists():
+        several = len(placements) > 1 or (self.hardware.workers or 1) > 1
+        if large or again or several or _would_bloat_driver(stage) or (out / unfinished).exists():
+            self._is_pooled = True
             self._executor.close()
+        if self._is_pooled or (stage.accelerated and self._pool.started):
             backlog = Backlog(stage, batches, known)
             try:
                 yield from self._pool.run(backlog, placements)

@@ -16,7 +16,7 @@ from voxprep.engine.members import UNREADABLE
 from voxprep.engine.plan import Planner
 from voxprep.engine.report import Report
 from voxprep.engine.runner import Runner
-from voxprep.engine.stages import InParts, Part, Rewrite, Stage, Step
+from voxprep.engine.stages import Cached, InParts, Part, Rewrite, Stage, Step
 from voxprep.errors import ClipError, InputError
 
 if TYPE_CHECKING:
@@ -83,6 +83,11 @@ class Walk:
     replay: bool = False
     forecast_factor: float = 1
     """How many times these clips' work there is to do, or 0 if that has been said."""
+
+    def expect_work(self, step: Cached | None = None) -> None:
+        """Say that something is to be computed. If a network may follow, the runner gets ready for it."""
+        if self.planner.has_network and not (self.report.dry_run or (step and step.accelerated)):
+            self.run.runner.expect_network()
 
     def through(self, moves: Sequence[Move], lots: Sequence[Lot]) -> None:
         for move, may_rejoin in moves:
@@ -163,6 +168,7 @@ class Walk:
 
     def _compute(self, step: Step, todo: dict[str, Item], earlier: dict[str, Result]) -> None:
         ledger, runner, progress = self.run.ledger, self.run.runner, self.run.progress
+        self.expect_work(step)
         # Forgotten first, so that after a kill no old entry vouches for a new file.
         ledger.forget(step.name, earlier)
         expected = round(len(todo) * self.forecast_factor)

@@ -9,8 +9,10 @@ import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
 from enum import Enum, auto
 from functools import lru_cache
+from importlib import import_module
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Thread
@@ -39,6 +41,12 @@ class BatchRequest(NamedTuple):
     """On a cluster, a file that exists for as long as this run has the output folder."""
     memory: int = 0
     """The bytes within which the worker may keep the models of earlier steps."""
+
+
+class Import(NamedTuple):
+    """Has a worker import a module before its first batch. It does not answer."""
+
+    module: str
 
 
 class WorkerEvent(Enum):
@@ -82,8 +90,9 @@ class WorkerProcess:
         report(WorkerEvent.READY)
         Thread(target=self._supervise, daemon=True).start()
 
-    def send(self, request: BatchRequest) -> None:
-        self._requests.append(request)
+    def send(self, request: BatchRequest | Import) -> None:
+        if isinstance(request, BatchRequest):
+            self._requests.append(request)
         self.child.send(request)
 
     def _supervise(self) -> None:
@@ -132,7 +141,12 @@ def main() -> None:
 _unpickle_stage = lru_cache(32)(pickle.loads)
 
 
-def _serve(request: BatchRequest, executor: Executor, send: Callable[[Message], None]) -> None:
+def _serve(request: BatchRequest | Import, executor: Executor, send: Callable[[Message], None]) -> None:
+    if isinstance(request, Import):
+        # The step that needs the module says what is wrong with it.
+        with suppress(Exception):
+            import_module(request.module)
+        return
     stage = _unpickle_stage(request.stage)
     tasks, out, tag, placement = pickle.loads(request.arguments)
     batch = Batch(stage, tasks, out, tag)

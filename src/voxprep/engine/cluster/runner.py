@@ -72,6 +72,9 @@ class ClusterRunner(Runner):
         """Count the actors that a step can have at once."""
         return max((len(held.pool) for held in self._held.values()), default=0)
 
+    def expect_network(self) -> None:
+        """Networks run on the cluster."""
+
     def forecast(self, step: Step[Any], count: int) -> None:
         """This machine's speed says nothing of the cluster's."""
 
