@@ -67,7 +67,12 @@ class Planner:
 
     def set_fingerprint(self, step: SetStep, chosen: Iterable[Item]) -> str:
         earlier = (
-            part for i in chosen for part in (fingerprints.digest(i.clip.name), *self._earlier(step, i))
+            part
+            for i in chosen
+            for part in (
+                *map(fingerprints.digest, (i.clip.name, *step.reads(i.clip))),
+                *self._earlier(step, i),
+            )
         )
         return fingerprints.of_result(self._bases[step.name], "", None, earlier)
 

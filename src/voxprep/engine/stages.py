@@ -247,6 +247,10 @@ class SetStep(Cached[list[str]], ABC):
         """Pick the clips that it uses."""
         return tasks
 
+    def reads(self, clip: Clip) -> Sequence[Any]:
+        """Give what the result depends on in a chosen clip, besides its name and the results needed."""
+        return ()
+
     @abstractmethod
     def files(self, tasks: Sequence[Task], tag: str) -> tuple[str, ...]:
         """Name the files that it makes from the chosen clips. `tag` is a digest of its settings."""
