@@ -121,6 +121,29 @@ def test_a_caret_makes_every_comma_a_silence():
         ("学校[为]新生发放课本", "wei4"),
         ("他面对[着]一个难题", "zhe5"),
         ("今天的空[调]低于往年", "tiao2"),
+        ("饭做[好]了", "hao3"),
+        ("这题太[难]了", "nan2"),
+        ("他还[没]回来", "mei2"),
+        ("我[更]紧张", "geng4"),
+        ("菜[凉]了", "liang2"),
+        ("[过]海关要排队", "guo4"),
+        ("桌上有一[只]虫子", "zhi1"),
+        ("看了一[场]比赛", "chang3"),
+        ("拿条[干]毛巾", "gan1"),
+        ("岳飞[率]兵北上", "shuai4"),
+        ("转化[率]不高", "lv4"),
+        ("不要[为]小事生气", "wei4"),
+        ("还[差]五分钟", "cha4"),
+        ("咳出[粘]痰", "nian2"),
+        ("[粘]在墙上", "zhan1"),
+        ("他[屏]住呼吸", "bing3"),
+        ("他是[单]县人", "shan4"),
+        ("他住在黄[陂]区", "pi2"),
+        ("多美[的]风景", "de5"),
+        ("[曾]局长来了", "zeng1"),
+        ("他[任]所长十年", "ren4"),
+        ("队长[仇]伟说", "qiu2"),
+        ("[朴]国庆请假了", "piao2"),
     ],
 )
 def test_polyphones(marked, expected):
@@ -301,6 +324,10 @@ def test_the_network_gives_the_readings_that_its_package_does():
 )
 def test_amounts_scores_and_codes_are_told_apart(written, said):
     assert sovits(written).norm_text == said
+
+
+def test_a_listed_doubling_keeps_its_tones():
+    assert [pinyin(text)[2] for text in ("他偷偷走了", "你看看")] == ["tou1", "kan5"]
 
 
 def test_a_word_of_two_readings_is_light_as_an_adjective():

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import rjieba
 
+from voxprep.text.chinese import cedict
 from voxprep.text.mandarin.syllables import is_syllable
 
 
@@ -65,6 +66,9 @@ def _cut(text: str) -> Iterator[tuple[str, str]]:
     for word, tag in rjieba.tag(text, False):
         if len(word) > 2 and word[-1] == "地" and tag_of(word[:-1]) in ("a", "ad", "an", "d", "z"):
             yield from ((word[:-1], "ad"), ("地", "uv"))
+        elif tag.startswith(("nr", "ns")) and len(word) > 1 and cedict.is_common_word(word):
+            # jieba's dictionary has many words such as 毛巾 and 海关 as names.
+            yield word, "n"
         else:
             yield word, tag
 

@@ -57,6 +57,8 @@ _RULES = {
     ],
     "为": [
         _Rule("wei2", before="(?:[以称视]|[被把将][^为]+[评选定列封])[^为]{0,8}", word="为"),
+        _Rule("wei4", word="为", before="(?:[别要会想愿在]|不[用必]|愿意)"),
+        _Rule("wei4", word="为", before="^", later="(?:(?:[ad]d? )?v |.+ (?:v|ad?) $)"),
         _Rule("wei2", after=f"{_NUMBER}(?![个位名些家下起])|百分之|负|.{{1,6}}所", word="为"),
         _Rule("wei2", word=".+为.*"),
         _Rule("wei4", after=f"{_PERSON}|自己|大家|.*(?:而|服务|准备|提供|做|感到|加油)"),
@@ -70,9 +72,10 @@ _RULES = {
         _Rule("chang2", after=f"{_NUMBER}|[约达度的]", word="长.?"),
         _Rule("zhang3", word="长", after="[得了着出在满成个]"),
         _Rule("zhang3", word="长", before="[会能在没才刚]", after="."),
+        _Rule("zhang3", word="长", before=".[上里]", after=".", tag_after="(?!u)"),
         _Rule("chang2", word="长.*"),
     ],
-    "只": [_Rule("zhi1", before=f"(?:{_COUNT}|{_NUMBER}多)", after="(?![是有能要会好不想得])")],
+    "只": [_Rule("zhi1", before=f"(?:{_COUNT}|(?:{_NUMBER}|[好很许])多)", after="(?![是有能要会好不想得])")],
     "还": [
         _Rule("huan2", word="还", after="[了的吧呀啊吗]?$"),
         _Rule("huan2", word="还", after=f"{_PERSON}们?(?:[的钱]|{_NUMBER}|$)"),
@@ -108,6 +111,7 @@ _RULES = {
     ],
     "干": [
         _Rule("gan1", word="干", before="(?:[很太真挺越]|[变已]|头发|衣服|嘴唇?|嗓子|[水泪墨漆]|皮肤)"),
+        _Rule("gan1", word="干", after="又.$"),
         _Rule("gan1", word="干..", tag="n", after="(?!.?[活事])"),
         _Rule(
             "gan1", word="干", tag_after="n(?![rs])", after="(?!.?[活事]|工作|革命|家务|[本老]行|买卖|生意)"
@@ -116,14 +120,35 @@ _RULES = {
     "空": [_Rule("kong4", word="空", before="[有没]")],
     "假": [_Rule("jia4", word="假", before="(?:[请放休].{0,4}|天的?)")],
     "觉": [_Rule("jiao4", word="觉", before="睡.{0,5}")],
-    "着": [_Rule("zhao2", word="着", before=".[不得]")],
+    "着": [_Rule("zhao2", word="着|.[不得]着", before=".[不得]"), _Rule("zhao2", word="着", after="了$")],
+    "率": [
+        _Rule("shuai4", word="率.", tag="[vd]"),
+        _Rule("shuai4", word="率", tag_before="r|n[rt]", tag_after="[nm]"),
+        _Rule("shuai4", word="率", after="[军兵部队众团]"),
+    ],
+    "系": [_Rule("ji4", word="系", after="[了个在]|一下|不[上住紧]", tag_before="(?!n[tz]?$|[jbm])")],
+    "粘": [
+        _Rule("zhan1", word="粘", after="[在了着住到上好起得不]|一[下起]"),
+    ],
+    "差": [
+        _Rule("cha1", word="差", before="之"),
+        _Rule("cha4", word="差", before=f"(?:^|[还就只才]|{_DEGREE})"),
+    ],
+    "闷": [_Rule("men1", word="闷", after="[在着得哼]")],
+    "弄": [_Rule("long4", word="弄", before=f"{_NUMBER}{{2}}")],
+    "转": [_Rule("zhuan4", word="转", after=f"[了个]?{_NUMBER}*圈")],
+    "钉": [_Rule("ding4", word="钉", after="[在个了上到进好]", tag_before="(?![mq])")],
+    "咯": [_Rule("lo5", word="咯", before="[^咯]", after="$")],
     "切": [_Rule("qie1", word="切")],
     "量": [_Rule("liang2", word="量", before=f"(?:{_MODAL}|{_PERSON}|先)")],
     "弹": [_Rule("tan2", word="弹", before="(?<![枚颗发中])")],
     "处": [_Rule("chu3", word="处", before=f"(?:{_MODAL}|[正好难])", after=".")],
     "盛": [_Rule("cheng2", word="盛", after=f"[了点些着]|{_NUMBER}")],
     "载": [_Rule("zai3", word="载|.+载", before=_NUMBER, after="(?![着有人客货重入])")],
-    "卷": [_Rule("juan4", before=f"第{_NUMBER}+")],
+    "卷": [
+        _Rule("juan4", before=f"第{_NUMBER}+"),
+        _Rule("juan4", word="卷", after=f"{_NUMBER}{{2}}"),
+    ],
     "曲": [_Rule("qu3", word="曲|..+曲")],
     "都": [_Rule("du1", word="..+", tag="ns"), _Rule("du1", after="市(?!场)")],
     "子": [_Rule("zi5", word="子", before=".")],
@@ -131,7 +156,7 @@ _RULES = {
 
 
 def reading_in_context(clause: Clause, index: int, position: int) -> str | None:
-    """The reading of the character at `position`, which is in token `index`, if a rule gives one."""
+    """Give the reading of the character at `position`, which is in token `index`, if a rule gives one."""
     character, token = clause.text[position], clause.tokens[index]
     rules = _RULES.get(character)
     if not rules:

@@ -53,14 +53,16 @@ def _in_word(token: TaggedWord, syllables: list[str], describes: bool) -> Iterat
 
 
 def _is_grammar(before: TaggedWord, token: TaggedWord) -> bool:
-    """Whether the word ends in a particle, a suffix or a repeat."""
+    """Tell whether the word ends in a particle, a suffix or a repeat."""
     word, last = token.text, token.text[-1]
     if last in _PARTICLES:
         return not _NOT_PARTICLES.search(word)
     if len(word) == 1:
         return word == "个" or (word == before.text and _is_light_verb(word))
     if word == last * 2:
-        return token.tag[0] not in "dzm" and _is_light_verb(last)
+        # A doubling that CC-CEDICT lists as no verb, such as 偷偷, keeps its tones.
+        is_other_word = token.tag[0] in "dzm" or (cedict.has(word) and not cedict.verb_readings(word))
+        return not is_other_word and _is_light_verb(last)
     if last == "子":
         is_name = len(word) > 2 and token.tag in ("nr", "nrt", "nrfg", "i")
         return not (is_name or _FULL_ZI.search(word))
@@ -70,7 +72,7 @@ def _is_grammar(before: TaggedWord, token: TaggedWord) -> bool:
 
 
 def _is_light_verb(character: str) -> bool:
-    """Whether doubling it means "a little", as in 看看. In 画画 the second is the object."""
+    """Tell whether doubling it means "a little", as in 看看. In 画画 the second is the object."""
     return character not in _VERB_AND_OBJECT and (character in "试尝歇等逛" or tag_of(character) == "v")
 
 
