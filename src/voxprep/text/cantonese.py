@@ -24,6 +24,7 @@ _CORRECTIONS = [
         ("請(?=問|勿|注意)", "cing2"),
         ("(?<=[一二三四五六七八九十百千])分(?=之)", "fan6"),
         ("(?:(?<=瞓.)|(?<=瞓..))覺(?!得)", "gaau3"),
+        ("(?:(?<=瞓)|(?<=瞓[唔得]))[着著]", "zoek6"),
     ]
 ]
 # Typed where a keyboard lacks the character: an o stands for its 口, and a D for 啲.

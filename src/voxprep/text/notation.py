@@ -9,6 +9,9 @@ from decimal import Decimal
 
 Replacement = str | Callable[[re.Match[str]], str]
 
+BUSINESS_MODEL = r"(?i)(?<![a-z0-9])[bcopgmd](?:2[bcopgm])+(?![a-z0-9])"
+"""B2B and its like, in which the 2 is "to"."""
+
 _SHORT_MONEY = re.compile(r"(?<=[$€£¥₩])([0-9]{1,6}(?:\.[0-9]{1,3})?)([KkMB])(?![A-Za-z0-9])")
 _ZEROS = {"K": 3, "M": 6, "B": 9}
 _ONLY_SEEN = "~～∼|｜<>＜＞−ㆍᆞ"

@@ -21,8 +21,8 @@ class ChineseConventions:
     """Cut a run of marks to its first."""
     liang_hundreds: bool = True
     """200 is 两百, not 二百; likewise 2,000 and 20,000."""
-    bare_digits: bool = False
-    """Three or more digits that nothing shows to be an amount are read one by one."""
+    labels_by_digit: bool = False
+    """The number of a room, a route or a model is read digit by digit, and a hyphen in a code is a pause."""
     one_in_codes: str = "幺"
     half_past: bool = False
     """8:30 is 八点半, not 八点三十分."""

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+
+from voxprep.text.chinese import cedict
 from voxprep.text.notation import names
 
 # A lone capital is mostly a name (5G, 4K, 3M), and so is left to be read as a letter.
@@ -32,7 +35,7 @@ MEASURE = (
     "|[个位名人口只头匹条根支枝张片块颗粒枚本册页篇首句段章字封份件套双对副把台部辆架艘列栋幢座间家所户层"
     "棵株朵束杯瓶碗盘碟盒箱包袋桶罐壶锅勺笼串堆群批组队排行种类样项门节堂场次回遍趟顿轮局圈步声下笔票股例起"
     "道幅面扇盏顶床处款集期卷届代倍成折点年天日周夜晚秒分岁米里尺寸丈亩斤两吨克磅升度瓦伏卡帧兆平"
-    "角毛百千万亿啖樽嚿])"
+    "角毛百千万亿啖樽嚿餐厅]|室(?=[1-3一两三]厅))"
 )
 """A measure word or a unit. The number before one is an amount."""
 
@@ -45,9 +48,34 @@ CODE_CUE = (
 )
 """Ends the text before digits that are a name and not an amount."""
 
+_ROOM = "[病客]房|房间|宿舍|寝室|包[厢间]|教室"
+
+LABEL_CUE = rf"(?:住在?|{_ROOM}|门牌|型号|[搭坐]|[\d零幺一二三四五六七八九]转|[A-Za-z]-?|\d[ -])$"
+"""Ends the text before the number of a room, a route or a model."""
+
+LABEL_NOUN = rf"[号房室路型线]|{_ROOM}|[国省]道|公交|巴士|医院|部队|[ -]\d{{3}}"
+"""Begins the text after such a number."""
+
+NICKNAME = r"6{3,}|23{2,}|985|211|996|520|618|360|404|1314|123(?:06|15|45)|100(?:10|86)"
+"""Numbers that are words of their own, unless they count something."""
+
 AMOUNT_CUE = (
     "(?:[约达共近仅剩值卖花赚付欠加减乘除比了咗有得]|[涨降升跌增减达][到至]|超过|[等大小高低多少]于|乘以|除以|增加|减少|增长|上涨|下跌|突破"
     "|价格?|价钱|工资|[月年]薪|收入|房租|租金|预算|成本|[金余总]额|人口|[人总分]数|[数销产]量|海拔|[一总]共)"
     "[了有是为系]?$"
 )
 """Ends the text before digits that are an amount."""
+
+COUNTED = re.compile(rf"(?:到\d+(?:\.\d+)?)?[多余几]?{MEASURE}")
+"""Begins the text after an amount."""
+
+
+def is_counted(after: str) -> bool:
+    """Tell whether the text begins with any measure word that CC-CEDICT knows, and not with a name: 日本."""
+    if begins_with_name(after):
+        return False
+    return bool(COUNTED.match(after)) or any(cedict.is_measure(after[:size]) for size in (1, 2, 3))
+
+
+def begins_with_name(text: str) -> bool:
+    return any(cedict.is_name(text[:size]) for size in (2, 3, 4)) and not re.match(MONEY, text)

@@ -10,13 +10,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 
-from voxprep.text.chinese import cedict, measures
+from voxprep.text.chinese import measures, scores
 from voxprep.text.chinese.conventions import ChineseConventions
-from voxprep.text.chinese.measures import CURRENCIES, MEASURE, MONEY, UNITS
+from voxprep.text.chinese.measures import COUNTED, CURRENCIES, MEASURE, MONEY, UNITS, is_counted
 from voxprep.text.chinese.numerals import amount, digits
 from voxprep.text.chinese.script import HAN, simplify
 from voxprep.text.choices import or_else
-from voxprep.text.notation import any_of, whole_money
+from voxprep.text.notation import BUSINESS_MODEL, any_of, whole_money
 
 _Match = re.Match[str]
 _Rule = Callable[[_Match, ChineseConventions], str]
@@ -36,9 +36,8 @@ _TEMPERATURE = "(?:°[CcF]|[摄华]氏度|度)"
 _OPERATORS = {"+": "加", "-": "减", "*": "乘", "x": "乘", "×": "乘", "/": "除以", "÷": "除以"}
 _COMPARISONS = {"<": "小于", ">": "大于", "<=": "小于等于", ">=": "大于等于"}
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789负")
-_COUNTED = re.compile(rf"(?:到{_NUMBER})?[多余几]?{MEASURE}")
 _RECENT_YEAR = re.compile(_RECENT)
-_CONTEXT = 12
+_CONTEXT = 20
 
 
 def write_out_numbers(text: str, conventions: ChineseConventions) -> str:
@@ -96,18 +95,22 @@ def _rules() -> list[tuple[re.Pattern[str], _Rule]]:
         (rf"{_START}(?<!\d:)({_CLOCK})(?:{_TO}({_CLOCK}))?(?!:?\d)分?", _time),
         (rf"{_START}{_NUMBER}(?: ?: ?{_NUMBER})+", _ratio),
         # Codes
-        (r"(?<![A-Za-z\d])([BCOPGMD])2([BCOPGM])(?![A-Za-z\d])", lambda m, c: f"{m[1]} to {m[2]}"),
+        (BUSINESS_MODEL, lambda m, c: m[0].upper().replace("2", " to ")),
+        (r"(?<![\d.])(\d\d?)V(?=\d\d?(?![\d.A-Za-z]))", lambda m, c: f"{m[1]}v"),
+        (r"(?<=[A-Za-z]{2})(?<!N[Oo])\.(?=\d)", lambda m, c: ""),
         (r"(?<![\d.])(?:\+?(86|85[23]|886)[ -]?)?(1[3-9]\d[ -]?\d{4}[ -]?\d{4})(?!\.?\d)", _mobile),
         (rf"{_START}(?:0\d{{2,3}}-\d{{7,8}}|\d{{3,4}}(?:-\d{{3,4}}){{2,}})(?!\d)", _code),
         (rf"{_START}\d{{3,}}(?:[ -]\d+)*(?!\.?\d)", _cued_code),
         (r"(?<!\d)\d{3,}(?=@|热线|客服|打[个一]?电话|\.(?:com|cn|net)(?![A-Za-z]))", _code),
-        (rf"(?<=[12一两]米)\d\d(?![\d.A-Za-z]|{MEASURE})", lambda m, c: digits(m[0])),
+        (r"(?<=\d)['′]([0-5]\d)(?:\"|′′|'')", lambda m, c: f"分{m[1]}秒"),
+        (r"(?<=°)([0-5]?\d)['′]", lambda m, c: f"{m[1]}分"),
+        (rf"(?:(?<=[12一两]米)|(?<=\d秒))\d\d(?![\d.A-Za-z]|{MEASURE})", lambda m, c: digits(m[0])),
         (rf"{_START}\d+(?:\.\d+){{2,}}", lambda m, c: "点".join(map(_version, m[0].split(".")))),
         # Signs between numbers
         (rf"{_START}{_NUMBER}(?: ?[-+*x×/÷] ?{_NUMBER})+(?= ?=)", _sum),
         (r"(?<=\d) ?[*x] ?(?=\d)", lambda m, c: "乘"),
         (r"(?<=[\dA-Za-z]) ?([<>]=?) ?(?=-?\d)", lambda m, c: _COMPARISONS[m[1]]),
-        (rf"(?<=\d)( ?(?:%|{_UNIT}|{MEASURE}|[月号时]))({_TO})(?=-?[¥$€£]?\d)", _range_of_units),
+        (rf"(?<=\d)( ?(?:%|{_UNIT}|{MEASURE}|[月号时kKw]))({_TO})(?=-?[¥$€£]?\d)", _range_of_units),
         (rf"(?<=\d){_TO}(?=[¥$€£]\d)", lambda m, c: "到"),
         (rf"{_START}({_NUMBER})(?:{_TO}|到|至)({_NUMBER})([%‰])", _range_of_shares),
         (rf"{_START}(?<![A-Za-z-])({_MINUS})?({_NUMBER})( ?[-~—] ?)(-?{_NUMBER})(?![\d-])", _range),
@@ -188,15 +191,9 @@ def _half_of_day(match: _Match, conventions: ChineseConventions) -> str:
     return half + match[1] + ("" if ":" in match[1] else "点")
 
 
-def _is_score(match: _Match) -> bool:
-    return bool(
-        re.search("(?:比[分例]?|局分|[战打追扳]成)[是为系]?$", _before(match))
-        or re.match("的比[分例]|[战获险大完取]胜|击败|领先|落后|战平|打平|不敌|[赢输]", _after(match))
-    )
-
-
 def _time(match: _Match, conventions: ChineseConventions) -> str:
-    if _is_score(match):
+    first, second, *more = match[0].split(":")
+    if not more and scores.is_score(_before(match), first, second, _after(match)):
         return match[0]
     return conventions.until.join(_chosen_clock(time, conventions) for time in match.groups() if time)
 
@@ -232,7 +229,7 @@ def _mobile(match: _Match, conventions: ChineseConventions) -> str:
 
 def _code(match: _Match, conventions: ChineseConventions) -> str:
     """A hyphen in a telephone number is a pause, where the conventions have one for it."""
-    pause = "、" if conventions.bare_digits else ""
+    pause = "、" if conventions.labels_by_digit else ""
     return digits(match[0].replace("-", pause), conventions.one_in_codes)
 
 
@@ -267,29 +264,9 @@ def _share(sign: str) -> str:
     return "百分之" if sign == "%" else "千分之"
 
 
-def _is_bare_score(match: _Match) -> bool:
-    """Tell whether two small numbers count nothing, and either follow a name or are no rising range."""
-    if match[3] != "-" or not re.fullmatch(r"[1-9]?\d-[1-9]?\d", match[0]) or _is_counted(_after(match)):
-        return False
-    before = _before(match)
-    if re.search("[第周期]$", before) or re.match(r"[%°A-Za-z月号时楼级]|之间|左右|不等", _after(match)):
-        return False
-    return int(match[2]) >= int(match[4]) or _ends_in_name(before)
-
-
-def _ends_in_name(text: str) -> bool:
-    return text.endswith(("队", "足", "场")) or any(cedict.is_name(text[-size:]) for size in (2, 3, 4))
-
-
-def _is_counted(after: str) -> bool:
-    """Tell whether the text begins with a measure word, and not with a name such as 日本."""
-    if any(cedict.is_name(after[:size]) for size in (2, 3)) and not re.match(MONEY, after):
-        return False
-    return bool(_COUNTED.match(after)) or any(cedict.is_measure(after[:size]) for size in (1, 2, 3))
-
-
 def _range(match: _Match, conventions: ChineseConventions) -> str:
-    if not match[1] and match[4][0] != "-" and (_is_score(match) or _is_bare_score(match)):
+    is_score = scores.is_hyphenated_score if match[3] == "-" else scores.is_score
+    if not match[1] and match[4][0] != "-" and is_score(_before(match), match[2], match[4], _after(match)):
         ways = (f"{amount(match[2])}{link}{amount(match[4])}" for link in "比到至杠")
         return conventions.choose(match[0], or_else(*ways))
     if re.fullmatch(f"{_YEAR}.{_YEAR}", match[0]) and not match[2].endswith("00"):
@@ -336,7 +313,7 @@ def _chosen(number: str, likeliest: str, conventions: ChineseConventions) -> str
 
 def _likeliest_number(match: _Match, conventions: ChineseConventions) -> str:
     number, before, after = match[0], _before(match), _after(match)
-    if number == "2" and _COUNTED.match(after) and not _is_ordinal(before, after):
+    if number == "2" and COUNTED.match(after) and not _is_ordinal(before, after):
         return "两"
     if "." not in number and _is_code(number, before, after, conventions):
         return digits(number, conventions.one_in_codes if len(number) > 2 else "一")
@@ -357,18 +334,31 @@ def _is_code(number: str, before: str, after: str, conventions: ChineseConventio
         return False
     if re.search("[A-Z]$", before) and not number.endswith("00"):
         return True
-    if number in ("110", "119", "120") and not _COUNTED.match(after) and re.search("[打叫报]了?$", before):
+    if (
+        number in ("110", "119", "120", "999")
+        and not COUNTED.match(after)
+        and re.search("[打叫报]了?$", before)
+    ):
         return True
     if _is_amount(number, before, after) or _RECENT_YEAR.fullmatch(number):
         return False
-    is_label = re.match("[号房室路型线]", after)
-    return (conventions.bare_digits and (bool(is_label) or not _is_counted(after))) or len(number) > 9
+    if len(number) > 9 or (re.fullmatch(measures.NICKNAME, number) and not is_counted(after)):
+        return True
+    return conventions.labels_by_digit and _is_label(number, before, after)
+
+
+def _is_label(number: str, before: str, after: str) -> bool:
+    """Tell whether the number names something: 516号房, 住在302."""
+    if re.match(measures.LABEL_NOUN, after):
+        return True
+    cued = len(number) > 6 or re.search(measures.LABEL_CUE, before)
+    return bool(cued) and not is_counted(after)
 
 
 def _is_amount(number: str, before: str, after: str) -> bool:
     return bool(
         number.endswith("00")
-        or _COUNTED.match(after)
+        or COUNTED.match(after)
         or re.match(r"[多余]|[到至加减乘除比+×÷=]以?上?去?\d|[等大小]于|左右|以[上下内]", after)
         or re.search(rf"{measures.AMOUNT_CUE}|(?:[第负]|\d[到至+×÷=])$", before)
     )
