@@ -10,7 +10,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
-from voxprep.text.notation import Rewriter, any_of, names, whole_money
+from voxprep.text.notation import BUSINESS_MODEL, Rewriter, any_of, names, whole_money
 
 DIGIT_BY_DIGIT = "\ue000"
 """Stands before digits that are read one at a time."""
@@ -53,10 +53,15 @@ _SIGNS = {
     ),
 }
 _KANJI_DIGITS = str.maketrans("〇一二三四五六七八九", "0123456789")
+_NUMERALS = "一二三四五六七八九十"
 _ROUGH = ("イチ", "ニー", "サン", "シ", "ゴ", "ロク", "シチ", "ハチ", "ク")
 _COUNTER = "[日人回度個年時分秒本枚歩軒歳週件冊台杯泊円万]"
 _YEAR = "(?:19|20)[0-9]{2}"
-_RESULT = "で[^。、]{0,4}?[勝負敗]|の同点|で引き分|でリード"
+_RANGED = f"(?:{_COUNTER}|[ァ-ヺ%]|[月倍点才名階割代章話巻位億千])"
+_MATCH = re.compile("試合|結果|スコア|[前後]半|セット|対戦|決勝")
+_RESULT = re.compile(
+    "の(?:同点|[勝敗比割])|(?:で[^。、]{0,8}?|と.?)(?:勝(?![手負])|負け|敗|下[しす]|破[っりる]|逆転|引き分|リード)"
+)
 _FACE = re.compile(r"[(（](?=[^()（）]*[´`｀^＾・･∀ﾟ゜≧≦_＿;；])(?:[^\w()（）]|[_＿ωДдεσﾟoО]){2,12}[)）]")
 
 
@@ -95,6 +100,11 @@ def _positional(match: re.Match[str]) -> str:
 
 
 def _clock(match: re.Match[str]) -> str:
+    """Write out a time. A score such as 21:19 is left for a later rule."""
+    before, after = _around(match)
+    may_be_score = not (match["second"] or match["half"] or match["minute"][0] == "0")
+    if may_be_score and (_RESULT.match(after) or re.search("比率?は$", before)):
+        return match[0]
     half = {"a": "午前", "p": "午後", "": ""}[(match["half"] or "").lower()]
     parts = zip(match.group("hour", "minute", "second"), "時分秒", strict=True)
     return half + "".join(f"{int(n)}{unit}" for n, unit in parts if n and (int(n) or unit == "時"))
@@ -114,19 +124,24 @@ def _code_abroad(match: re.Match[str]) -> str:
     return "プラス" + _code(match)
 
 
+def _around(match: re.Match[str]) -> tuple[str, str]:
+    return match.string[max(match.start() - 12, 0) : match.start()], match.string[match.end() :][:16]
+
+
 def _between_numbers(match: re.Match[str]) -> str:
     """Read the dash between two numbers as a range or a score. In an address it stays."""
     low, high = match[1], match[2]
-    before, after = match.string[max(match.start() - 12, 0) : match.start()], match.string[match.end() :]
+    before, after = _around(match)
     if re.search("(?:丁目|[町市区村])$", before) or re.match("番|号", after):
         return match[0]
-    small = len(low) < 3 and len(high) < 3 and "." not in match[0]
-    counted = re.match(f"{_COUNTER}|[ァ-ヺ%]|[月倍点才名階割]|平方|立方|ほど|くらい|ぐらい|程度", after)
-    scored = re.search("試合|結果|スコア|[前後]半|セット|対戦|決勝", before) or re.match(_RESULT, after)
-    if small and (float(low) >= float(high) or (scored and not counted)):
-        return f"{low}タイ{high}"
+    counted = re.match(f"{_RANGED}|平方|立方|ほど|くらい|ぐらい|程度", after)
+    if "." not in match[0] and len(low) < 4 and len(high) < 4:
+        small = len(low) < 3 and len(high) < 3
+        scored = _RESULT.match(after) or (small and not counted and _MATCH.search(before))
+        if scored or (small and int(low) >= int(high)):
+            return f"{low}タイ{high}"
     # After a kanji, which may end the name of a place, only a counter shows a range.
-    ranged = counted or not re.search("[一-龥]$", before)
+    ranged = counted or not re.search("(?!第)[一-龥]$", before)
     return f"{low}から{high}" if ranged and float(low) < float(high) else match[0]
 
 
@@ -159,8 +174,12 @@ _REWRITE = Rewriter(
     # A trailing "www" stands for laughter, like an emoji.
     (r"(?<![A-Za-z0-9/])w{2,}(?![\w.])|(?<=[ぁ-ん])w(?![\w.])", ""),
     (r"(?<![A-Za-z])[Vv]er\.? ?(?=[0-9])", "バージョン"),
+    # With the same counter or unit on both sides, a dash is a range.
+    (rf"(?<=[0-9])([^\W0-9]{{1,7}}?|%|°C)([^\W0-9]?) ?{_DASH} ?(?=[0-9][0-9,.]*\1)", r"\1\2から"),
     (r"(?<=[A-Za-z])-(?=[0-9])", ""),
-    (r"(?<![A-Za-z0-9])([BCOPGMD])2([BCOPGM])(?![A-Za-z0-9])", r"\1トゥー\2"),
+    (BUSINESS_MODEL, lambda m: m[0].upper().replace("2", "トゥー")),
+    (r"(?<![A-Za-z])L[Vv]\.? ?(?=[0-9])", "レベル"),
+    (r"(?<=[0-9]) ?(?:vs|VS)\.? ?(?=[0-9])", "対"),
     (
         rf"(?<![A-Za-z])({any_of(_CURRENCY_CODES)}) ?([0-9][0-9,.]*[0-9千万億兆]|[0-9])",
         lambda m: m[2] + _CURRENCY_CODES[m[1]],
@@ -189,6 +208,7 @@ _REWRITE = Rewriter(
         _clock,
     ),
     (r"(?<=[0-9])[:：対](?=[0-9])", "タイ"),
+    (rf"(?<=[{_NUMERALS}])(?<!一(?=対一))対(?=[零{_NUMERALS}])", "タイ"),
     (rf"(?<=[0-9][時分秒日月年円]) ?{_DASH} ?(?=(?:午[前後])?[0-9]+[時分秒日月年円])", "から"),
     (r"(?<![0-9])\+[0-9]{1,3}[- ][0-9][-0-9]{7,}", _code_abroad),
     (rf"{_START}(0[5789]0){_DASH}([0-9]{{4}})([0-9]{{4}}){_END}", r"\1-\2-\3"),
@@ -201,13 +221,14 @@ _REWRITE = Rewriter(
     (rf"{_START}({_NUMBER}) ?°F(?![A-Za-z])", r"華氏\1度"),
     (r" ?°C(?![A-Za-z])|(?<=[0-9])°", "度"),
     (
-        rf"(?<![A-Za-z0-9.])(?P<amount>{_NUMBER}[万億]?) ?(?P<unit>{_UNIT})(?P<power>(?<=m)[23²³])?"
+        rf"(?<![A-Za-z0-9.])(?P<amount>{_NUMBER}[万億]?) ?(?P<unit>{_UNIT})(?P<power>(?<=m)[23²³](?![0-9]))?"
         r"(?:(?<=m)/(?P<per>[hs]))?(?![A-Za-z])",
         _measure,
     ),
     (r"[²³]", lambda m: "の2乗" if m[0] == "²" else "の3乗"),
     (r"([0-9][^\W0-9]{0,8}|[0-9]%) ?[〜～~] ?(?=[-−]?[0-9])", r"\1から"),
-    (r"(曜日?)[〜～~](?=[月火水木金土日]曜)", r"\1から"),
+    (rf"(曜日?)(?:[〜～~]|{_DASH})(?=[月火水木金土日]曜)", r"\1から"),
+    (rf"(?<![0-9一-龥])([月火水木金土])(?:[〜～~]|{_DASH})([火水木金土日])(?![一-龥])", r"\1曜から\2曜"),
     (rf"(?<=[0-9]) ?{_DASH} ?(?=[0-9.]+ ?[=≥≤<>+×÷])", "ひく"),
     (
         rf"{_START}(1?[0-9])-([1-3]?[0-9])から(1?[0-9])-([1-3]?[0-9]){_END}(?!に|へ)",

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 from voxprep.text.japanese.openjtalk import Morpheme
 
-_FOOD = "カレー|料理|キムチ|ラーメン|唐辛子|わさび|ソース|スープ|麻婆|食べ物|味"
+_FOOD = "カレー|料理|キムチ|ラーメン|唐辛子|わさび|ソース|スープ|麻婆|食べ物|[味麺鍋舌]"
+_NO_KANJI = "(?:^|[^一-龥])"
 _NEARBY = 12
 
 # The written word, what must end the text before it, what must begin the text after it; then the start
@@ -19,6 +20,16 @@ _RULES = [
         ("辛(?:かっ|く|けれ)", "", "", "カラ", "ツラ"),
         ("辛[いかくけさ]っ?", "", f"(?:{_FOOD}|もの[がをは](?:好|食|苦手))", "ツラ", "カラ"),
         ("辛[いかくけさ]?っ?", f"(?:{_FOOD}).{{0,8}}", "", "ツラ", "カラ"),
+        ("辛[いく]", "", ".{0,3}(?:美味|おいし|うま[いか]|食べ)", "ツラ", "カラ"),
+        ("行っ", "(?:[一-龥]{2}|[ァ-ー]{3})(?<![道路線])を", "", "イ", "オコナ"),
+        ("通っ", "(?:[校院塾園学]|ジム|教室)[にへ]", "", "トー", "カヨ"),
+        ("吐[いかきくけ]", "(?:嘘|[溜め]息|悪態)[をは]?", "", "ハ", "ツ"),
+        ("身体", _NO_KANJI, "[がをはもにで]", "シンタイ", "カラダ"),
+        ("金", _NO_KANJI, "[がはも](?:な[いかく]|無|あ[るっりれ]|かか)|を(?:払|貸|借|返|稼)", "キン", "カネ"),
+        # A noun that needs a word before it is "the said" where it has none.
+        ("件", "(?:^|[はがをにでも])", "の[一-龥ァ-ヺ]", "ケン", "クダン"),
+        ("陽", "", "キャ(?![ァ-ー])|キャラ", "ヒ", "ヨー"),
+        ("陰", "", "キャ(?![ァ-ー])|キャラ", "カゲ", "イン"),
         (
             "市場",
             "(?:^|[^一-龥ァ-ー]|魚|朝)",
@@ -38,6 +49,7 @@ _ANY_WORD = re.compile("|".join(word.pattern for word, *_ in _RULES))
 
 
 def correct(morphemes: Sequence[Morpheme]) -> None:
+    """Change the reading of each word that a rule fits."""
     text = "".join(morpheme.text for morpheme in morphemes)
     if not _ANY_WORD.search(text):
         return

@@ -61,12 +61,17 @@ def _is_better(ours: Sequence[Morpheme], theirs: Sequence[Any]) -> bool:
     if len(ours) == 1:
         # One word of OpenJTalk's stands, unless it swallowed a particle or is a lone kanji that is a name.
         kinds = theirs[-1].part_of_speech()
-        is_name = kinds[1:3] == ("固有名詞", "地名") and len(ours[0].text) == 1 and ours[0].subpart == "一般"
+        is_name = (
+            kinds[1:3] == ("固有名詞", "地名")
+            and len(ours[0].text) == 1
+            and ours[0].subpart in ("一般", "固有名詞")
+        )
         return is_name or (
             len(theirs) == 2 and len(ours[0].text) == 2 and theirs[1].surface() in "とがをにで"
         )
-    # Sudachi's compounds of kanji alone are wrong as often as OpenJTalk's parts.
-    return len(theirs) == 1 and bool(re.search("[々ぁ-ヺ]", theirs[0].surface()))
+    # Sudachi's compounds of kanji alone are wrong as often as OpenJTalk's parts, unless those are lone kanji.
+    in_pieces = all(len(m.text) == 1 and m.subpart != "接尾" for m in ours)
+    return len(theirs) == 1 and (in_pieces or bool(re.search("[々ぁ-ヺ]", theirs[0].surface())))
 
 
 def _sounds(kana: str) -> str:
