@@ -12,7 +12,8 @@ _ALWAYS = table(
     "cpl corporal, pvt private, cmdr commander, jr junior, sr senior, ltd limited, ave avenue, "
     "blvd boulevard, rd road, hwy highway, vs versus, etc etcetera, approx approximately, dept department, "
     "govt government, misc miscellaneous, km kilometers, kg kilograms, lbs pounds, tbsp tablespoon, "
-    "tsp teaspoon, hrs hours, mins minutes, pts points"
+    "tsp teaspoon, hrs hours, mins minutes, pts points, lvl level, pls please, "
+    "plz please, thx thanks, ppl people"
 )
 _WITH_DOT = table(
     "corp corporation, bros brothers, assn association, univ university, esq esquire, cf compare, "
@@ -41,7 +42,8 @@ def expand(context: Context) -> str | None:
     key = word.lower()
     dotted = context.word(1) == "."
     following = context.word(2 if dotted else 1)
-    if word.isupper() and len(word) > 1 and not (dotted or context.shouted or key in ("mrs", "vs", "etc")):
+    unmistakable = key in ("mrs", "vs", "etc") or (key in _MONTHS and _is_ordinal(following))
+    if word.isupper() and len(word) > 1 and not (dotted or context.shouted or unmistakable):
         return None
     if key in _TITLE_OR_STREET:
         return _TITLE_OR_STREET[key][_is_street(context, following)]
@@ -95,8 +97,13 @@ def _calendar(key: str, context: Context, following: str) -> str | None:
     dotted = context.word(1) == "." and (beside[0] in ("of", "on", "in") or not following[:1].isupper())
     unmistakable = key in ("feb", "apr", "aug", "sept", "oct", "nov", "dec", "tues", "thurs", "fri")
     ranged = any(
-        context.word(side) == "to" and context.lower(2 * side) in (_DAYS if key in _DAYS else _MONTHS)
+        context.word(side) in ("to", "and", "or", "through")
+        and context.lower(2 * side) in (_DAYS if key in _DAYS else _MONTHS)
         for side in (-1, 1)
     )
+    leads_date = key in _DAYS and following == "," and context.lower(2) in {*_MONTHS, *_MONTHS.values()}
+    numbered = numbered or (following == "'" and context.word(2) in _NUMBER_WORDS | {"oh"})
+    during = key in _MONTHS and beside[0] in ("in", "early", "late", "mid")
     ends = following == "" and key in ("jan", "sun")
-    return (_MONTHS | _DAYS)[key] if numbered or ranged or unmistakable or (dotted and not ends) else None
+    is_date = numbered or ranged or leads_date or during or unmistakable or (dotted and not ends)
+    return (_MONTHS | _DAYS)[key] if is_date else None

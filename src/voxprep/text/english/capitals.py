@@ -27,8 +27,8 @@ SHORT_WORDS = word_set(
 # Words only where all around them is in capitals.
 _EITHER = word_set("am it us who led sat era oat")
 _INITIALISMS = word_set(
-    "aaa ai api ar asap atm ceo cia cpu diy eta eu faq gpu ide ieee ios iou irs iucn la os ucla ui un url "
-    "usa usda ussr ux vip wwe"
+    "aaa ai api ar asap atm ceo cia cpu diy eta eu faq gpu ide ieee imo ios iou irs iucn la lmao os ucla "
+    "ui un url usa usda ussr ux vip wwe"
 )
 _LOWER_CASE_WORDS = word_set("la un")
 _ONSET = r"(?:[bcfgp][lr]?|[dt][rw]?|[cst]h|ph|[ct]hr|s(?:[ckp][lr]?|tr?|[lmnw])?|wh|wr|kn|qu|[hjklmnrvwxyz])"

@@ -12,7 +12,9 @@ DETERMINERS = word_set("a an the my your his its our their every each another an
 POINTERS = word_set("this that these those her")
 SUBJECTS = word_set("i you we they who")
 SINGULAR_SUBJECTS = word_set("he she it nobody everyone everybody someone somebody")
-OBJECTS = word_set("me him us them it you myself yourself himself herself ourselves themselves everything")
+OBJECTS = word_set(
+    "me him us them it you myself yourself himself herself ourselves themselves everything anything something"
+)
 MODALS = word_set(
     "to can could will would shall should may might must cannot can't couldn't won't wouldn't shouldn't "
     "mustn't do does did don't doesn't didn't please let's gonna wanna"

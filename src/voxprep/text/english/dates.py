@@ -6,7 +6,17 @@ import re
 
 from voxprep.text.choices import or_else
 from voxprep.text.english import numbers
-from voxprep.text.english.rules import Match, ReadingOptions, after, before, rule, word_before, word_set
+from voxprep.text.english.context import is_plural
+from voxprep.text.english.rules import (
+    Match,
+    ReadingOptions,
+    after,
+    before,
+    rule,
+    word_after,
+    word_before,
+    word_set,
+)
 
 _MONTHS = "January February March April May June July August September October November December"
 MONTHS = _MONTHS.split()
@@ -21,6 +31,7 @@ _MONTH = "|".join(
     ]
 )
 _DAY = r"(3[01]|[12]\d|0?[1-9])"
+_NTH = "(?:st|nd|rd|th)?"
 _ENDS = r"(?![A-Za-z\d%°]|[.,:/]\d)"
 _AFTER_MONTH = re.compile(rf"\b(?:{_MONTH}) (?:the )?(?:\d\d? ?[-–] ?)?$")
 _NAME = rf"(?:{_MONTH}|(?:Mon|Tues?|Wed(?:nes)?|Thu(?:rs?)?|Fri|Sat(?:ur)?|Sun)(?:day|\.)?)"
@@ -28,6 +39,21 @@ _HALF_OF_DAY = r" ?(?i:[ap]\.?m)(?![A-Za-z])"
 BEFORE_DURATION = word_set(
     "for in wait waited after every within about takes took than under of lasts lasted"
 )
+AFTER_DURATION = re.compile(
+    r" (?:later|ago|earlier|long|left|flat|behind|ahead|faster|slower|cooldown|delay|timer|window|mark)\b"
+)
+
+
+def duration(*amounts: str) -> str:
+    """Say hours, minutes and seconds, leaving out those that are zero."""
+    counted = zip(map(int, amounts), ("hour", "minute", "second"), strict=True)
+    return (
+        " ".join(f"{numbers.cardinal(str(n))} {unit}{'s' * (n != 1)}" for n, unit in counted if n) or "zero"
+    )
+
+
+def _month_named(name: str) -> str:
+    return next(month for month in MONTHS if month[:3] == name[:3].title())
 
 
 def _date(year: str, month: str, day: str, day_first: bool = False) -> str | None:
@@ -60,16 +86,20 @@ def _month_and_day(match: Match, settings: ReadingOptions) -> str | None:
     return f"{MONTHS[int(match[1]) - 1]} {numbers.ordinal(match[2])}" if dated else None
 
 
-@rule(rf"[-–] ?(?={_NAME}(?![A-Za-z]))")
+@rule(rf"[-–] ?(?=(?:{_NAME}|noon|midnight)(?![A-Za-z]))")
 def calendar_span(match: Match, settings: ReadingOptions) -> str | None:
-    """The dash of Mon-Fri."""
-    return "to" if re.search(rf"\b{_NAME} ?$", before(match)) else None
+    """The dash of Mon-Fri, Jan 5-Feb 2 and 9am-noon."""
+    start = rf"(?:\b{_NAME}(?: \d{{1,4}}{_NTH})?|\d{_HALF_OF_DAY}\.?|\bnoon) ?$"
+    return "to" if re.search(start, before(match)) else None
 
 
 @rule(_DAY + _ENDS)
 def _day_after_month(match: Match, settings: ReadingOptions) -> str | None:
     dated = re.search(r"\bma(?:y|r\.?|rch) $", before(match)) and re.match(r",? [12]\d{3}\b", after(match))
     if not (dated or _AFTER_MONTH.search(before(match))):
+        return None
+    # "In March 5 people died."
+    if re.search(r"\b[Ii]n \w+ $", before(match)) and is_plural(word_after(match)):
         return None
     nth = numbers.ordinal(match[1])
     # Few say "May six", and a faint TH is easily missed.
@@ -79,22 +109,28 @@ def _day_after_month(match: Match, settings: ReadingOptions) -> str | None:
 @rule(rf"({_MONTH})-{_DAY}(?:-([12]\d{{3}}))?(?![\d-])")
 def hyphened(match: Match, settings: ReadingOptions) -> str:
     """Jan-15-2020."""
-    month = next(name for name in MONTHS if name[:3] == match[1][:3].title())
-    return f"{month} {numbers.ordinal(match[2])}" + (f", {numbers.in_pairs(match[3])}" if match[3] else "")
+    year = f", {numbers.in_pairs(match[3])}" if match[3] else ""
+    return f"{_month_named(match[1])} {numbers.ordinal(match[2])}{year}"
 
 
-@rule(rf"{_DAY}(?:st|nd|rd|th)?(?= (?:{_MONTH})(?![A-Za-z]))")
+@rule(rf"{_DAY}([-/])({_MONTH})\2([12]\d{{3}}|\d\d)(?![\d-])")
+def _month_in_middle(match: Match, settings: ReadingOptions) -> str | None:
+    """15-Jan-2020."""
+    return _date(match[4], str(MONTHS.index(_month_named(match[3])) + 1), match[1], day_first=True)
+
+
+@rule(rf"(?:{_DAY}{_NTH} ?[-–] ?)?{_DAY}{_NTH}(?= (?:{_MONTH})(?![A-Za-z]))")
 def _day_before_month(match: Match, settings: ReadingOptions) -> str:
-    return f"{'' if word_before(match).lower() == 'the' else 'the '}{numbers.ordinal(match[1])} of"
+    days = " to the ".join(numbers.ordinal(day) for day in match.groups() if day)
+    return f"{'' if word_before(match).lower() == 'the' else 'the '}{days} of"
 
 
-@rule(rf"(2[0-4]|[01]?\d)(?::|\.(?=\d\d{_HALF_OF_DAY}))([0-5]\d)(?::([0-5]\d))?(?!\d)")
+@rule(rf"(2[0-4]|[01]?\d)(?::|\.(?=\d\d(?:[-–]\d\d?\.\d\d)?{_HALF_OF_DAY}))([0-5]\d)(?::([0-5]\d))?(?!\d)")
 def _time(match: Match, settings: ReadingOptions) -> str:
     hour, minute, second = (int(part or 0) for part in match.groups())
     words = numbers.cardinal(match[1])
     if second:
-        counted = zip((hour, minute, second), ("hour", "minute", "second"), strict=True)
-        return " ".join(f"{numbers.cardinal(str(n))} {unit}{'s' * (n != 1)}" for n, unit in counted if n)
+        return duration(*match.groups())
     if minute:
         words += f" {numbers.minutes(minute)}"
     elif not re.match(rf"{_HALF_OF_DAY}| o'clock", after(match)):
@@ -116,8 +152,12 @@ def zone(match: Match, settings: ReadingOptions) -> str | None:
 def _decade(match: Match, settings: ReadingOptions) -> str | None:
     if len(match[1]) == 4:
         return numbers.plural(numbers.in_pairs(match[1]))
-    seconds = "'" not in match[0] and word_before(match).lower() in BEFORE_DURATION
+    timed = word_before(match).lower() in BEFORE_DURATION or AFTER_DURATION.match(after(match))
+    seconds = timed and "'" not in match[0]
     return None if seconds else numbers.plural(numbers.cardinal(match[1]))
 
 
-RULES = (_year_first, _year_last, _month_and_day, _time, _day_after_month, _day_before_month, _decade)
+RULES = (
+    *(_year_first, _year_last, _month_in_middle, _month_and_day, _time),
+    *(_day_after_month, _day_before_month, _decade),
+)

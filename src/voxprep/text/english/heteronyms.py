@@ -10,7 +10,7 @@ from voxprep.text.english import context as grammar
 from voxprep.text.english import dictionary, tagger
 from voxprep.text.english.context import Context
 from voxprep.text.english.pairs import noun_and_verb
-from voxprep.text.english.rules import word_set
+from voxprep.text.english.rules import table, word_set
 
 # A logistic regression on the training split of Google's Wikipedia homograph data gave these weights.
 _TAGGER_WEIGHT, _NEIGHBOUR_WEIGHT, _BIAS, _LEANING = 0.14, 0.33, -0.4, 1.8
@@ -19,8 +19,8 @@ _MOSTLY_VERBS = word_set(
     "overthrow refuse reject resume retard sow"
 )
 _MOSTLY_NOUNS = word_set(
-    "appropriate buffet concert conglomerate deliberate desert entrance expatriate graduate house incense "
-    "intimate moderate moped mouth perfect predicate subject subordinate wind"
+    "appropriate buffet concert conglomerate deliberate desert entrance expatriate graduate house "
+    "incense intimate moderate moped mouth perfect predicate subject subordinate wind"
 )
 # What a rule's verdict counts for, in log odds.
 _SURE, _LIKELY = 4.0, 2.0
@@ -35,7 +35,10 @@ _MATERIALS = word_set("metal metals copper zinc iron tin mercury gold silver tox
 _FISH = word_set("fish fishing fished caught catch lake river pond trout bait grilled striped sea")
 _MUSIC = word_set("play plays played playing guitar drum drums band voice sang sings player music speaker")
 _BENDING = word_set("take takes took taking deep final polite stage audience ship ship's boat stern curtain")
-_ARCHERY = word_set("arrow arrows tie tied ribbon hair violin cello archer string strings hunting drew")
+_ARCHERY = word_set(
+    "arrow arrows tie tied ribbon hair violin cello archer string strings hunting drew equip aim shoot shot "
+    "sword weapon quiver"
+)
 _CLOTH = word_set("wear fabric cloth shirt dress jeans sleeve coat page paper muscle ligament mend sail")
 _WEEPING = word_set("eye eyes cheek cheeks face cry cried shed wiped rolled drop drops")
 _TURNS = word_set("up down around round through back")
@@ -62,9 +65,9 @@ def priors(context: Context) -> Priors:
         return {usual: 0.0, other: odds(context)}
     if word in _NAMES and (odds_of_name := _name(context)) is not None:
         return {" ".join(dictionary.look_up(word)): 0.0, _NAMES[word]: odds_of_name}
-    if word != "houses" and (pair := noun_and_verb(word)):
+    if word not in _FIXED and (pair := noun_and_verb(word)):
         return {" ".join(pair[0]): 0.0, " ".join(pair[1]): _verb(context)}
-    return {"HH AW1 Z IH0 Z": 0.0} if word == "houses" else {}
+    return {_FIXED[word]: 0.0} if word in _FIXED else {}
 
 
 def _tag_lead(context: Context, tags: tuple[str, ...]) -> float:
@@ -100,9 +103,23 @@ def _verb(context: Context) -> float:
         # "To wound" keeps the noun's sound. The other is the past of "wind".
         present = stem == "wound" and context.governors()[0] in grammar.MODALS
         odds += _SURE * (after in _TURNS and context.verb_score() > -3) - 3 * _SURE * present
+    if stem == word and context.lower(-1) in ("", ".", "!", "?") and context.lower(1) in grammar.DETERMINERS:
+        odds += _SURE  # A command.
+    if word == "close" and _closes(context):
+        return _SURE
+    if word == "upset" and context.governors()[0] in grammar.BE | grammar.DEGREES:
+        return _SURE  # The adjective is said as the verb is.
     if context.lower(-1) == "to" and _joins_adjectives(context):
         odds -= 2 * _SURE
     return odds + leaning + _BIAS
+
+
+def _closes(context: Context) -> bool:
+    """Tell whether "close" has its Z, as in "shops close at five" and "the close of trading"."""
+    previous, following = context.lower(-1), context.lower(1)
+    if previous in ("the", "a"):
+        return following in ("of", "", ".", ",")
+    return grammar.is_plural(previous) and following in word_set("at on for in early late down higher lower")
 
 
 def _joins_adjectives(context: Context) -> bool:
@@ -127,7 +144,10 @@ def _tear(context: Context) -> float:
         return -_SURE
     if (verb := _verb(context)) > 1:
         return verb
-    return _sense(context, _WEEPING, _CLOTH, 0.5 if context.lower(0) == "tear" else min(verb, -0.5))
+    moves = context.lower(1) in ("ran", "fell", "slid", "trickled", "welled", "escaped", "dropped")
+    return _sense(
+        context, _WEEPING, _CLOTH, 0.5 if context.lower(0) == "tear" and not moves else min(verb, -0.5)
+    )
 
 
 def _bow(context: Context) -> float:
@@ -162,7 +182,7 @@ def _lead(context: Context) -> float:
     following = context.lower(2 if context.lower(1) == "-" else 1)
     if context.verb_score() >= 3 or (previous == "the" and following not in _METAL):
         return -_SURE
-    bare = previous in word_set("of contain contains contained containing like as from with")
+    bare = previous in word_set("of contain contains contained containing found detected like as from with")
     alone = bare and (not following.isalpha() or following in grammar.FUNCTION_WORDS)
     if following in _METAL or alone or (not previous and following in grammar.BE):
         return _LIKELY
@@ -173,7 +193,8 @@ def _adjective(context: Context) -> float:
     """Give the log odds of an adjective, for a word that is more often a noun."""
     previous, following = context.governors()[0], context.lower(1)
     feels = word_set("feel feels felt seem seems seemed look looks looked remain remained heart's")
-    if previous in grammar.BE | feels or previous in grammar.DEGREES:
+    is_thing = context.lower(0) == "content" and following in ("for", "that", "from", "about", "on")
+    if (previous in grammar.BE | feels and not is_thing) or previous in grammar.DEGREES:
         return _LIKELY
     return -_LIKELY + _SURE * (
         context.lower(0) == "content" and following == "with" and context.verb_score() > -3
@@ -215,6 +236,18 @@ def _sake(context: Context) -> float:
     return _sense(context, frozenset(), _DRINK, 1.0)
 
 
+def _proceeds(context: Context) -> float:
+    """Give the log odds of the verb."""
+    is_noun = context.verb_score(inflected=True) <= -3 or context.lower(-1) in ("all", "net")
+    return -_LIKELY if is_noun or context.lower(1) in ("from", "go", "went") else _LIKELY
+
+
+def _row(context: Context) -> float:
+    if context.lower(1) in ("about", "over") and context.verb_score() < 0:
+        return _LIKELY
+    return _sense(context, frozenset(), _QUARREL, -_SURE) - _LIKELY
+
+
 def _name(context: Context) -> float | None:
     """Give the log odds that a word with a capital is the name, or None if it has no capital."""
     if not context.word().istitle():
@@ -225,6 +258,10 @@ def _name(context: Context) -> float | None:
     return _LIKELY if context.lower(0) in _MOSTLY_NAMES else -1.0 if in_title else 1.0
 
 
+# Forms of heteronyms that have one pronunciation, which is not CMUdict's first.
+_FIXED = table(
+    "houses HH AW1 Z IH0 Z, buffeted B AH1 F AH0 T IH0 D, buffeting B AH1 F AH0 T IH0 NG, sowed S OW1 D"
+)
 _NAMES = {
     "polish": "P OW1 L IH0 SH",
     "nestle": "N EH1 S L IY0",
@@ -252,6 +289,8 @@ _BY_SENSE = {
     "tears": _Senses("T IH1 R Z", "T EH1 R Z", _tear),
     "bow": _Senses("B OW1", "B AW1", _bow),
     "bows": _Senses("B OW1 Z", "B AW1 Z", _bow),
+    "bowing": _Senses("B AW1 IH0 NG", "B OW1 IH0 NG", lambda c: _sense(c, _BENDING, _ARCHERY, -_LIKELY)),
+    "proceeds": _Senses("P R OW1 S IY0 D Z", "P R AH0 S IY1 D Z", _proceeds),
     "used": _Senses("Y UW1 Z D", "Y UW1 S T", _used),
     "sake": _Senses("S EY1 K", "S AA1 K EY0", _sake),
     "minute": _Senses("M IH1 N AH0 T", "M AY0 N UW1 T", _minute),
@@ -266,7 +305,7 @@ _BY_SENSE = {
     ),
     "bass": _Senses("B EY1 S", "B AE1 S", lambda c: _sense(c, _MUSIC, _FISH, -_LIKELY)),
     "axes": _Senses("AE1 K S IH0 Z", "AE1 K S IY2 Z", lambda c: _sense(c, _TOOLS, _GEOMETRY, 0.5)),
-    "row": _Senses("R OW1", "R AW1", lambda c: _sense(c, frozenset(), _QUARREL, -_SURE) - _LIKELY),
+    "row": _Senses("R OW1", "R AW1", _row),
     "pasty": _Senses("P EY1 S T IY0", "P AE1 S T IY0", lambda c: _tag_lead(c, ("NN",))),
     "celtic": _Senses("K EH1 L T IH0 K", "S EH1 L T IH0 K", lambda c: -1.0),
 }

@@ -14,9 +14,10 @@ from voxprep.text.english.rules import table, word_set
 
 # CMUdict has one pronunciation of these, and the other follows by rule.
 _ONE_LISTED = word_set(
-    "annex confine conglomerate conjugate consort discard expatriate fragment incense indent initiate "
-    "intercept interchange invert invite isolate overthrow perfume precipitate rebound recap recount refit "
-    "relay remake replay reprint rerun retake retard rewrite transplant upgrade"
+    "annex complement compliment confine conglomerate conjugate consort discard expatriate fragment "
+    "incense indent initiate intercept interchange invert invite isolate overthrow perfume "
+    "precipitate reboot rebound rebuild recap recoil recount redo refit rehash relapse relay reload remake "
+    "replay reprint rerun restart retake retard rethink retry rework rewrite transplant upgrade"
 )
 # CMUdict has two pronunciations of these, and the part of speech does not choose between them.
 _EITHER_WAY = word_set(
@@ -40,6 +41,9 @@ def noun_and_verb(word: str) -> tuple[Phones, Phones] | None:
     """Give the two pronunciations of a lower-case word, or None if it has only one."""
     if pair := _of_stem(word):
         return pair
+    # A listed word is no form of an unlisted one: "reaches" is not from "re-ache".
+    if dictionary.look_up(word) and not dictionary.look_up(word[:-1]):
+        return None
     if word.endswith("s") and (pair := _of_stem(word[:-1])):
         return _with_s(word, pair[0]), _with_s(word, pair[1])
     return None
@@ -58,11 +62,12 @@ def _of_stem(word: str) -> tuple[Phones, Phones] | None:
         return None
     if not (listed := dictionary.variants(word)):
         # A new word with re- is stressed there as a noun: a rerelease, a reupload.
-        stem = dictionary.look_up(word[2:]) if word.startswith("re") and len(word) > 6 else ()
+        stem = dictionary.look_up(word[2:]) if word.startswith("re") and len(word) > 4 else ()
         if not stem or word.endswith(("s", "ed", "ing", "ion")):
             return None
         return _stressed(("R", "IY1", *stem), 0), ("R", "IY2", *stem)
-    if word in _ONE_LISTED:
+    # A noun such as "overhaul" is stressed late as a verb.
+    if word in _ONE_LISTED or (word.startswith("over") and listed[0][0] == "OW1" and _verb_stems(word)):
         listed = [*listed, *_as_both(word, listed[0])]
     elif not (inflected := _verb_stems(word)):
         return None
@@ -100,10 +105,12 @@ def _vowels(phones: Phones) -> list[int]:
 
 
 def _as_both(word: str, phones: Phones) -> tuple[Phones, Phones]:
-    """Give a word with its -ate reduced and full, or with its stress on the first syllable and the last."""
+    """Give a word with its ending reduced and full, or with its stress on the first syllable and the last."""
     if word.endswith("ate"):
         stem = (_stressed(phones, 0) if phones[-2] == "EY1" else phones)[:-2]
         return (*stem, "AH0", "T"), (*stem, "EY2", "T")
+    if word.endswith("ment") and len(_vowels(phones)) > 2:
+        return (*phones[:-3], "AH0", "N", "T"), (*phones[:-3], "EH2", "N", "T")
     early, first = list(_stressed(phones, 0)), _vowels(phones)[0]
     if phones[first].endswith("0") and word[:2] in _STRESSED_PREFIX:
         early[first] = _STRESSED_PREFIX[word[:2]] + "1"

@@ -6,7 +6,9 @@ import re
 
 from voxprep.text.choices import or_else
 from voxprep.text.english import numbers
-from voxprep.text.english.dates import BEFORE_DURATION
+from voxprep.text.english.codes import BEFORE_LABEL, bare_number, chosen, follows_name
+from voxprep.text.english.context import is_plural
+from voxprep.text.english.dates import AFTER_DURATION, BEFORE_DURATION, duration
 from voxprep.text.english.rules import (
     Match,
     ReadingOptions,
@@ -50,16 +52,17 @@ _UNITS = table(
 )
 _SCALES = table("k thousand, m million, mn million, b billion, bn billion, t trillion, tn trillion")
 _POWERS = table("² square, 2 square, ³ cubic, 3 cubic, sq square, cu cubic")
-_BEFORE_CODE = re.compile(
-    r"(?i)\b(?:pin|zip|code|passcode|password|otp|extension|ext|dial|dialed|text|isbn|id|digits"
-    r"|end(?:ing|s) (?:in|with)"
-    r"|(?:account|booking|card|case|claim|confirmation|invoice|member|order|phone|policy|reference|routing"
-    r"|serial|ticket|tracking) (?:number|no\.?|#))(?: is| was| are|[.:])? ?$"
-)
-_BEFORE_LABEL = word_set("apartment apt exit flat form gate platform room route row runway seat suite unit")
 _NOT_NOUNS = word_set("a an and at each for from in is of on or per that the to was")
+_BEFORE_PLURAL = frozenset(numbers.SMALL[2:]) | word_set(
+    "both all many some several the those these my your his her our their old new"
+)
+_COUNTED_IN_MILLIONS = word_set(
+    "people followers subscribers subs users viewers views likes downloads players customers residents "
+    "voters copies units shares homes jobs tons tonnes barrels dollars pounds euros parameters"
+)
 
-
+UNIT = any_of(_UNITS)
+_STARTS_RANGE = re.compile(rf"[-–]\d+ ?{UNIT}(?![A-Za-z])(?<! in)")
 _SIGN = any_of(CURRENCIES)
 _SCALE = (
     rf"(?: (?P<scale>(?i:hundred|{'|'.join(numbers.SCALES)}))\b"
@@ -68,8 +71,8 @@ _SCALE = (
 _PER = r"(?:/(?P<per>[A-Za-z]+))?"
 # After a space, "in" is a unit only with a dot that does not end the sentence.
 _UNIT = (
-    rf"(?:(?P<gap>[ -]?)(?:(?P<area>sq|cu)\.? ?)?"
-    rf"(?P<unit>° ?[CF]|(?!(?<=[ -])in(?!\. [a-z]))(?:{any_of(_UNITS)}))"
+    rf"(?:(?P<gap>[ -]?)(?:(?P<area>sq|cu)\.?[ -]?)?"
+    rf"(?P<unit>° ?[CF]|(?!(?<=[ -])in(?!\. [a-z])){UNIT})"
     rf"(?:(?<=[mt])(?P<power>[²³23]))?(?:(?<![A-Za-z\d])|(?![A-Za-z\d]|'[a-z]|\.[a-z]\.)){_PER})?"
 )
 
@@ -82,7 +85,7 @@ def _name(name: str, one: bool) -> str:
 
 def _describes_noun(match: Match) -> bool:
     """Whether this is like "a 5 km run", where the unit is singular."""
-    following = re.match(" ([a-z]+)", after(match))
+    following = re.match(" ([A-Za-z]{2,})", after(match))
     return word_before(match).lower() in ("a", "an") and bool(following and following[1] not in _NOT_NOUNS)
 
 
@@ -124,15 +127,18 @@ def _money(match: Match, settings: ReadingOptions, number: str = "") -> str:
 
 
 @rule(
-    rf"(?P<sign>{_SIGN}) ?(?:(?P<low>{_NUMBER})(?:[-–](?P=sign)?| [-–] (?P=sign)))?"
-    rf"(?P<number>{_NUMBER}){_SCALE}{_PER}"
+    rf"(?P<sign>{_SIGN}) ?(?:(?P<low>{_NUMBER})(?P<low_scale> \w+illion|(?i:{any_of(_SCALES)}))?"
+    rf"(?:[-–](?P=sign)?| [-–] (?P=sign)| to (?=[\d.]+ \w+illion)))?(?P<number>{_NUMBER}){_SCALE}{_PER}"
 )
 def money(match: Match, settings: ReadingOptions) -> str:
+    """An amount after its sign, or a range, which names the currency once unless it has cents."""
     if not (low := match["low"]):
         return _money(match, settings)
     if "." in low and not (match["scale"] or match["short"]):
         return f"{_money(match, settings, low).removesuffix(_per(match))} to {_money(match, settings)}"
-    return f"{numbers.amount(low, settings.conventions.thousands_comma)} to {_money(match, settings)}"
+    scale = (match["low_scale"] or "").lower()
+    said = f"{numbers.amount(low, settings.conventions.thousands_comma)} {_SCALES.get(scale, scale)}"
+    return f"{said} to {_money(match, settings)}"
 
 
 _sign_last = rule(rf"(?P<number>{_NUMBER}){_SCALE} ?(?P<sign>{_SIGN})(?! ?\d){_PER}")(_money)
@@ -140,7 +146,7 @@ _sign_last = rule(rf"(?P<number>{_NUMBER}){_SCALE} ?(?P<sign>{_SIGN})(?! ?\d){_P
 
 @rule(
     r"\+\d{1,3}(?:[ .-]\(?\d{1,4}\)?){2,5}(?!\d)|\+\d{8,}|(?:1[ -])?\(\d{3}\)[ -]?\d{3}[ .-]\d{4}(?!\d)"
-    r"|\d{3}([ .])\d{3}\1\d{4}(?!\d)|(?=[\d-]{9})\d+(?:-\d+){2,}|\d{3}-(?!\d\d[05]0)\d{4}(?!\d)"
+    r"|\d{3}([ .])\d{3}\1\d{4}(?!\d)|(?=[\d-]{9})\d+(?:-\d+){2,}|\d{3}(?:-(?!\d\d[05]0)| (?=0))\d{4}(?!\d)"
 )
 def telephone(match: Match, settings: ReadingOptions) -> str:
     return ("plus " if match[0][0] == "+" else "") + numbers.digits(match[0])
@@ -152,9 +158,11 @@ def _lettered_telephone(match: Match, settings: ReadingOptions) -> str:
     return f"{'one ' * bool(match[1])}{area}"
 
 
-@rule(r"([1-9]\d\d)\(([a-z])\)|(40[13])([kKb])\b")
+@rule(r"([1-9]\d\d)\(([a-z])\)|(40[13])([kKb])(s?)\b")
 def _statute(match: Match, settings: ReadingOptions) -> str:
-    return f"{numbers.as_label(match[1] or match[3])} {(match[2] or match[4]).upper()}"
+    return f"{numbers.as_label(match[1] or match[3])} {(match[2] or match[4]).upper()}" + "'s" * bool(
+        match[5]
+    )
 
 
 @rule(r"([1-4])Q(\d\d)\b|([12])H(\d\d)\b")
@@ -204,24 +212,52 @@ def _many(match: Match, settings: ReadingOptions) -> str:
     return numbers.cardinal(match[1]).removeprefix("one ") + "s"
 
 
-@rule(r"(\d+)'s(?![A-Za-z])|(?<=[A-Za-z])(\d+)s(?![A-Za-z])")
+@rule(r"(\d+)'s(?![A-Za-z])|(?:(?<=[A-Za-z])|(?<=[A-Z]-)|(?<=[A-Z][a-z]-))(\d+)s(?![A-Za-z])")
 def _plural(match: Match, settings: ReadingOptions) -> str:
-    """After the letters of a name, as in mp3s, an s is no unit."""
-    return _bare_number(match[1] or match[2], match, settings) + "'s"
+    """After the letters of a name, as in mp3s and F-16s, an s is no unit."""
+    return bare_number(match[1] or match[2], match, settings) + "'s"
 
 
 @rule(r"(\d{1,4})s(?![A-Za-z\d])")
 def _several(match: Match, settings: ReadingOptions) -> str | None:
     """The s of "two 747s" and "a pair of 9s" makes a plural, unless the words around speak of time."""
     previous = word_before(match)
-    if re.match(r" (?:later|ago|earlier|long|left|flat|behind|ahead|faster|slower)\b", after(match)):
+    if AFTER_DURATION.match(after(match)) or previous.lower() in BEFORE_DURATION - {"of", "for"} | {
+        "a",
+        "an",
+    }:
         return None
-    if previous.lower() in BEFORE_DURATION - {"of", "for"} | {"a", "an"}:
-        return None
-    counted = previous.lower() in (*numbers.SMALL[2:], "both", "all", "many", "the", "those", "these")
-    paired = before(match).endswith(("pair of ", "fleet of "))
-    named = (len(match[1]) > 2 and not match[1].endswith("0")) or previous[1:] != previous[1:].lower()
+    counted = previous.lower() in _BEFORE_PLURAL or before(match).endswith(("pair of ", "fleet of "))
+    paired = re.match(r" (?:and|or) \d+s\b", after(match)) or re.search(r"\ds (?:and|or) $", before(match))
+    named = (len(match[1]) > 2 and not re.fullmatch(r"\d\d0|\d\d00", match[1])) or follows_name(match)
     return numbers.plural(numbers.as_label(match[1])) if counted or paired or named else None
+
+
+@rule(r"(?:(\d\d?)h ?)?(\d\d?)m(?: ?(\d\d?)s)?(?![A-Za-z\d])")
+def _minutes(match: Match, settings: ReadingOptions) -> str | None:
+    """Beside hours or seconds, or before "ago", an m is no meter."""
+    if not (match[1] or match[3] or re.match(r" (?:ago|later|earlier|late|cooldown|break)\b", after(match))):
+        return None
+    return duration(*match.groups("0"))
+
+
+@rule(rf"(?<![A-Za-z])({_NUMBER})([KkMmB])(?= ([a-z]+))")
+def _short_count(match: Match, settings: ReadingOptions) -> str | None:
+    """2M views. People say the K of "10K likes" as a letter more often than not."""
+    number, letter, noun = match.groups()
+    if not (noun in _COUNTED_IN_MILLIONS or (letter in "KkM" and is_plural(noun))) or follows_name(match):
+        return None
+    amount = numbers.amount(number, settings.conventions.thousands_comma)
+    ways = [f"{amount} {_SCALES[letter.lower()]}", f"{amount} {letter.upper()}"]
+    return settings.lexicon.choose(match[0], or_else(*(reversed(ways) if letter in "Kk" else ways)))
+
+
+@rule(r"(\d) ?(?:ft\.?|feet|foot) (1[01]|\d) ?in\b")
+def _feet_and_inches(match: Match, settings: ReadingOptions) -> str:
+    feet, inches = (
+        _name(_UNITS[unit], count == "1") for unit, count in zip(("ft", "in"), match.groups(), strict=True)
+    )
+    return f"{numbers.cardinal(match[1])} {feet} {numbers.cardinal(match[2])} {inches}"
 
 
 @rule(
@@ -245,7 +281,7 @@ def _fraction(match: Match, settings: ReadingOptions) -> str | None:
     return _with_unit(words, proper and not whole, match, settings)
 
 
-@rule(rf"(?P<number>{_NUMBER})/(?P<per>{any_of(_UNITS)})(?![A-Za-z\d])")
+@rule(rf"(?P<number>{_NUMBER})/(?P<per>{UNIT})(?![A-Za-z\d])")
 def _rate(match: Match, settings: ReadingOptions) -> str:
     return numbers.amount(match["number"], settings.conventions.thousands_comma) + _per(match)
 
@@ -255,7 +291,7 @@ def _label(match: Match, settings: ReadingOptions) -> str | None:
     """The letter of "seat 14L" is no unit."""
     return (
         f"{numbers.as_label(match[1])} {match[2].upper()}"
-        if word_before(match).lower() in _BEFORE_LABEL
+        if word_before(match).lower() in BEFORE_LABEL
         else None
     )
 
@@ -263,46 +299,15 @@ def _label(match: Match, settings: ReadingOptions) -> str | None:
 @rule(rf"(?P<number>{_NUMBER}){_UNIT}")
 def _measure(match: Match, settings: ReadingOptions) -> str:
     number = match["number"]
-    if not match["unit"]:
-        return _bare_number(number, match, settings)
-    words = _chosen(number, numbers.amount(number, settings.conventions.thousands_comma), settings)
+    if not match["unit"] and not _STARTS_RANGE.match(after(match)):
+        return bare_number(number, match, settings)
+    words = chosen(number, numbers.amount(number, settings.conventions.thousands_comma), settings)
     return _with_unit(words, number == "1", match, settings)
-
-
-def _chosen(number: str, likeliest: str, settings: ReadingOptions) -> str:
-    ways = [way for way in numbers.ways(number.replace(",", "")) if way != likeliest.replace(",", "")]
-    return settings.lexicon.choose(number, or_else(likeliest, *ways))
-
-
-def _bare_number(number: str, match: Match, settings: ReadingOptions) -> str:
-    said = numbers.amount(number, settings.conventions.thousands_comma)
-    if number.isdigit():
-        starts_range = re.match(rf"[-–]\d+ ?{any_of(_UNITS)}(?![A-Za-z])(?<! in)", after(match))
-        if len(number) == 2 and number[0] == "0":
-            said = numbers.minutes(int(number))
-        elif len(number) > 2 and _is_code(number, match):
-            said = numbers.digits(number)
-        elif len(number) == 3 and re.search(r"(?<![A-Za-z\d])[A-Z]{1,3}$", before(match)):
-            said = numbers.as_label(number)
-        elif len(number) == 4 and "1000" < number < "3000" and not starts_range:
-            said = numbers.in_pairs(number)
-    return _chosen(number, said, settings)
-
-
-def _is_code(number: str, match: Match) -> bool:
-    if number[0] == "0" or (len(number) >= 10 and not number.endswith("000")):
-        return True
-    if number in ("911", "999", "112") and word_before(match).lower().startswith("call"):
-        return True
-    if len(number) > 3 and not number.endswith("00") and re.search(r"[A-Za-z]$", before(match)):
-        return not re.fullmatch(r"(?:19|20)\d\d", number)
-    if word_before(match) == "in" and re.fullmatch(r"(?:1\d|20)\d\d", number):
-        return bool(re.search(r"(?i)(?:card|account|number) end", before(match)))
-    return bool(_BEFORE_CODE.search(before(match)))
 
 
 # The last of these matches at any digit.
 RULES = (
     *(telephone, _lettered_telephone, _statute, _part_of_year, _sign_last, _version, _ordinal, _height),
-    *(_inches, _feet, _many, _plural, _several, _fraction, _rate, _label, _measure),
+    *(_inches, _feet, _many, _plural, _several, _fraction, _rate, _label),
+    *(_minutes, _short_count, _feet_and_inches, _measure),
 )

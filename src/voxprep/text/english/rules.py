@@ -85,6 +85,12 @@ def word_before(match: Match) -> str:
     return found[1] if found else ""
 
 
+def word_after(match: Match) -> str:
+    """The word just after a match and a space, if it is in lower case, or nothing."""
+    found = re.match(" ([a-z]+)", after(match))
+    return found[1] if found else ""
+
+
 def word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 

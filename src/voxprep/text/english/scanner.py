@@ -27,12 +27,13 @@ _AT_LETTER = (
     dates.hyphened,
     dates.zone,
     streets.state,
+    streets.point,
     quantities.money,
     fixed(r"w/o\b", "without"),
     fixed(r"w/(?= )", "with"),
     fixed(r"(?<=\d)[aA](?![A-Za-z])|[aA](?=\d)", "A"),
 )
-_AT_DIGIT = (symbols.address, streets.street, *dates.RULES, *quantities.RULES)
+_AT_DIGIT = (symbols.address, streets.street, streets.house_and_point, *dates.RULES, *quantities.RULES)
 _AT_SIGN = (quantities.money, dates.calendar_span, *quantities.RULES, *symbols.RULES)
 
 

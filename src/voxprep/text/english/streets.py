@@ -6,7 +6,7 @@ import re
 
 from voxprep.text.choices import or_else
 from voxprep.text.english import numbers
-from voxprep.text.english.rules import Match, ReadingOptions, before, rule, table
+from voxprep.text.english.rules import Match, ReadingOptions, before, rule, table, word_before
 
 _POINTS = table("N North, S South, E East, W West, NE Northeast, NW Northwest, SE Southeast, SW Southwest")
 _WAYS = table(
@@ -23,20 +23,40 @@ _STATES = table(
     "VT Vermont, VA Virginia, WA Washington, WV West Virginia, WI Wisconsin, WY Wyoming"
 )
 _ALSO_WORDS = ("HI", "ID", "IN", "LA", "MA", "MD", "ME", "MS", "OH", "OK", "OR")
+_POINT = "|".join(_POINTS)
+_WAY = f"(?i:{'|'.join([*_WAYS, *_WAYS.values()])})"
+_NTH = r"\d{1,3}(?:st|nd|rd|th)"
+_NAME = "[A-Z][a-z]+(?: [A-Z][a-z]+)?"
 
 
 @rule(
-    rf"(?P<house>\d{{1,5}}) (?:(?P<point>{'|'.join(_POINTS)})\.? )?"
-    r"(?:(?P<nth>\d{1,3})(?:st|nd|rd|th)|(?P<name>[A-Z][a-z]+(?: [A-Z][a-z]+)?)) "
-    rf"(?P<way>(?i:{'|'.join([*_WAYS, *_WAYS.values()])}))\b(?!\.? (?-i:[A-Z][a-z]+'s))"
+    rf"(?P<house>\d{{1,5}})(?P<letter>[A-D]?) (?:(?P<point>{_POINT})\.? )?"
+    rf"(?:(?P<nth>{_NTH})|(?P<name>{_NAME})) (?P<way>{_WAY})\b(?!\.? [A-Z][a-z]+'s)"
 )
 def street(match: Match, settings: ReadingOptions) -> str | None:
     if match["way"].islower() and match["way"] not in _WAYS:
         return None
-    house = match["house"]
-    said = settings.lexicon.choose(house, or_else(numbers.as_label(house), *numbers.ways(house)))
-    name, way = match["name"] or numbers.ordinal(match["nth"]), match["way"]
-    return f"{said} {_POINTS.get(match['point'], '')} {name} {_WAYS.get(way.lower(), way)}"
+    name, way = match["name"] or numbers.ordinal(match["nth"][:-2]), match["way"]
+    house = f"{_house(match['house'], settings)} {match['letter']}"
+    return f"{house} {_POINTS.get(match['point'], '')} {name} {_WAYS.get(way.lower(), way)}"
+
+
+@rule(rf"(\d{{1,5}}) ({_POINT})\.?(?= {_NTH}|(?<![W.]) [A-Z][a-z])")
+def house_and_point(match: Match, settings: ReadingOptions) -> str:
+    """500 W 110th, where "Street" is left out. Before a name, W is more often watts."""
+    return f"{_house(match[1], settings)} {_POINTS[match[2]]}"
+
+
+def _house(number: str, settings: ReadingOptions) -> str:
+    return settings.lexicon.choose(number, or_else(numbers.as_label(number), *numbers.ways(number)))
+
+
+@rule(rf"({_POINT})\b(?:\.?(?= (?:{_NTH}|{_NAME}) ({_WAY})\b))?")
+def point(match: Match, settings: ReadingOptions) -> str | None:
+    """A point of the compass before a street's name, or after it: W 42nd St, K Street NW."""
+    leads = match[2] and not word_before(match).istitle()
+    follows = len(match[1]) == 2 and re.fullmatch(_WAY, word_before(match))
+    return _POINTS[match[1]] if leads or follows else None
 
 
 @rule(rf"(?<=[a-z], )({'|'.join(_STATES)})(?:,? (\d{{5}})\b|(?=[.,;]|$))")

@@ -7,7 +7,7 @@ import unicodedata
 
 from voxprep.text.choices import or_else
 from voxprep.text.english import numbers
-from voxprep.text.english.quantities import CURRENCIES
+from voxprep.text.english.quantities import CURRENCIES, UNIT
 from voxprep.text.english.rules import (
     Match,
     ReadingOptions,
@@ -140,13 +140,16 @@ def _power(match: Match, settings: ReadingOptions) -> str:
 
 
 _OPERAND = rf"(?=[{''.join(sign for sign in CURRENCIES if len(sign) == 1)}]?\.?\d)"
+_ENDS_IN_QUANTITY = re.compile(
+    rf"(?:[\d%]|\d ?(?i:[ap]\.?m\.?)|\d(?i:th|st|nd|rd)|\b(?i:noon)"
+    rf"|(?<![A-Za-z\d])\d+(?:[kK¢€]|[ /]?{UNIT}(?<!in))) ?$"
+)
 
 
 @rule(rf"[-–−] ?{_OPERAND}")
 def _between_numbers(match: Match, settings: ReadingOptions) -> str | None:
     spaced = before(match).endswith(" ")
-    ends_in_number = re.search(r"(?i)(?:[\d%]|\d ?[ap]\.?m\.?|\d(?:th|st|nd|rd)|0s|\bnoon) ?$", before(match))
-    if not ends_in_number or (spaced and not match[0].endswith(" ")):
+    if not _ENDS_IN_QUANTITY.search(before(match)) or (spaced and not match[0].endswith(" ")):
         return None
     if "−" in match[0] or re.search(r"=|\bequals\b", after(match)):
         return "minus"
