@@ -21,6 +21,7 @@ from voxprep.text.numbers import spell_numbers
         ("sr-Latn", "5 dana", "pet dana"),
         ("ja", "2024年に３個", "二千二十四年に三個"),
         ("zh", "他在2024年買了2个，“好”。", "他在二零二四年買了两个，“好”。"),
+        ("zh", "注意：８：３０见，3．5元或1／2，3～5个", "注意：八点三十分见，三点五元或二分之一，三到五个"),
         ("ko", "사과 2개", "사과 두개"),
         ("en", "It cost $3 in 1984.", "It cost three dollars in nineteen eighty-four."),
     ],

@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
+from unicodedata import normalize
 
 import regex
 
@@ -67,9 +68,9 @@ def _by_own_rules(text: str, language: str, chooser: Chooser) -> str | None:
         from voxprep.text.chinese.numbers import write_out_numbers
 
         usual = ChineseConventions(choose=chooser.choose)
-        return write_out_numbers(
-            text.replace("％", "%"), usual.in_cantonese() if language == "yue" else usual
-        )
+        # The text keeps its own marks, but those within a number are folded, as they are for phonemes.
+        text = re.sub(r"％|(?<=\d)[：．／－～](?=\d)", lambda mark: normalize("NFKC", mark[0]), text)
+        return write_out_numbers(text, usual.in_cantonese() if language == "yue" else usual)
     if language == "ko":
         from voxprep.text.korean.normalise import expand, fold
 
