@@ -121,7 +121,8 @@ def hear(cases: list[Case]) -> Iterator[tuple[Case, dict[str, str]]]:
         models = Models.train(
             [Lesson(c.speech(), c.read({}).words, doubted_phones(c.read, {})) for c in sample]
         )
-        yield from ((case, changed_readings(case.read, {}, models, case.speech)) for case in scored)
+        for case in scored:
+            yield case, changed_readings(case.read, {}, models, case.speech) if models else {}
 
 
 def kind_of(choice: Choice, right: str) -> str:

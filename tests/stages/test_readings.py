@@ -12,6 +12,7 @@ from tests.models.aligner.speech import VOCABULARY, corpus, say
 from tests.sets import write_list
 from voxprep.models.aligner.compare import Lesson, Models, Speech
 from voxprep.models.aligner.intonation import contour
+from voxprep.models.aligner.segments import describe
 from voxprep.stages.readings import steps
 from voxprep.stages.readings.hearing import changed_readings, read_line
 from voxprep.text.chinese.conventions import ChineseConventions
@@ -77,6 +78,28 @@ def test_the_set_and_the_report_follow_the_audio_until_the_lexicon_speaks(prepar
     assert (report.computed["readings-en"], report.computed["phonemes"]) == (2, 2)
 
 
+def test_nothing_is_learnt_from_shifted_rows_and_the_mended_list_is_heard(recorded, tmp_path, monkeypatch):
+    monkeypatch.setattr(steps, "LEAST_SECONDS", 20)
+    rows = [line.rpartition("|") for line in recorded[0].read_text(encoding="utf-8").splitlines()]
+
+    def run(shift, **options):
+        lines = [f"{recorded[0].parent / row[0]}|{rows[n - shift][2]}" for n, row in enumerate(rows)]
+        listing = write_list(tmp_path / "in.list", lines)
+        return voxprep.prepare("voxcpm", listing, tmp_path / "out", workers=1, **options)
+
+    assert (run(1).readings, list(tmp_path.glob("out/*/sounds-*"))) == ([], [])
+
+    # This trainer pronounces words itself, so only the clips with a number are heard.
+    report = run(0)
+    assert ([one.heard for one in report.readings], report.computed["readings-en"]) == (["two one five"], 2)
+    written = "".join(file.read_text(encoding="utf-8") for file in tmp_path.glob("out/*.jsonl"))
+    assert ("see two one five fish" in written, "see two hundred fifteen moon" in written) == (True, True)
+
+    # The word is only in the readings that the text does not put first.
+    report = run(0, lexicon=write_list(tmp_path / "lexicon.txt", ["five|en|F AY1 F"]))
+    assert report.computed["readings-en"] == 2
+
+
 def test_too_little_speech_is_read_from_its_text(prepare, monkeypatch):
     monkeypatch.setattr(steps, "LEAST_SECONDS", 1000)
     report, rows = prepare()
@@ -107,6 +130,14 @@ def test_tones_kanji_and_number_systems_are_heard(tmp_path, language, written, f
     models = models._replace(aligner=replace(models.aligner, seconds=400))
     assert changed_readings(read, {}, models, lambda: speech(other, 50)) == heard
     assert changed_readings(read, {}, models, lambda: speech(first, 51)) == {}
+
+
+def test_a_tone_is_judged_beside_its_neighbours_across_initials_and_words():
+    words = read_line("他来看", "zh", Lexicon(), ChineseConventions(), Chooser()).words
+    spans = np.arange(6)[:, None] * 10 + [0, 10]
+    beside = describe(words, spans, np.zeros((60, 39), np.float32), np.zeros((60, 3), np.float32)).beside
+    before, after = ((half @ np.arange(1, 7)).tolist() for half in np.hsplit(beside, 2))
+    assert (before, after) == ([0, 0, 0, 1, 0, 2], [0, 2, 0, 4, 0, 0])
 
 
 def test_the_contour_follows_a_rising_voice():

@@ -51,9 +51,11 @@ class Models(NamedTuple):
     segments: SegmentModel
 
     @classmethod
-    def train(cls, lessons: Sequence[Lesson]) -> Models:
+    def train(cls, lessons: Sequence[Lesson]) -> Models | None:
+        """Give None if the transcripts are not those of the clips, of which there must be several."""
         examples = [Example(s.features, words, s.speaker, doubted) for s, words, doubted in lessons]
-        aligner = train_quickly(examples)
+        if not (aligner := train_quickly(examples)):
+            return None
         phones = ((Listening(aligner, s).follow(words).segments, doubted) for s, words, doubted in lessons)
         sure = (own.take(~np.isin(range(len(own.sounds)), doubted)) for own, doubted in phones)
         return cls(aligner, SegmentModel.fit(sure))
@@ -99,8 +101,8 @@ class Listening:
     def _scores(self, chain: Chain) -> Floats:
         if new := [state for state in chain.states if state not in self._columns]:
             scores = np.maximum(self._aligner.mixtures.scores(self._frames, new) - self._best, -_WORST_FRAME)
-            self._columns.update(zip(new, scores.T, strict=True))
-        return np.column_stack([self._columns[state] for state in chain.states])
+            self._columns.update(zip(new, scores.T.copy(), strict=True))
+        return np.array([self._columns[state] for state in chain.states]).T.copy()
 
 
 class Evidence(NamedTuple):

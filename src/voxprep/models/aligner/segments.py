@@ -20,21 +20,28 @@ from voxprep.models.aligner.sounds import Phone, SpokenWord
 
 _PARTS, _POINTS = 3, 6
 _BEFORE, _AFTER, _NEARBY = (20, 12, 5), (4, 8, 14, 22), 50
+# In octaves. Larger intervals are compressed, so that creak and slips of an octave do not swamp the tones.
+_SMALL_INTERVAL = 0.05
+_TONES = np.array(list("123456"))
 _SHRINKAGE = 0.1
 # A log probability counts down to these, and a label that was never heard gets a third of that.
 _LEAST_SOUND, _LEAST_ACCENT = -15.0, -6.0
 
 
 class Segments(NamedTuple):
-    """One row a phone. `shapes` is its spectrum over time, and `contours` the pitch and level around it."""
+    """One row a phone. `shapes` is its spectrum over time, and `contours` the pitch and level around it.
+
+    `beside` marks the tones of the syllables before and after it.
+    """
 
     sounds: NDArray[np.str_]
     accents: NDArray[np.str_]
     shapes: Doubles
     contours: Doubles
+    beside: NDArray[np.bool_]
 
     def take(self, rows: slice | NDArray[np.bool_]) -> Segments:
-        return Segments(self.sounds[rows], self.accents[rows], self.shapes[rows], self.contours[rows])
+        return Segments._make(column[rows] for column in self)
 
 
 def describe(words: Sequence[SpokenWord], spans: Indexes, frames: Floats, prosody: Floats) -> Segments:
@@ -45,24 +52,34 @@ def describe(words: Sequence[SpokenWord], spans: Indexes, frames: Floats, prosod
     parts = _means(frames, edges[:, :-1], edges[:, 1:])
     points = np.linspace(starts[:, 0], ends[:, 0], _POINTS, axis=1)
     around = np.hstack([starts - _BEFORE, ends + _AFTER])
-    pitch, voicing, level = (np.interp(np.hstack([points, around]), range(len(frames)), x) for x in prosody.T)
+    times = np.hstack([points, around])
+    pitch, voicing, level = (np.interp(times, np.arange(len(frames)), column) for column in prosody.T)
     height = pitch[:, :_POINTS].mean(axis=1, keepdims=True)
     contours = [
-        pitch - height,
+        np.arcsinh((pitch - height) / _SMALL_INTERVAL),
         height,
-        abs(pitch[:, [_POINTS - 2]] - pitch[:, [1]]),
+        np.arcsinh(abs(pitch[:, [_POINTS - 2]] - pitch[:, [1]]) / _SMALL_INTERVAL),
         voicing[:, :_POINTS],
         level[:, :_POINTS],
         _means(prosody, starts - _NEARBY, ends + _NEARBY)[:, 0],
         *(np.roll(lengths, shift) for shift in (-1, 0, 1)),
         np.roll(starts, -1) != ends,
     ]
+    accents = np.array([_accent(phone, word) for word in words for phone in word.phones])
     return Segments(
         np.array(["".join(phone.sounds) for word in words for phone in word.phones]),
-        np.array([_accent(phone, word) for word in words for phone in word.phones]),
+        accents,
         np.hstack([parts.reshape(len(spans), -1), lengths]),
         np.hstack(contours),
+        _tones_beside(accents),
     )
+
+
+def _tones_beside(accents: NDArray[np.str_]) -> NDArray[np.bool_]:
+    tones = np.hstack([[""], accents[accents != ""], [""]])[:, None] == _TONES
+    beside = np.zeros((len(accents), 2 * len(_TONES)), bool)
+    beside[accents != ""] = np.hstack([tones[:-2], tones[2:]])
+    return beside
 
 
 def _accent(phone: Phone, word: SpokenWord) -> str:
@@ -122,15 +139,15 @@ class SegmentModel(NamedTuple):
     def fit(cls, clips: Iterable[Segments]) -> SegmentModel:
         phones = Segments._make(map(np.concatenate, zip(*clips, strict=True)))
         sounds = Classifier.fit(phones.shapes, phones.sounds, phones.shapes[:, :0])
-        # Each vowel has a length and loudness of its own, which say nothing of its stress.
+        # Each vowel has a length and loudness of its own, and each tone bends those beside it.
         vowels = phones.take(phones.accents != "")
-        known = vowels.sounds[:, None] == sounds.labels
+        known = np.hstack([vowels.sounds[:, None] == sounds.labels, vowels.beside])
         return cls(sounds, Classifier.fit(vowels.contours, vowels.accents, known))
 
     def scores(self, phones: Segments) -> tuple[Doubles, Doubles]:
         """Give the log probability of each phone's sound, and of each stress or tone."""
         vowels = phones.take(phones.accents != "")
-        contours = np.hstack([vowels.contours, vowels.sounds[:, None] == self.sounds.labels])
+        contours = np.hstack([vowels.contours, vowels.sounds[:, None] == self.sounds.labels, vowels.beside])
         return (
             self.sounds.scores(phones.shapes, phones.sounds, _LEAST_SOUND),
             self.accents.scores(contours, vowels.accents, _LEAST_ACCENT),

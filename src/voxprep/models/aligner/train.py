@@ -59,6 +59,8 @@ def _round(
 # The most Gaussians a state may have in each round.
 _ROUNDS, _QUICK_ROUNDS = (1, 2, 4, 8), (2, 8)
 _QUICK_START_FRAMES = 60 * RATE // HOP
+# Clips that a model has not seen fit it by 0.5 or more, and by about 0 if it learnt from wrong transcripts.
+_TRIAL_CLIPS, _LEAST_TRIAL_FIT = 8, 0.3
 # With fewer clips, a low fit says too little to leave one out.
 _FEWEST_TO_SIFT = 8
 # Shares of the median fit. To leave a right clip out of training costs less than to call it suspect.
@@ -91,11 +93,15 @@ def train(examples: Sequence[Example]) -> Aligner:
     return replace(aligner, suspect_below=_SUSPECT_SHARE * float(np.median(fits)))
 
 
-def train_quickly(examples: Sequence[Example]) -> Aligner:
-    """Train one that tells sounds apart, and is asked for neither exact boundaries nor suspects."""
+def train_quickly(examples: Sequence[Example]) -> Aligner | None:
+    """Train an aligner that only has to tell sounds apart. Give None if most transcripts are wrong."""
     examples, colours = _in_usual_colours(examples)
     ends = np.cumsum([len(example.features.cepstra) for example in examples])
-    mixtures = flat_start(examples[: np.searchsorted(ends, _QUICK_START_FRAMES) + 1])
+    seen = min(int(np.searchsorted(ends, _QUICK_START_FRAMES)) + 1, len(examples) * 4 // 5)
+    mixtures = flat_start(examples[:seen])
+    fits = [match(mixtures, e.features.cepstra, e.words).fit for e in examples[seen:][:_TRIAL_CLIPS]]
+    if np.median(fits) < _LEAST_TRIAL_FIT:
+        return None
     return _refined(mixtures, examples, colours, _QUICK_ROUNDS)[0]
 
 

@@ -20,8 +20,8 @@ from voxprep.text.resources import Resources
 if TYPE_CHECKING:
     from voxprep.models.aligner.compare import Evidence, Models, Speech
 
-# These turn each kind of evidence into log odds. They are from a logistic regression on known readings.
-_FRAMES, _SOUNDS, _ACCENTS = 0.042, 0.16, 0.42
+# These turn each kind of evidence into log odds. They were fitted to known readings and tones.
+_FRAMES, _SOUNDS, _ACCENTS = 0.042, 0.16, 0.6
 # The audio must outweigh this share of the text's log odds by a margin.
 _PRIOR_SHARE = 0.7
 # The margin is wider for models that learnt from few seconds of speech.
@@ -87,8 +87,10 @@ def changed_readings(
     speech = cache(speech)
     listening = cache(lambda: Listening(models.aligner, speech()))
     changed: dict[str, str] = {}
-    line, followed = read(given), None
-    for choice in [choice for choice in line.choices if choice.place not in given]:
+    line, followed, settled = read(given), None, set(given)
+    # A number that is said otherwise has other characters, and so moves the places after it.
+    while choice := next((choice for choice in line.choices if choice.place not in settled), None):
+        settled.add(choice.place)
         leads = {}
         for reading in choice.readings[1:]:
             other = read({**given, **changed, choice.place: reading})

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
+from heapq import nsmallest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,7 +24,7 @@ from voxprep.readers.files import STATE_FOLDER
 from voxprep.stages.numbers import NumberStep
 from voxprep.stages.pronounce import Spelled, SpellStep
 from voxprep.stages.readings.hearing import Line, changed_readings, doubted_phones, read_line
-from voxprep.stages.sampling import sample
+from voxprep.stages.sampling import shuffled
 from voxprep.text.chinese.conventions import ChineseConventions
 from voxprep.text.choices import Chooser
 from voxprep.text.lexicon import Lexicon
@@ -36,6 +37,7 @@ WITH_WORDS, WITH_NUMBERS = ("en", "zh", "ja"), ("en", "zh", "ko", "yue")
 """The languages whose front ends offer several readings of a word, and of a number."""
 LEAST_SECONDS, SAMPLE_SECONDS = 45, 400
 _LONGEST_EXAMPLE, _LONGEST_CLIP = 30, 60
+_MOST_DRAWN = 4000
 
 
 def _speech(clip: Clip) -> Speech:
@@ -51,7 +53,7 @@ def _seconds(clip: Clip) -> float:
 
 
 def _is_example(clip: Clip, language: str) -> bool:
-    return clip.language == language and bool(clip.text) and 0 < _seconds(clip) <= _LONGEST_EXAMPLE
+    return clip.language == language and bool(clip.text) and 0.1 < _seconds(clip) <= _LONGEST_EXAMPLE
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,7 @@ class FitSounds(SetStep):
     """Trains an aligner of its own, since the one that gives timings needs the readings to be settled."""
 
     lasting = True
+    revision = 2
     language: str
     doublings: int
     """How often the set's length has doubled from the least. The models are learnt anew each time."""
@@ -72,12 +75,18 @@ class FitSounds(SetStep):
         return 700 << 20
 
     def choose(self, tasks: Iterable[Task]) -> Sequence[Task]:
-        def size(task: Task) -> float:
-            return _seconds(task.clip) if _is_example(task.clip, self.language) else 0.1
+        # A length takes opening a file, so it is looked up only until the sample is full.
+        drawn = nsmallest(_MOST_DRAWN, (t for t in tasks if t.clip.language == self.language), key=shuffled)
+        chosen, total = [], 0.0
+        for task in (task for task in drawn if _is_example(task.clip, self.language)):
+            if (total := total + _seconds(task.clip)) > SAMPLE_SECONDS:
+                break
+            chosen.append(task)
+        return chosen
 
-        # A clip's length is looked up only once it is drawn.
-        drawn = sample((t for t in tasks if t.clip.language == self.language), size, SAMPLE_SECONDS)
-        return [task for task in drawn if _is_example(task.clip, self.language)]
+    def reads(self, clip: Clip) -> Sequence[Any]:
+        """Texts from which nothing could be learnt are tried again once they have changed."""
+        return clip.text, self.lexicon.affecting(clip.text or "")
 
     def files(self, tasks: Sequence[Task], tag: str) -> tuple[str, ...]:
         return tuple(f"{STATE_FOLDER}/{self.name}-{tag}{part}.npz" for part in ("", "-segments"))
@@ -90,10 +99,11 @@ class FitSounds(SetStep):
         with threadpool_limits(1):
             lessons = list(self._lessons(task.clip for task in tasks))
             frames = sum(len(lesson.speech.prosody) for lesson in lessons)
-            if frames * features.HOP / features.RATE < 0.9 * LEAST_SECONDS:
+            is_enough = len(lessons) > 1 and frames * features.HOP / features.RATE >= 0.9 * LEAST_SECONDS
+            if not is_enough or not (models := Models.train(lessons)):
                 return {}
-            contents = (model.to_bytes() for model in Models.train(lessons))
-            return dict(zip(self.files(tasks, tag), contents, strict=True))
+        contents = (models.aligner.to_bytes(), models.segments.to_bytes())
+        return dict(zip(self.files(tasks, tag), contents, strict=True))
 
     def _lessons(self, clips: Iterable[Clip]) -> Iterator[Lesson]:
         from voxprep.models.aligner.compare import Lesson
@@ -101,14 +111,29 @@ class FitSounds(SetStep):
         for clip in clips:
             # The steps that export the clip say what is wrong with it.
             with suppress(ClipError):
-                read, given = partial(_read, clip, self.lexicon, ChineseConventions()), dict(clip.readings)
+                read, given = _Reader(clip, self.lexicon), dict(clip.readings)
                 words = read(given).words
-                if _seconds(clip) > 0.1 and fewest_frames(words) < len((speech := _speech(clip)).prosody):
+                if fewest_frames(words) < len((speech := _speech(clip)).prosody):
                     yield Lesson(speech, words, doubted_phones(read, given))
 
 
-def _read(clip: Clip, lexicon: Lexicon, chinese: ChineseConventions, given: Mapping[str, str]) -> Line:
-    return read_line(clip.text or "", clip.language or "", lexicon, chinese, Chooser(given))
+@dataclass(frozen=True)
+class _Reader:
+    """Reads one clip's text, and keeps each line that it gave."""
+
+    clip: Clip
+    lexicon: Lexicon
+    chinese: ChineseConventions = field(default_factory=ChineseConventions)
+    numbers_only: bool = False
+    lines: dict[frozenset[tuple[str, str]], Line] = field(default_factory=dict)
+
+    def __call__(self, given: Mapping[str, str]) -> Line:
+        if (key := frozenset(given.items())) not in self.lines:
+            text, language = self.clip.text or "", self.clip.language or ""
+            line = read_line(text, language, self.lexicon, self.chinese, Chooser(given))
+            choices = [c for c in line.choices if has_digits(c.written) or not self.numbers_only]
+            self.lines[key] = line._replace(choices=choices)
+        return self.lines[key]
 
 
 def _least_seconds(line: Line) -> float:
@@ -116,6 +141,8 @@ def _least_seconds(line: Line) -> float:
 
 
 class Heard(Spelled):
+    """`norm_text` has a line for each text that was tried, since the lexicon's entries for all count."""
+
     changed: list[list[str]]
     """Each place whose reading the audio changed, with the text's first choice and what was heard."""
     choices: list[tuple[str, list[str], str]]
@@ -125,6 +152,7 @@ class Heard(Spelled):
 @dataclass(frozen=True)
 class HearStep(SpellStep[Heard]):
     reads_audio = True
+    revision = SpellStep.revision + 1
     sounds: FitSounds = field(compare=False)
     conventions: ChineseConventions = field(compare=False)
     """The trainer's, since they decide which way to say a number comes first."""
@@ -140,7 +168,9 @@ class HearStep(SpellStep[Heard]):
         return (self.sounds,)
 
     def applies(self, clip: Clip) -> bool:
-        return clip.language == self.sounds.language and bool(clip.text) and not clip.given
+        if clip.language != self.sounds.language or not clip.text or clip.given:
+            return False
+        return (clip.language in WITH_WORDS and not self.numbers_only) or has_digits(clip.text)
 
     def reads(self, clip: Clip, value: Heard | None) -> Any:
         return [super().reads(clip, value), clip.speaker]
@@ -161,20 +191,16 @@ class HearStep(SpellStep[Heard]):
             return list(each(lambda task: self._hear(task.clip, model), tasks))
 
     def _hear(self, clip: Clip, models: Models | None) -> Heard:
-        read, given = partial(_read, clip, self.lexicon, self.conventions), dict(clip.readings)
+        read, given = _Reader(clip, self.lexicon, self.conventions, self.numbers_only), dict(clip.readings)
         line, changed = read(given), {}
-        choices = [choice for choice in line.choices if has_digits(choice.written) or not self.numbers_only]
-        given |= {choice.place: choice.chosen for choice in line.choices if choice not in choices}
-        if models and choices and _least_seconds(line) < _seconds(clip) <= _LONGEST_CLIP:
+        if models and line.choices and _least_seconds(line) < _seconds(clip) <= _LONGEST_CLIP:
             changed = changed_readings(read, given, models, partial(_speech, clip))
-        taken = {choice.place: changed.get(choice.place, choice.chosen) for choice in choices}
-        offered = [
-            (c.place, list(dict.fromkeys([*c.plausible, taken[c.place]])), taken[c.place]) for c in choices
-        ]
+        choices = read(given | changed).choices
+        offered = [(c.place, list(dict.fromkeys([*c.plausible, c.chosen])), c.chosen) for c in choices]
         return {
-            "norm_text": line.text,
+            "norm_text": "\n".join(dict.fromkeys(line.text for line in read.lines.values())),
             "guessed": [],
-            "changed": [[c.place, c.readings[0], taken[c.place]] for c in choices if c.place in changed],
+            "changed": [[c.place, c.readings[0], c.chosen] for c in choices if c.place in changed],
             "choices": [choice for choice in offered if len(choice[1]) > 1],
         }
 
