@@ -78,6 +78,7 @@ def test_standard_pronunciation(written, spoken):
         "질질",
         "말다툼",
         "손발",
+        "방배정",
     ],
 )
 def test_look_alikes_are_not_tensed(text):
@@ -95,7 +96,7 @@ def test_look_alikes_are_not_tensed(text):
     손재주>손째주 술버릇>술뻐륻 겨울잠>겨울짬 안방>안빵 산새>산쌔 설득>설뜩 월세>월쎄 개발자>개발짜
     실시간>실씨간 솔직히>솔찌키 통증>통쯩 시점>시쩜 형법>형뻡 소유권>소유꿘 안정성>안정썽 증권사>증꿘사
     장염>장념 논일>논닐 지하철역>지하철력 중국요리>중궁뇨리 무슨_일>무슨_닐 못_잊어>몬_니저 큰일>크닐
-    그림일기>그리밀기 등산로>등산노 곧이어>고디어 3권까지>삼권까지 3권을>세궈늘
+    그림일기>그리밀기 등산로>등산노 곧이어>고디어 7집>칠찝 3권까지>삼권까지 3권을>세궈늘
     """),
 )
 def test_sound_changes_that_the_trainer_misses(written, spoken):

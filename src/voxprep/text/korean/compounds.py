@@ -55,7 +55,7 @@ def is_tensed(left: str, right: str) -> bool:
 
 
 def _is_owned(left: str, right: str) -> bool:
-    """An owner, a time or a place tenses what follows. A half, or what rice is mixed with, does not.
+    """Tell whether the first part is the second's owner, time or place. A half, or what is in rice, is not.
 
     After a vowel, spelling shows the tensing with a ㅅ, as in 빗줄기. After a consonant it cannot, as in
     강줄기. So the dictionary's compounds with a vowel there decide for the others.
@@ -63,7 +63,8 @@ def _is_owned(left: str, right: str) -> bool:
     with_s, without = _spellings_after_vowels(right)
     if _OWNERS.fullmatch(left):
         is_rare = with_s + without < 3 and len(right) > 1 and not _is_verbal(right)
-        return is_rare or with_s >= max(1, _SHARE_AFTER_OWNER * (with_s + without))
+        is_listed = left[-1] in syllables_before().get(right, ())
+        return (is_rare and is_listed) or with_s >= max(1, _SHARE_AFTER_OWNER * (with_s + without))
     if left == "반" or right == "밥" or _is_modifier(left):
         return False
     return with_s >= max(_SOME_COMPOUNDS, _SHARE_WITH_S * (with_s + without))

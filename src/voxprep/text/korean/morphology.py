@@ -20,6 +20,7 @@ from voxprep.text.korean.hanja import is_sino
 from voxprep.text.korean.rules import TENSE
 
 _START, _END = "(?<![가-힣])", "(?![가-힣])"
+_COUNTER = "[단달대동등석성세승시점장절주조종중집]"
 _PARTICLE = f"(?:[이가은는을를도만에의과와로다라야죠고]|으로|입니|예요|까지|부터|{_END})"
 
 # In these words the syllable after the hyphen is tense (28), or begins with ㄴ (29).
@@ -44,7 +45,7 @@ def _tensed() -> list[str]:
         # Endings that begin with -(으)ㄹ (27).
         f"{rieul}(?:[게걸](?=요)|수(?=록)|거(?=[야예])|밖(?=에)|지(?=라도|언정)|세(?=라)|진(?=대))",
         # After numbers (26). The analyser often misreads one that is written out.
-        f"{_START}[일칠팔](?!대로)[단대동등승세점장절주조]|[십백][일칠팔][단대도동등승세점장절주조]|[칠팔][십도]",
+        f"{_START}[일칠팔](?!대로){_COUNTER}|[십백][일칠팔](?:{_COUNTER}|도)|[칠팔][십도]",
         "여덟 [가-힣]|열두",
     ]
 
