@@ -12,8 +12,10 @@ import soundfile
 import voxprep
 from tests.readers.forms import as_parquet, read, skips, spans, texts, touch, write
 from tests.sets import cli_json, set_files, voice
+from voxprep.clip import Hints
 from voxprep.errors import OutputError
 from voxprep.readers import embedded
+from voxprep.readers.read import read_corpus
 
 
 @pytest.fixture(autouse=True)
@@ -65,6 +67,15 @@ def test_times_select_spans_only_of_a_recording_that_rows_share(tmp_path):
     rows = [row(0, start=50.0, end=51.5), row(1, start=0.0, end=0.5), row(1, start=0.5, end=1.0)]
     corpus = read(write(tmp_path, {"t.parquet": as_parquet(rows)}))
     assert [span[:2] for span in spans(corpus)] == [(None, None), (0, 0.5), (0.5, 1)]
+
+
+def test_a_table_of_several_blocks_is_listed_without_unpacking_it(tmp_path, cache, monkeypatch):
+    monkeypatch.setattr("voxprep.blocks.sequence.SIZE", 2)
+    own = [row(seed, start=50.0, end=51.5) for seed in range(1, 9)]
+    rows = [row(0, start=0.0, end=0.5), *own, row(0, start=0.5, end=1.0)]
+    corpus = read_corpus(write(tmp_path, {"t.parquet": as_parquet(rows)}), Hints(), unpack=False)
+    assert [(clip.start, clip.end) for clip in corpus.clips] == [(0, 0.5), (0.5, 1), *[(None, None)] * 8]
+    assert not cache.exists()
 
 
 def test_samples_and_class_labels_are_read(tmp_path):

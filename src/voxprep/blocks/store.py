@@ -28,6 +28,13 @@ CREATE TABLE IF NOT EXISTS memos (
 """
 
 
+def unwritable_temporary(cause: str | None) -> OutputError:
+    return OutputError(
+        f"A temporary file in {tempfile.gettempdir()} cannot be written: {cause}. Free some space, or name "
+        "another folder in the variable TMPDIR, then run again; finished work is kept."
+    )
+
+
 class Store:
     """`path` is the file of memos. It is only read until `save`, and losing it costs nothing but time."""
 
@@ -56,10 +63,7 @@ class Store:
             self._spool.write(data)
             self._spool.flush()
         except OSError as error:
-            raise OutputError(
-                f"A temporary file in {tempfile.gettempdir()} cannot be written: {error.strerror}. Free some "
-                "space, or name another folder in the variable TMPDIR, then run again; finished work is kept."
-            ) from None
+            raise unwritable_temporary(error.strerror) from None
         return offset, len(data)
 
     def read(self, place: Place) -> bytes:

@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Container, Iterator
+from itertools import islice, pairwise
 from pathlib import Path
 
+from voxprep.blocks.disk_dict import DiskDict
+from voxprep.blocks.sequence import Blocks
 from voxprep.errors import ClipError, InputError
+from voxprep.readers.fields import Row
 from voxprep.readers.source import RawClip, Reading, Source, no_transcript, seconds
-from voxprep.readers.wraps import wrap_error
+from voxprep.readers.wraps import OPENING_ROWS, wrap_error
 
 _FILES = ("wav.scp", "text", "utt2spk", "segments")
-_Table = dict[str, tuple[int, str]]
+_Table = DiskDict[tuple[int, str]]
+"""Each key's line number, and the rest of that line."""
 
 
 def fits(source: Source) -> bool:
@@ -17,50 +23,56 @@ def fits(source: Source) -> bool:
 
 
 def read(source: Source) -> Reading:
-    scp, text, _, segments = paths = [source.path.with_name(name) for name in _FILES]
-    if not scp.is_file():
+    if not (scp := source.path.with_name("wav.scp")).is_file():
         raise InputError(f"There is no file {scp}, which a Kaldi folder needs.")
+    return Reading("Kaldi folder", Blocks.of(source.store, _items(source)))
+
+
+def _items(source: Source) -> Iterator[RawClip]:
+    scp, text, _, segments = paths = [source.path.with_name(name) for name in _FILES]
     broken: list[RawClip] = []
     audio, texts, speakers, spans = (_table(source, path, broken) for path in paths)
-    listing, utterances = (segments, spans) if segments.is_file() else (scp, audio)
-    items, used, wrapped = [], set(), _wrapped(texts, utterances)
+    has_spans, has_texts = segments.is_file(), text.is_file()
+    listing, utterances = (segments, spans) if has_spans else (scp, audio)
+    strays = {key: line for key, (line, _) in texts.items() if key not in utterances}
+    used, wrapped = set[int](), _wrapped(texts, strays) if strays else {}
     for key, (line, rest) in utterances.items():
-        item = RawClip("", listing, line, speaker=speakers.get(key, (0, None))[1])
-        if key in texts:
-            item.text, item.guessed_encoding = texts[key][1], source.guessed.get(text)
+        item = RawClip("", listing, line, speaker=(speakers.get(key) or (0, None))[1])
+        if said := texts.get(key):
+            item.text, item.guessed_encoding = said[1], source.guessed.get(text)
             item.text_error = wrapped.get(key)
-        elif text.is_file():
+        elif has_texts:
             item.text_error = no_transcript(f"{text} has no line for {key}")
         try:
-            used.add(recording := _set_span(item, rest) if listing == segments else key)
-            item.audio = _path_of(recording, audio)
+            if has_spans:
+                line, rest = _recording(_set_span(item, rest), audio)
+                used.add(line)
+            item.audio = _path(line, rest)
         except ClipError as error:
             item.error = error
-        items.append(item)
-    if unused := audio.keys() - used:
+        yield item
+    if has_spans and (unused := [key for key, (line, _) in audio.items() if line not in used]):
         source.notes.append(
             f"Recordings of {scp} that have no segment: {len(unused)}, such as {min(unused)}."
         )
-    for key, (line, _) in texts.items():
-        if key not in utterances:
-            missing = ClipError(
-                "missing-audio", f"{listing} has no line for {key}. Add one, or remove the text."
-            )
-            broken.append(RawClip("", text, line, error=missing))
-    return Reading("Kaldi folder", items + broken)
+    yield from broken
+    for key, line in strays.items():
+        missing = ClipError("missing-audio", f"{listing} has no line for {key}. Add one, or remove the text.")
+        yield RawClip("", text, line, error=missing)
 
 
-def _wrapped(texts: _Table, utterances: _Table) -> dict[str, ClipError]:
+def _wrapped(texts: _Table, strays: Container[str]) -> dict[str, ClipError | None]:
     """Return an error for each text that may go on in the next line, which has no utterance's key."""
-    rows = [
-        (line, [key, rest] if key in utterances else [f"{key} {rest}"]) for key, (line, rest) in texts.items()
-    ]
-    errors = {fields[0]: wrap_error(rows, i) for i, (_, fields) in enumerate(rows) if len(fields) > 1}
-    return {key: error for key, error in errors.items() if error}
+    opening: list[Row] = [(line, []) for _, (line, _) in islice(texts.items(), OPENING_ROWS)]
+    return {
+        key: wrap_error([*opening, (line, [key, text]), (next_line, [f"{word} {rest}"])], len(opening))
+        for (key, (line, text)), (word, (next_line, rest)) in pairwise(texts.items())
+        if word in strays and key not in strays
+    }
 
 
 def _table(source: Source, path: Path, broken: list[RawClip]) -> _Table:
-    table: _Table = {}
+    table = _Table()
     for number, line in enumerate(source.at(path).lines if path.is_file() else (), 1):
         if not (fields := line.split(maxsplit=1)):
             continue
@@ -87,10 +99,13 @@ def _set_span(item: RawClip, segment: str) -> str:
     return fields[0]
 
 
-def _path_of(recording: str, audio: _Table) -> str:
-    if recording not in audio:
-        raise ClipError("missing-audio", f"wav.scp has no line for {recording}. Add one.")
-    line, value = audio[recording]
+def _recording(key: str, audio: _Table) -> tuple[int, str]:
+    if not (found := audio.get(key)):
+        raise ClipError("missing-audio", f"wav.scp has no line for {key}. Add one.")
+    return found
+
+
+def _path(line: int, value: str) -> str:
     if value.endswith("|"):
         raise ClipError(
             "command",

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from voxprep.blocks.disk_dict import DiskDict
+from voxprep.blocks.sequence import Blocks
 from voxprep.errors import ClipError, InputError
 from voxprep.readers.jsonl import first_keys, json_objects
 from voxprep.readers.source import RawClip, Reading, Source, no_transcript, seconds
@@ -31,7 +33,7 @@ def _kind(source: Source) -> str | None:
 def read(source: Source) -> Reading:
     kind = _kind(source)
     if kind == "cuts":
-        return Reading("Lhotse manifest of cuts", list(_of_cuts(source)))
+        return Reading("Lhotse manifest of cuts", Blocks.of(source.store, _of_cuts(source)))
     recordings = _beside(source, kind, "recordings") if kind == "supervisions" else source
     supervisions = source if kind == "supervisions" else _beside(source, "recordings", "supervisions")
     if recordings is None:
@@ -39,7 +41,7 @@ def read(source: Source) -> Reading:
             f"{source.path} holds Lhotse supervisions. Put their recordings' manifest beside it, under the "
             "same name with 'recordings' for 'supervisions'."
         )
-    return Reading("Lhotse manifest", list(_joined(recordings, supervisions)))
+    return Reading("Lhotse manifest", Blocks.of(source.store, _joined(recordings, supervisions)))
 
 
 def _beside(source: Source, own: str, other: str) -> Source | None:
@@ -49,7 +51,7 @@ def _beside(source: Source, own: str, other: str) -> Source | None:
 
 
 def _joined(recordings: Source, supervisions: Source | None) -> Iterator[RawClip]:
-    by_id: dict[str, tuple[int, _Object]] = {}
+    by_id = DiskDict[tuple[int, _Object]]()
     for line, row in json_objects(recordings):
         if (
             isinstance(row, dict)
@@ -60,18 +62,18 @@ def _joined(recordings: Source, supervisions: Source | None) -> Iterator[RawClip
             )
         if isinstance(row, ClipError):
             yield RawClip("", recordings.path, line, error=row)
-    unused = dict(by_id)
+    used: set[int] = set()
     if supervisions:
         for line, row in json_objects(supervisions):
             if isinstance(row, ClipError):
                 yield RawClip("", supervisions.path, line, error=row)
-            elif (key := string(row.get("recording_id"))) in by_id:
-                unused.pop(key, None)
-                yield _item(supervisions, line, by_id[key][1], row)
+            elif found := by_id.get(key := string(row.get("recording_id"))):
+                used.add(found[0])
+                yield _item(supervisions, line, found[1], row)
             else:
                 error = ClipError("missing-audio", f"{recordings.path} has no recording {key!r}. Add it.")
                 yield RawClip("", supervisions.path, line, error=error)
-    for line, recording in unused.values():
+    for line, recording in (entry for _, entry in by_id.items() if entry[0] not in used):
         item = _item(recordings, line, recording, None)
         item.text_error = no_transcript("The recording has no supervision") if supervisions else None
         yield item

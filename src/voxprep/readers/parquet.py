@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import json
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from voxprep.blocks.index import repeated
+from voxprep.blocks.sequence import Blocks, facts
 from voxprep.errors import InputError, MissingExtraError
 from voxprep.readers import embedded, limits
 from voxprep.readers.source import Reading, Source
-from voxprep.readers.table import column_key, items_of, role_of, string
+from voxprep.readers.table import Record, column_key, items_of, role_of, string
 
 _BATCH = 256
 _BATCH_WITH_AUDIO = 16
 _TIMES = ("start", "end", "duration")
+_Record = tuple[int, dict[str, Any]]
 
 
 def fits(source: Source) -> bool:
@@ -34,25 +37,35 @@ def read(source: Source) -> Reading:
         try:
             table = ParquetFile(file)
             audio = _audio_column(source, table.schema_arrow)
-            rows = [_unpacked(source, row, audio) for row in _rows(source.path, table, audio)]
+            rows = (_unpacked(source, row, audio) for row in _rows(source.path, table, audio))
+            records = Blocks.of(source.store, enumerate(rows, 1))
         except (pyarrow.ArrowException, OSError, ValueError, KeyError, OverflowError) as error:
             raise InputError(f"{source.path} is not a whole Parquet file ({error}). Make it again.") from None
-    files = Counter(row["file_name"] for row in rows if isinstance(row.get("file_name"), Path))
-    # The times of a clip that has its own audio say where in a longer recording that came from.
-    rows = [
-        {k: v for k, v in row.items() if role_of(k) not in _TIMES}
-        if files[row.get("file_name")] == 1
-        else row
-        for row in rows
-    ]
-    items = items_of(source, list(enumerate(rows, 1)))
-    if not files:
-        return Reading("Parquet table", items)
-    for item, row in zip(items, rows, strict=True):
-        item.audio = row["file_name"]
+    if not any(facts(records, _files)):
+        return Reading("Parquet table", items_of(source, records))
+    shared = repeated(facts(records, _files))
+    blocks = (
+        block.map(partial(_without_times, {file for file in block.fact(_files) if hash(file) not in shared}))
+        for block in records.blocks
+    )
+    items = items_of(source, Blocks(source.store, blocks))
     root = embedded.cache_folder()
     source.notes.append("Recordings inside Parquet are unpacked to voxprep's cache, which may be deleted.")
     return Reading("Parquet table with its recordings", items, root=root)
+
+
+def _files(records: list[_Record]) -> list[str]:
+    return [str(row["file_name"]) for _, row in records if isinstance(row.get("file_name"), Path)]
+
+
+def _without_times(alone: set[str], records: list[_Record]) -> list[Record]:
+    """Drop the times of a clip with its own audio, which say where in a longer recording that came from."""
+    return [
+        (line, {k: v for k, v in row.items() if role_of(k) not in _TIMES})
+        if str(row["file_name"]) in alone
+        else (line, row)
+        for line, row in records
+    ]
 
 
 def _audio_column(source: Source, schema: Any) -> str | None:

@@ -183,7 +183,9 @@ def _item(
     value = {role: _cell(row, keys) for role, keys in columns.items()}
     limits.check_line(path, line, sum(map(len, value.values())))
     text = value["text"] if columns["text"] else None
-    item = RawClip(value["audio"], path, line, text, value["speaker"], value["language"])
+    # A `Path` is a recording that was unpacked from the table.
+    audio = file if isinstance(file := row.get("file_name"), Path) else value["audio"]
+    item = RawClip(audio, path, line, text, value["speaker"], value["language"])
     item.text_error = next((row[k] for k in columns["text"] if isinstance(row.get(k), ClipError)), None)
     try:
         # Without an offset, a duration only describes the recording, unless other rows share that.
