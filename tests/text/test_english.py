@@ -101,6 +101,13 @@ def cases(block):
     8.15-9.45am = eight fifteen to nine forty-five A M
     May 30-June 2, 4-6 July = May thirtieth to June second, the fourth to the sixth of July
     07-Aug-2019 = the seventh of August, twenty nineteen
+    a 30s ad, an 80s ad, the 90s left us = a thirty second ad, an eighties ad, the nineties left us
+    I owe Ann 125, it can seat 450 = I owe Ann one hundred twenty-five, it can seat four hundred fifty
+    text 250 people = text two hundred fifty people
+    higher than 2019 prices = higher than twenty nineteen prices
+    the exact number is 365 = the exact number is three hundred sixty-five
+    she ran the 50m earlier = she ran the fifty meters earlier
+    3M products, the top 10 S Tier picks = three M products, the top ten S Tier picks
     In April 12 ships sank = In April twelve ships sank
     ｆｕｌｌ ４ naïve 🎉 *cafés* = full four naive cafes
     """),
@@ -194,6 +201,13 @@ def test_the_trainers_faults_are_not_kept(spell, written, said):
     A row over pay = R AW1
     Gales buffeted us = B AH1 F
     Due DEC 3 = D IH0 S EH1 M
+    Resta won = R EH1 S T
+    Please reload = L OW1 D
+    Keep your friends close for now = K L OW1 S
+    I am content for now = T EH1 N T
+    Move one row over = R OW1
+    He proceeds from there = S IY1 D Z
+    The late Jan Smith = JH AE1 N S M
     It snowed in Jan = JH AE1 N Y UW0
     He lives on Elm Dr. now = D R AY1 V
     We saw St. Paul = S EY1 N T

@@ -35,6 +35,11 @@ def names(pairs: str) -> dict[str, str]:
     return {sign: name for signs, name in entries for sign in signs.split(",")}
 
 
+def is_round_time(minutes: str) -> bool:
+    """Tell whether the number after a colon is far likelier a time's than a score's: 9:05, 8:30, 19:45."""
+    return minutes[0] == "0" or (int(minutes) >= 30 and int(minutes) % 5 == 0)
+
+
 def any_of(words: Iterable[str]) -> str:
     """A pattern for the longest of the words that fits."""
     return "(?:" + "|".join(map(re.escape, sorted(words, key=len, reverse=True))) + ")"

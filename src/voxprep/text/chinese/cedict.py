@@ -11,7 +11,8 @@ _LINE = re.compile(rb"\n\S+ (\S+) (\[.*)")
 _ENTRY = re.compile(r"\[([^]]+)\] /(.*)")
 _MEASURE = re.compile(r"(?:[^/]*/)?[^/]*(?:classifier|unit of|\(unit|currency)")
 _VARIANT = re.compile(r"(?:also|colloquial|coll\.) pr\. \[([a-z]+\d)\]")
-_RESULT = re.compile(r"\bto (?:win|lose|beat|defeat|be defeated|prevail|triumph|tie|draw level|eliminate)\b")
+_DEFEAT = re.compile(r"\bto (?:defeat|be defeated|prevail|triumph)\b")
+_WIN_OR_LOSE = re.compile(r"\bto (?:win|lose|beat)\b")
 _SURNAME = re.compile("(?:^|/)surname ")
 _VERB = re.compile(r"^(?!\(literary\))(?:.*/)?(?:\(coll\.\) )?to ")
 
@@ -60,8 +61,9 @@ def is_common_word(word: str) -> bool:
 
 
 def tells_result(word: str) -> bool:
-    """Tell whether the word is a verb of winning, losing or drawing."""
-    return any(_RESULT.search(senses) for _, senses in _entries(word))
+    """Tell whether the word is a verb of winning or losing a contest, which 丢失 is not."""
+    senses = "/".join(senses for _, senses in _entries(word))
+    return bool(_DEFEAT.search(senses) or (re.search("[胜败负输赢]", word) and _WIN_OR_LOSE.search(senses)))
 
 
 def surname(character: str) -> str | None:

@@ -35,7 +35,7 @@ MEASURE = (
     "|[个位名人口只头匹条根支枝张片块颗粒枚本册页篇首句段章字封份件套双对副把台部辆架艘列栋幢座间家所户层"
     "棵株朵束杯瓶碗盘碟盒箱包袋桶罐壶锅勺笼串堆群批组队排行种类样项门节堂场次回遍趟顿轮局圈步声下笔票股例起"
     "道幅面扇盏顶床处款集期卷届代倍成折点年天日周夜晚秒分岁米里尺寸丈亩斤两吨克磅升度瓦伏卡帧兆平"
-    "角毛百千万亿啖樽嚿餐厅]|室(?=[1-3一两三]厅))"
+    "角毛百千万亿啖樽嚿]|餐(?!厅)|[室房](?=[1-3一两三]厅)|厅(?=[1-3一两三][卫厨]))"
 )
 """A measure word or a unit. The number before one is an amount."""
 
@@ -43,18 +43,24 @@ ORDINAL_NOUN = "(?:[月日号楼两]|年级|次方|次元|分之|世纪)"
 """After these a 2 stays 二."""
 
 CODE_CUE = (
-    "(?:电话|手机|号码|热线|拨打?|致电|打给|分机|传真|编号|编码|代码|代号|[验证]码|密码|邮编|区号"
+    "(?:电话|手机|号码|热线|拨打?|致电|打给|分机|传真|编号|代号|[编代验证密件误]码|邮编|区号|端口|车次"
     "|[尾单账帐卡工学证]号|车牌|航班|QQ)号?码?[是为系:]? ?$"
 )
 """Ends the text before digits that are a name and not an amount."""
 
 _ROOM = "[病客]房|房间|宿舍|寝室|包[厢间]|教室"
 
-LABEL_CUE = rf"(?:住在?|{_ROOM}|门牌|型号|[搭坐]|[\d零幺一二三四五六七八九]转|[A-Za-z]-?|\d[ -])$"
+LABEL_CUE = (
+    rf"(?:住在?|(?:^|[我你他她们就,，])[在去]|[搭坐走打叫]|{_ROOM}|门牌|号是?|[国省]道|股票|订单|尾数是?|生日是?"
+    r"|[\d零幺一二三四五六七八九]转|[A-Za-z][- ]?|\d[ -])$"
+)
 """Ends the text before the number of a room, a route or a model."""
 
-LABEL_NOUN = rf"[号房室路型线]|{_ROOM}|[国省]道|公交|巴士|医院|部队|[ -]\d{{3}}"
+LABEL_NOUN = rf"[号房室路型线]|{_ROOM}|[国省]道|公交|巴士|P(?![A-Za-z])|[ -]\d{{3}}"
 """Begins the text after such a number."""
+
+SUM_NOUN = "红包|工资|.{1,2}[金费款券]"
+"""Begins the text after a sum of money that has no unit: 350押金."""
 
 NICKNAME = r"6{3,}|23{2,}|985|211|996|520|618|360|404|1314|123(?:06|15|45)|100(?:10|86)"
 """Numbers that are words of their own, unless they count something."""
@@ -66,6 +72,9 @@ AMOUNT_CUE = (
 )
 """Ends the text before digits that are an amount."""
 
+QUANTITY = re.compile("[龄数重高度率压速价格量]$")
+"""Ends the name of something that is measured: 年龄, 身高."""
+
 COUNTED = re.compile(rf"(?:到\d+(?:\.\d+)?)?[多余几]?{MEASURE}")
 """Begins the text after an amount."""
 
@@ -75,6 +84,27 @@ def is_counted(after: str) -> bool:
     if begins_with_name(after):
         return False
     return bool(COUNTED.match(after)) or any(cedict.is_measure(after[:size]) for size in (1, 2, 3))
+
+
+def first_tag(text: str) -> str:
+    """Give jieba's part of speech for the first word, or nothing."""
+    return next(iter(_tags(text)), "")
+
+
+def last_tag(text: str) -> str:
+    return next(reversed(_tags(text)), "")
+
+
+def _tags(text: str) -> list[str]:
+    import rjieba
+
+    return [tag for _, tag in rjieba.tag(text)]
+
+
+def ends_in_brand(text: str) -> bool:
+    """Tell whether the last word can be a proper name, and is no place's: 波音, 奔驰."""
+    words = (text[-size:] for size in (2, 3, 4) if len(text) >= size)
+    return any(cedict.has(w) and not cedict.is_common_word(w) for w in words) and last_tag(text) != "ns"
 
 
 def begins_with_name(text: str) -> bool:

@@ -37,6 +37,7 @@ _OPERATORS = {"+": "加", "-": "减", "*": "乘", "x": "乘", "×": "乘", "/": 
 _COMPARISONS = {"<": "小于", ">": "大于", "<=": "小于等于", ">=": "大于等于"}
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789负")
 _RECENT_YEAR = re.compile(_RECENT)
+_EMERGENCY = ("110", "119", "120", "999")
 _CONTEXT = 20
 
 
@@ -96,15 +97,16 @@ def _rules() -> list[tuple[re.Pattern[str], _Rule]]:
         (rf"{_START}{_NUMBER}(?: ?: ?{_NUMBER})+", _ratio),
         # Codes
         (BUSINESS_MODEL, lambda m, c: m[0].upper().replace("2", " to ")),
-        (r"(?<![\d.])(\d\d?)V(?=\d\d?(?![\d.A-Za-z]))", lambda m, c: f"{m[1]}v"),
+        (r"(?<![\d.])(\d\d?)V(?=\d\d?(?![\d.A-Za-z安]))", lambda m, c: f"{m[1]}v"),
         (r"(?<=[A-Za-z]{2})(?<!N[Oo])\.(?=\d)", lambda m, c: ""),
         (r"(?<![\d.])(?:\+?(86|85[23]|886)[ -]?)?(1[3-9]\d[ -]?\d{4}[ -]?\d{4})(?!\.?\d)", _mobile),
         (rf"{_START}(?:0\d{{2,3}}-\d{{7,8}}|\d{{3,4}}(?:-\d{{3,4}}){{2,}})(?!\d)", _code),
         (rf"{_START}\d{{3,}}(?:[ -]\d+)*(?!\.?\d)", _cued_code),
         (r"(?<!\d)\d{3,}(?=@|热线|客服|打[个一]?电话|\.(?:com|cn|net)(?![A-Za-z]))", _code),
-        (r"(?<=\d)['′]([0-5]\d)(?:\"|′′|'')", lambda m, c: f"分{m[1]}秒"),
+        (r"(?<=\d)['′]([0-5]\d)(?:\"|′′|'')", _primes),
         (r"(?<=°)([0-5]?\d)['′]", lambda m, c: f"{m[1]}分"),
-        (rf"(?:(?<=[12一两]米)|(?<=\d秒))\d\d(?![\d.A-Za-z]|{MEASURE})", lambda m, c: digits(m[0])),
+        (rf"(?<=[12一两]米)\d\d(?![\d.A-Za-z]|{MEASURE})", lambda m, c: digits(m[0])),
+        (r"(?<=\d秒)\d[1-9](?![\d.A-Za-z])", lambda m, c: m[0] if is_counted(_after(m)) else digits(m[0])),
         (rf"{_START}\d+(?:\.\d+){{2,}}", lambda m, c: "点".join(map(_version, m[0].split(".")))),
         # Signs between numbers
         (rf"{_START}{_NUMBER}(?: ?[-+*x×/÷] ?{_NUMBER})+(?= ?=)", _sum),
@@ -193,7 +195,7 @@ def _half_of_day(match: _Match, conventions: ChineseConventions) -> str:
 
 def _time(match: _Match, conventions: ChineseConventions) -> str:
     first, second, *more = match[0].split(":")
-    if not more and scores.is_score(_before(match), first, second, _after(match)):
+    if not more and scores.is_score_not_time(_before(match), first, second, _after(match)):
         return match[0]
     return conventions.until.join(_chosen_clock(time, conventions) for time in match.groups() if time)
 
@@ -238,6 +240,12 @@ def _cued_code(match: _Match, conventions: ChineseConventions) -> str:
         f"多|{MONEY}|[个次台部]", _after(match)
     )
     return _code(match, conventions) if is_code else match[0]
+
+
+def _primes(match: _Match, conventions: ChineseConventions) -> str:
+    """Read the end of 3'25" as minutes and seconds, or of a height as feet and inches."""
+    is_height = int(match[1]) < 12 and "身高" in _before(match) + _after(match)
+    return f"英尺{match[1]}英寸" if is_height else f"分{match[1]}秒"
 
 
 def _version(part: str) -> str:
@@ -313,13 +321,24 @@ def _chosen(number: str, likeliest: str, conventions: ChineseConventions) -> str
 
 def _likeliest_number(match: _Match, conventions: ChineseConventions) -> str:
     number, before, after = match[0], _before(match), _after(match)
-    if number == "2" and COUNTED.match(after) and not _is_ordinal(before, after):
+    is_rooms = after.startswith("厅") and before.endswith(("室", "房"))
+    if number == "2" and (is_rooms or COUNTED.match(after)) and not _is_ordinal(before, after):
         return "两"
+    if re.fullmatch(r"1\d{3}", number) and _is_old_year(number, before, after):
+        return digits(number)
     if "." not in number and _is_code(number, before, after, conventions):
         return digits(number, conventions.one_in_codes if len(number) > 2 else "一")
     if _RECENT_YEAR.fullmatch(number) and not _is_amount(number, before, after):
         return digits(number)
     return amount(number, conventions.liang_hundreds)
+
+
+def _is_old_year(number: str, before: str, after: str) -> bool:
+    """Tell whether four digits without 年 are a year: 公元1368, 1840鸦片战争."""
+    if before.endswith("公元"):
+        return True
+    is_other = _is_amount(number, before, after) or re.search(measures.LABEL_CUE, before)
+    return number > "1400" and not is_other and _names_noun(before, after)
 
 
 def _is_ordinal(before: str, after: str) -> bool:
@@ -334,11 +353,7 @@ def _is_code(number: str, before: str, after: str, conventions: ChineseConventio
         return False
     if re.search("[A-Z]$", before) and not number.endswith("00"):
         return True
-    if (
-        number in ("110", "119", "120", "999")
-        and not COUNTED.match(after)
-        and re.search("[打叫报]了?$", before)
-    ):
+    if number in _EMERGENCY and not COUNTED.match(after) and re.search("[打叫报]了?$", before):
         return True
     if _is_amount(number, before, after) or _RECENT_YEAR.fullmatch(number):
         return False
@@ -351,14 +366,28 @@ def _is_label(number: str, before: str, after: str) -> bool:
     """Tell whether the number names something: 516号房, 住在302."""
     if re.match(measures.LABEL_NOUN, after):
         return True
-    cued = len(number) > 6 or re.search(measures.LABEL_CUE, before)
-    return bool(cued) and not is_counted(after)
+    if is_counted(after):
+        return False
+    is_model = not number.endswith("99") and measures.ends_in_brand(before)
+    cued = len(number) > 6 or is_model or re.search(measures.LABEL_CUE, before)
+    return bool(cued) or _names_noun(before, after)
+
+
+def _names_noun(before: str, after: str) -> bool:
+    """An amount needs a measure word before its noun, so 502胶水 is a name. 身高175体重130 is a list."""
+    is_noun = measures.first_tag(after).startswith("n") and not re.match(
+        f"{measures.LABEL_NOUN}|{measures.SUM_NOUN}", after
+    )
+    is_list = measures.QUANTITY.search(before) or measures.last_tag(before).startswith("n")
+    return is_noun and not is_counted(after) and not is_list
 
 
 def _is_amount(number: str, before: str, after: str) -> bool:
     return bool(
         number.endswith("00")
         or COUNTED.match(after)
-        or re.match(r"[多余]|[到至加减乘除比+×÷=]以?上?去?\d|[等大小]于|左右|以[上下内]", after)
+        or re.match(
+            r"[多余]|[到至加减乘除比+×÷=]以?上?去?\d|[涨降升跌增减][到至]|[等大小]于|左右|以[上下内]", after
+        )
         or re.search(rf"{measures.AMOUNT_CUE}|(?:[第负]|\d[到至+×÷=])$", before)
     )

@@ -104,6 +104,7 @@ def _calendar(key: str, context: Context, following: str) -> str | None:
     leads_date = key in _DAYS and following == "," and context.lower(2) in {*_MONTHS, *_MONTHS.values()}
     numbered = numbered or (following == "'" and context.word(2) in _NUMBER_WORDS | {"oh"})
     during = key in _MONTHS and beside[0] in ("in", "early", "late", "mid")
+    during = during and (not following.isalpha() or beside[1] in FUNCTION_WORDS | {"last", "next"})
     ends = following == "" and key in ("jan", "sun")
     is_date = numbered or ranged or leads_date or during or unmistakable or (dotted and not ends)
     return (_MONTHS | _DAYS)[key] if is_date else None

@@ -6,7 +6,7 @@ import re
 
 from voxprep.text.choices import or_else
 from voxprep.text.english import numbers
-from voxprep.text.english.context import is_plural
+from voxprep.text.english.context import DETERMINERS, is_plural
 from voxprep.text.english.rules import (
     Match,
     ReadingOptions,
@@ -39,9 +39,17 @@ _HALF_OF_DAY = r" ?(?i:[ap]\.?m)(?![A-Za-z])"
 BEFORE_DURATION = word_set(
     "for in wait waited after every within about takes took than under of lasts lasted"
 )
-AFTER_DURATION = re.compile(
-    r" (?:later|ago|earlier|long|left|flat|behind|ahead|faster|slower|cooldown|delay|timer|window|mark)\b"
+AFTER_DURATION = re.compile(r" (?:later|ago|earlier|long|left|flat|behind|ahead|faster|slower)\b")
+_TIMED_THING = re.compile(r" (?:cooldown|countdown|delay|timer|timeout|interval|pause)\b")
+_TIMED_OR_DATED = re.compile(
+    r" (?:ad|advert|commercial|spot|clip|video|sample|window|limit|break|rest|mark)\b"
 )
+
+
+def precedes_timed_thing(number: str, match: Match) -> bool:
+    """Tell whether the noun after shows that an s is seconds: a 30s ad, but not an 80s ad."""
+    is_decade = re.fullmatch("[4-9]0", number)
+    return bool(_TIMED_THING.match(after(match)) or (not is_decade and _TIMED_OR_DATED.match(after(match))))
 
 
 def duration(*amounts: str) -> str:
@@ -152,7 +160,12 @@ def zone(match: Match, settings: ReadingOptions) -> str | None:
 def _decade(match: Match, settings: ReadingOptions) -> str | None:
     if len(match[1]) == 4:
         return numbers.plural(numbers.in_pairs(match[1]))
-    timed = word_before(match).lower() in BEFORE_DURATION or AFTER_DURATION.match(after(match))
+    previous = word_before(match).lower()
+    timed = (
+        previous in BEFORE_DURATION
+        or (previous not in DETERMINERS and AFTER_DURATION.match(after(match)))
+        or precedes_timed_thing(match[1], match)
+    )
     seconds = timed and "'" not in match[0]
     return None if seconds else numbers.plural(numbers.cardinal(match[1]))
 

@@ -9,14 +9,14 @@ from voxprep.text.choices import Priors
 from voxprep.text.english import context as grammar
 from voxprep.text.english import dictionary, tagger
 from voxprep.text.english.context import Context
-from voxprep.text.english.pairs import noun_and_verb
+from voxprep.text.english.pairs import may_be_name, noun_and_verb
 from voxprep.text.english.rules import table, word_set
 
 # A logistic regression on the training split of Google's Wikipedia homograph data gave these weights.
 _TAGGER_WEIGHT, _NEIGHBOUR_WEIGHT, _BIAS, _LEANING = 0.14, 0.33, -0.4, 1.8
 _MOSTLY_VERBS = word_set(
     "combine compress construct converse correlate discard implement initiate invert invite isolate "
-    "overthrow refuse reject resume retard sow"
+    "overthrow rebuild redo refuse reject reload restart resume retard rethink retry rework sow"
 )
 _MOSTLY_NOUNS = word_set(
     "appropriate buffet concert conglomerate deliberate desert entrance expatriate graduate house "
@@ -54,6 +54,8 @@ _GEOMETRY = word_set(
     "parallel along plane principal major orthogonal label"
 )
 _TOOLS = word_set("stone swords spears knives battle hand wood chop armed bronze iron picks hammers tools")
+_HOLDING = word_set("keep keeps kept keeping hold holds held holding")
+_AFTER_CLOSING = word_set("at on for in early late down higher lower")
 _QUARREL = word_set("blazing furious bitter diplomatic political erupted broke huge")
 
 
@@ -65,9 +67,11 @@ def priors(context: Context) -> Priors:
         return {usual: 0.0, other: odds(context)}
     if word in _NAMES and (odds_of_name := _name(context)) is not None:
         return {" ".join(dictionary.look_up(word)): 0.0, _NAMES[word]: odds_of_name}
-    if word not in _FIXED and (pair := noun_and_verb(word)):
+    if word in _FIXED:
+        return {_FIXED[word]: 0.0}
+    if (pair := noun_and_verb(word)) and not (context.word().istitle() and may_be_name(word)):
         return {" ".join(pair[0]): 0.0, " ".join(pair[1]): _verb(context)}
-    return {_FIXED[word]: 0.0} if word in _FIXED else {}
+    return {}
 
 
 def _tag_lead(context: Context, tags: tuple[str, ...]) -> float:
@@ -118,8 +122,9 @@ def _closes(context: Context) -> bool:
     """Tell whether "close" has its Z, as in "shops close at five" and "the close of trading"."""
     previous, following = context.lower(-1), context.lower(1)
     if previous in ("the", "a"):
-        return following in ("of", "", ".", ",")
-    return grammar.is_plural(previous) and following in word_set("at on for in early late down higher lower")
+        return following in ("of", "", ".") or (following == "," and context.lower(-2) == "to")
+    is_near = context.lower(2) in ("hand", "age") or not _HOLDING.isdisjoint(context.outward(-1))
+    return grammar.is_plural(previous) and following in _AFTER_CLOSING and not is_near
 
 
 def _joins_adjectives(context: Context) -> bool:
@@ -193,7 +198,8 @@ def _adjective(context: Context) -> float:
     """Give the log odds of an adjective, for a word that is more often a noun."""
     previous, following = context.governors()[0], context.lower(1)
     feels = word_set("feel feels felt seem seems seemed look looks looked remain remained heart's")
-    is_thing = context.lower(0) == "content" and following in ("for", "that", "from", "about", "on")
+    points = not {"this", "that", "it", "there", "it's", "that's"}.isdisjoint(context.governors())
+    is_thing = points and context.lower(0) == "content" and following in word_set("for that from about on")
     if (previous in grammar.BE | feels and not is_thing) or previous in grammar.DEGREES:
         return _LIKELY
     return -_LIKELY + _SURE * (
@@ -238,12 +244,16 @@ def _sake(context: Context) -> float:
 
 def _proceeds(context: Context) -> float:
     """Give the log odds of the verb."""
+    if context.governors()[0] in grammar.SINGULAR_SUBJECTS:
+        return _LIKELY
     is_noun = context.verb_score(inflected=True) <= -3 or context.lower(-1) in ("all", "net")
     return -_LIKELY if is_noun or context.lower(1) in ("from", "go", "went") else _LIKELY
 
 
 def _row(context: Context) -> float:
-    if context.lower(1) in ("about", "over") and context.verb_score() < 0:
+    has_topic = context.lower(1) in ("about", "over") and context.word(2).isalpha()
+    is_counted = not grammar.NUMBERS.isdisjoint((context.lower(-1), context.lower(2)))
+    if has_topic and not is_counted and _tag(context, 2) != "RB" and context.verb_score() < 0:
         return _LIKELY
     return _sense(context, frozenset(), _QUARREL, -_SURE) - _LIKELY
 

@@ -49,6 +49,12 @@ def noun_and_verb(word: str) -> tuple[Phones, Phones] | None:
     return None
 
 
+def may_be_name(word: str) -> bool:
+    """Tell whether an unlisted word in re- has no verb after that, as Resta has not."""
+    stem = word.removesuffix("s")
+    return word.startswith("re") and not dictionary.look_up(stem) and not _verb_stems(stem[2:])
+
+
 def _with_s(word: str, stem: Phones) -> Phones:
     listed = [phones for phones in dictionary.variants(word) if phones[: len(stem)] == stem]
     return listed[0] if listed else endings.attach(stem, "s")

@@ -8,7 +8,7 @@ from voxprep.text.choices import or_else
 from voxprep.text.english import numbers
 from voxprep.text.english.codes import BEFORE_LABEL, bare_number, chosen, follows_name
 from voxprep.text.english.context import is_plural
-from voxprep.text.english.dates import AFTER_DURATION, BEFORE_DURATION, duration
+from voxprep.text.english.dates import AFTER_DURATION, BEFORE_DURATION, duration, precedes_timed_thing
 from voxprep.text.english.rules import (
     Match,
     ReadingOptions,
@@ -160,9 +160,8 @@ def _lettered_telephone(match: Match, settings: ReadingOptions) -> str:
 
 @rule(r"([1-9]\d\d)\(([a-z])\)|(40[13])([kKb])(s?)\b")
 def _statute(match: Match, settings: ReadingOptions) -> str:
-    return f"{numbers.as_label(match[1] or match[3])} {(match[2] or match[4]).upper()}" + "'s" * bool(
-        match[5]
-    )
+    plural = "'s" if match[5] else ""
+    return f"{numbers.as_label(match[1] or match[3])} {(match[2] or match[4]).upper()}{plural}"
 
 
 @rule(r"([1-4])Q(\d\d)\b|([12])H(\d\d)\b")
@@ -221,13 +220,11 @@ def _plural(match: Match, settings: ReadingOptions) -> str:
 @rule(r"(\d{1,4})s(?![A-Za-z\d])")
 def _several(match: Match, settings: ReadingOptions) -> str | None:
     """The s of "two 747s" and "a pair of 9s" makes a plural, unless the words around speak of time."""
-    previous = word_before(match)
-    if AFTER_DURATION.match(after(match)) or previous.lower() in BEFORE_DURATION - {"of", "for"} | {
-        "a",
-        "an",
-    }:
+    previous = word_before(match).lower()
+    timed = AFTER_DURATION.match(after(match)) or precedes_timed_thing(match[1], match)
+    if timed or previous in ("a", "an", *BEFORE_DURATION - {"of", "for"}):
         return None
-    counted = previous.lower() in _BEFORE_PLURAL or before(match).endswith(("pair of ", "fleet of "))
+    counted = previous in _BEFORE_PLURAL or before(match).endswith(("pair of ", "fleet of "))
     paired = re.match(r" (?:and|or) \d+s\b", after(match)) or re.search(r"\ds (?:and|or) $", before(match))
     named = (len(match[1]) > 2 and not re.fullmatch(r"\d\d0|\d\d00", match[1])) or follows_name(match)
     return numbers.plural(numbers.as_label(match[1])) if counted or paired or named else None
@@ -236,23 +233,23 @@ def _several(match: Match, settings: ReadingOptions) -> str | None:
 @rule(r"(?:(\d\d?)h ?)?(\d\d?)m(?: ?(\d\d?)s)?(?![A-Za-z\d])")
 def _minutes(match: Match, settings: ReadingOptions) -> str | None:
     """Beside hours or seconds, or before "ago", an m is no meter."""
-    if not (match[1] or match[3] or re.match(r" (?:ago|later|earlier|late|cooldown|break)\b", after(match))):
-        return None
-    return duration(*match.groups("0"))
+    timed = re.match(r" (?:ago|later|earlier|late)\b", after(match)) and word_before(match).lower() != "the"
+    return duration(*match.groups("0")) if match[1] or match[3] or timed else None
 
 
 @rule(rf"(?<![A-Za-z])({_NUMBER})([KkMmB])(?= ([a-z]+))")
 def _short_count(match: Match, settings: ReadingOptions) -> str | None:
     """2M views. People say the K of "10K likes" as a letter more often than not."""
     number, letter, noun = match.groups()
-    if not (noun in _COUNTED_IN_MILLIONS or (letter in "KkM" and is_plural(noun))) or follows_name(match):
+    counts = letter in "KkM" and is_plural(noun) and match[0] != "3M"  # The company.
+    if not (noun in _COUNTED_IN_MILLIONS or counts) or follows_name(match):
         return None
     amount = numbers.amount(number, settings.conventions.thousands_comma)
     ways = [f"{amount} {_SCALES[letter.lower()]}", f"{amount} {letter.upper()}"]
     return settings.lexicon.choose(match[0], or_else(*(reversed(ways) if letter in "Kk" else ways)))
 
 
-@rule(r"(\d) ?(?:ft\.?|feet|foot) (1[01]|\d) ?in\b")
+@rule(r"(\d) ?(?:ft\.?|feet|foot) (1[01]|\d)(?:in\b| in\b(?! (?:a|the|my|his|her|\w+s)\b))")
 def _feet_and_inches(match: Match, settings: ReadingOptions) -> str:
     feet, inches = (
         _name(_UNITS[unit], count == "1") for unit, count in zip(("ft", "in"), match.groups(), strict=True)

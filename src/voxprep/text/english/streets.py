@@ -41,9 +41,11 @@ def street(match: Match, settings: ReadingOptions) -> str | None:
     return f"{house} {_POINTS.get(match['point'], '')} {name} {_WAYS.get(way.lower(), way)}"
 
 
-@rule(rf"(\d{{1,5}}) ({_POINT})\.?(?= {_NTH}|(?<![W.]) [A-Z][a-z])")
-def house_and_point(match: Match, settings: ReadingOptions) -> str:
-    """500 W 110th, where "Street" is left out. Before a name, W is more often watts."""
+@rule(rf"(\d{{1,5}}) ({_POINT})\.?(?= ({_NTH})|(?<![W.]) [A-Z][a-z])")
+def house_and_point(match: Match, settings: ReadingOptions) -> str | None:
+    """500 W 110th, or "at 12 N Main", where "Street" is left out. Before a name, W is more often watts."""
+    if not (match[3] or word_before(match).lower() in ("", "at", "to", "on", "in")):
+        return None
     return f"{_house(match[1], settings)} {_POINTS[match[2]]}"
 
 

@@ -10,7 +10,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
-from voxprep.text.notation import BUSINESS_MODEL, Rewriter, any_of, names, whole_money
+from voxprep.text.notation import BUSINESS_MODEL, Rewriter, any_of, is_round_time, names, whole_money
 
 DIGIT_BY_DIGIT = "\ue000"
 """Stands before digits that are read one at a time."""
@@ -60,7 +60,8 @@ _YEAR = "(?:19|20)[0-9]{2}"
 _RANGED = f"(?:{_COUNTER}|[ァ-ヺ%]|[月倍点才名階割代章話巻位億千])"
 _MATCH = re.compile("試合|結果|スコア|[前後]半|セット|対戦|決勝")
 _RESULT = re.compile(
-    "の(?:同点|[勝敗比割])|(?:で[^。、]{0,8}?|と.?)(?:勝(?![手負])|負け|敗|下[しす]|破[っりる]|逆転|引き分|リード)"
+    "の(?:同点|[勝敗]|比(?!較)|割合)"
+    "|(?:で[^。、]{0,8}?|と.?)(?:勝(?![手負])|負け|(?<![失腐])敗|下[しす]|破[っりる]|逆転|引き分|リード)"
 )
 _FACE = re.compile(r"[(（](?=[^()（）]*[´`｀^＾・･∀ﾟ゜≧≦_＿;；])(?:[^\w()（）]|[_＿ωДдεσﾟoО]){2,12}[)）]")
 
@@ -102,7 +103,7 @@ def _positional(match: re.Match[str]) -> str:
 def _clock(match: re.Match[str]) -> str:
     """Write out a time. A score such as 21:19 is left for a later rule."""
     before, after = _around(match)
-    may_be_score = not (match["second"] or match["half"] or match["minute"][0] == "0")
+    may_be_score = not (match["second"] or match["half"] or is_round_time(match["minute"]))
     if may_be_score and (_RESULT.match(after) or re.search("比率?は$", before)):
         return match[0]
     half = {"a": "午前", "p": "午後", "": ""}[(match["half"] or "").lower()]
@@ -178,6 +179,7 @@ _REWRITE = Rewriter(
     (rf"(?<=[0-9])([^\W0-9]{{1,7}}?|%|°C)([^\W0-9]?) ?{_DASH} ?(?=[0-9][0-9,.]*\1)", r"\1\2から"),
     (r"(?<=[A-Za-z])-(?=[0-9])", ""),
     (BUSINESS_MODEL, lambda m: m[0].upper().replace("2", "トゥー")),
+    ("(?<![0-9一-龥])(?:100|百)均(?![一等])", "ヒャッキン"),
     (r"(?<![A-Za-z])L[Vv]\.? ?(?=[0-9])", "レベル"),
     (r"(?<=[0-9]) ?(?:vs|VS)\.? ?(?=[0-9])", "対"),
     (

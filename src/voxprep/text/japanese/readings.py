@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from voxprep.text.japanese.openjtalk import Morpheme
 
-_FOOD = "カレー|料理|キムチ|ラーメン|唐辛子|わさび|ソース|スープ|麻婆|食べ物|[味麺鍋舌]"
+_FOOD = "カレー|料理|キムチ|ラーメン|唐辛子|わさび|ソース|スープ|麻婆|食べ物|(?<![興意趣地気])味|[麺鍋舌]"
 _NO_KANJI = "(?:^|[^一-龥])"
 _NEARBY = 12
 
@@ -20,11 +20,11 @@ _RULES = [
         ("辛(?:かっ|く|けれ)", "", "", "カラ", "ツラ"),
         ("辛[いかくけさ]っ?", "", f"(?:{_FOOD}|もの[がをは](?:好|食|苦手))", "ツラ", "カラ"),
         ("辛[いかくけさ]?っ?", f"(?:{_FOOD}).{{0,8}}", "", "ツラ", "カラ"),
-        ("辛[いく]", "", ".{0,3}(?:美味|おいし|うま[いか]|食べ)", "ツラ", "カラ"),
-        ("行っ", "(?:[一-龥]{2}|[ァ-ー]{3})(?<![道路線])を", "", "イ", "オコナ"),
+        ("辛[いく]", "", ".{0,3}(?:美味|おいし|うま[いか])", "ツラ", "カラ"),
+        ("辛く", "(?:^|[^が])", "て食べ", "ツラ", "カラ"),
         ("通っ", "(?:[校院塾園学]|ジム|教室)[にへ]", "", "トー", "カヨ"),
         ("吐[いかきくけ]", "(?:嘘|[溜め]息|悪態)[をは]?", "", "ハ", "ツ"),
-        ("身体", _NO_KANJI, "[がをはもにで]", "シンタイ", "カラダ"),
+        ("身体", _NO_KANJI, "[がをはもにで](?!障)", "シンタイ", "カラダ"),
         ("金", _NO_KANJI, "[がはも](?:な[いかく]|無|あ[るっりれ]|かか)|を(?:払|貸|借|返|稼)", "キン", "カネ"),
         # A noun that needs a word before it is "the said" where it has none.
         ("件", "(?:^|[はがをにでも])", "の[一-龥ァ-ヺ]", "ケン", "クダン"),
@@ -51,6 +51,10 @@ _ANY_WORD = re.compile("|".join(word.pattern for word, *_ in _RULES))
 def correct(morphemes: Sequence[Morpheme]) -> None:
     """Change the reading of each word that a rule fits."""
     text = "".join(morpheme.text for morpheme in morphemes)
+    for noun, particle, verb in zip(morphemes, morphemes[1:], morphemes[2:], strict=False):
+        # An action is carried out, and a road is gone along.
+        if (noun.subpart, particle.text, verb.text) == ("サ変接続", "を", "行っ"):
+            verb.kana = "オコナッ"
     if not _ANY_WORD.search(text):
         return
     end = 0

@@ -51,6 +51,9 @@ def is_tensed(left: str, right: str) -> bool:
         return True
     if is_suffix and right in _TENSE_SUFFIXES:
         return not any(spelling[-1] in _PLAIN_SUFFIXES for spelling in spellings(word))
+    # After a native word, 국 is soup and no country or bureau.
+    if right == "국" and not spellings(word) and not spellings(left):
+        return True
     return Syllable.of(left[-1]).coda in ("ㄴ", "ㄹ", "ㅁ", "ㅇ") and _is_owned(left, right)
 
 

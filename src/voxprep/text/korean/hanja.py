@@ -16,12 +16,17 @@ HANJA = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
 """The inside of a character class."""
 _LEAST_SHARE = 0.02
 """A reading that is rarer than this, beside the commonest, is known only in its own words."""
+_ALONE = {"樂": "낙", "茶": "차"}
+"""As words of their own, these do not have their commonest reading."""
+_RARER_READINGS = {"自轉車": "자전거", "綠茶": "녹차", "遊說": "유세", "賞狀": "상장", "標識": "표지"}
+"""The dictionary lacks these spellings, and has a noun for each of their possible readings."""
 
 
 def read(run: str, *, starts_word: bool) -> str:
     """Give a run of hanja in Hangul. A character whose reading is not known stays as it is."""
-    if len(run) == 1 and _needs_word(run):
-        return run
+    run = "".join(c if _usual_reading(c) else _korean_forms().get(c, c) for c in run)
+    if run in _ALONE:
+        return _ALONE[run]
     # As a surname, 金 is 김.
     said = "김" if run[0] == "金" and (run[1:] in ("", "氏") or (len(run) == 3 and not _word(run))) else ""
     while rest := run[len(said) : len(said) + LONGEST_HANJA_WORD]:
@@ -44,7 +49,7 @@ def spellings(word: str) -> list[str]:
 
 def _word(characters: str) -> str:
     """Give the word that the dictionary spells so, or else a noun that their readings can make."""
-    if word := hanja_words().get(characters):
+    if word := _RARER_READINGS.get(characters) or hanja_words().get(characters):
         return _as_spelled(word)
     if characters[0] == "不":
         return ""
@@ -55,7 +60,9 @@ def _word(characters: str) -> str:
 
 def _is_noun(word: str) -> bool:
     first, *rest = analyse(word)
-    return not rest and (first.tags == ("NNG",) or (first.tags == ("NNP",) and len(word) > 2))
+    # Almost any two syllables are someone's name, but few of those have a spelling. 부활 is listed as one.
+    is_name = first.tags == ("NNP",) and (len(word) > 2 or bool(spellings(word)))
+    return not rest and (first.tags == ("NNG",) or is_name)
 
 
 def _character(character: str, following: str, starts_word: bool) -> str:
@@ -91,9 +98,18 @@ def _possible_readings(character: str) -> list[str]:
     return list(dict.fromkeys([*_in_words().get(character, ()), *placed]))
 
 
-def _needs_word(character: str) -> bool:
-    """Tell whether it has unrelated readings, as 樂 has, and the dictionary gives none for it alone."""
-    return character in _duplicates() and character not in hanja_words()
+@cache
+def _korean_forms() -> dict[str, str]:
+    """Give the hanja that each shortened or variant form stands for: 学 is 學.
+
+    Forms that only Chinese has are left out, so that a Chinese line is not read as Korean.
+    """
+    import opencc
+
+    known = [c for c in (*_by_place(), *_in_words()) if c <= "\u9fff"]
+    shortened = opencc.OpenCC("t2jp").convert(" ".join(known)).split()
+    forms = {form: character for form, character in zip(shortened, known, strict=True) if form != character}
+    return forms | dict(zip("青清教既飲", "靑淸敎旣飮", strict=True))
 
 
 @cache

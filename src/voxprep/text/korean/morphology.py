@@ -27,14 +27,14 @@ _PARTICLE = f"(?:[이가은는을를도만에의과와로다라야죠고]|으로
 _TENSE_WORDS = """
     물-가 길-가 강-가 창-가 눈-가 산-골 글-자 잠-자리 비빔-밥 신-바람 문-고리 상-다리 몸-살 장-바구니
     인-권 사-건 조-건 요-건 용-건 안-과 내-과 외-과 성-과 유-가 원-가 인-기 관-점 문제-점 공통-점
-    차이-점 한-자 문-자 공-권력 무조-건 싫-증
+    차이-점 한-자 문-자 공-권력 무조-건 싫-증 장난-감 신랑-감 해장-국
 """
 _N_WORDS = """
     장-염 담-요 한-여름 집안-일 신-여성 눈-요기 업소-용 학생-용 학-여울 옛-이야기
 """
 
 # The rules for compounds do not hold in these.
-_PLAIN_WORDS = ("방법", "물건", "큰일", "손발", "논밭", "물불", "강산")
+_PLAIN_WORDS = re.compile("방법|물건|지점|큰일|손발|논밭|물불|강산|말벌|밤새|(?:훈련|[이일상]등)병")
 
 Change = Callable[[Syllable], Syllable]
 
@@ -112,19 +112,15 @@ def _is_compound(left: Morpheme, right: Morpheme) -> bool:
 def _in_morpheme(morpheme: Morpheme) -> Iterator[tuple[int, Change]]:
     tag, parts = morpheme.tags[0], morpheme.parts
     for index, (part, at) in enumerate(zip(parts, morpheme.places, strict=False)):
-        if index and (tag == "NNG" or part in ("역", "로")) and morpheme.text not in _PLAIN_WORDS:
+        if index and (tag == "NNG" or part in ("역", "로")) and not _PLAIN_WORDS.fullmatch(morpheme.text):
             # A suffix belongs to the whole word before it: 지하철역.
             whole = len(part) == len(parts[index - 1]) == 1
             yield from _in_compound("".join(parts[:index]) if whole else parts[index - 1], part, at)
         if tag in ("NNG", "NNP", "XR", "MAG"):
             stem = part.removesuffix("히")
             yield from ((at + n, _tense) for n in range(1, len(stem)) if compounds.is_tensed_after_l(stem, n))
-        if (
-            tag == "NNG"
-            and len(part) > 1
-            and part not in _PLAIN_WORDS
-            and compounds.ends_in_tense_hanja(part)
-        ):
+        is_noun = tag == "NNG" and len(part) > 1 and not _PLAIN_WORDS.fullmatch(part)
+        if is_noun and compounds.ends_in_tense_hanja(part):
             yield at + len(part) - 1, _tense
     # A stem that is fused with an ending in ㄹ (27): 갈게, 할지.
     if (size := len(morpheme.l_ending)) > 1 and len(morpheme.text) >= size:

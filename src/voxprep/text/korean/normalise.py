@@ -119,7 +119,7 @@ def _equals(match: re.Match[str]) -> str:
 
 
 _FRESH, _WHOLE = r"(?<![0-9.])", r"(?![0-9])"
-_OF_A_MATCH = "(?:[완대압신역]?전?[승패]|[이비][기겼긴]|[졌꺾]|무승부)"
+_OF_A_MATCH = "(?:[완대압신역]?전?[승패](?:[리배했하한를로]|(?![가-힣]))|[이비][기겼긴](?!적)|[졌꺾]|무승부)"
 _EVENT = "(?:절|운동|전쟁|혁명|민주화)"
 _REWRITE = Rewriter(
     (f"[{hanja.HANJA}]+", lambda m: hanja.read(m[0], starts_word=not m.string[: m.start()][-1:].isalnum())),
@@ -132,7 +132,7 @@ _REWRITE = Rewriter(
     ),
     (rf"{_FRESH}([0-2]?[0-9]):([0-5][0-9])(?::([0-5][0-9]))?{_WHOLE}(?: ?([AaPp])[Mm](?![A-Za-z]))?", _clock),
     (
-        rf"{_FRESH}([0-9]{{1,3}})(?:대(?=[0-9])|-(?=[0-9]{{1,3}}(?:으?로 | ){_OF_A_MATCH}))",
+        rf"{_FRESH}([0-9]{{1,3}})(?:대(?=[0-9]+(?![0-9명개]))|-(?=[0-9]{{1,3}}(?:으?로 | ){_OF_A_MATCH}))",
         lambda m: f"{numbers.sino(m[1])} 대 ",
     ),
     (

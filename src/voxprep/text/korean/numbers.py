@@ -16,22 +16,23 @@ _NATIVE_COUNTERS = """
     개 명 사람 마리 살 시 시간 권 잔 병 장 벌 켤레 그루 송이 채 척 통 곳 군데 가지 달 해 배 대 그릇 접시
     조각 봉지 봉 상자 바퀴 걸음 방울 줄 칸 판 곡 끼 쌍 알 자루 컵 숟가락 숟갈 젓가락 스푼 큰술 작은술 모금
     마디 차례 글자 자리 문제 과목 식구 가족 나라 갑 편 건 골 팀 박스 캔 팩 가닥 다발 포기 톨 뼘 방 발 표
-    경기 게임 종류 작품 정거장
+    경기 게임 종류 작품 정거장 통화
 """
 _NATIVE_COUNTER = re.compile(any_of(_NATIVE_COUNTERS.split()))
 # From twenty up, people count these in Sino-Korean.
 _SMALL_ONLY = re.compile("배|대|건|편|팀|문제|골|장|곡|방|발|표|경기|게임|종류|작품|자리")
-# The analyser may take a counter and one of these for another noun: 개가, 달째.
-_PARTICLE = re.compile("[이가은는을를도만의과와로나요당정반째랑]|이[나면다상하]|가량|정도")
-_BEFORE_LABEL = re.compile("(?:번호|정답|답|문제|보기|채널|기호)[은는이가]? ?$")
+# The analyser may take a counter and one of these for another noun: 개가, 달째, 시경.
+_ENDING = re.compile("[이가은는을를도만의과와로나요당정반째랑경분치]|이[나면다상하]|가량|정도")
+_BEFORE_LABEL = re.compile("(?:(?:번호|답)[은는이가]?|문제|보기|채널|기호) ?$")
 _AFTER_LABEL = re.compile(
     "[지가호은입]|이(?![나라상고든])|을 (?:[누눌선골택찍]|고[르른를])|으로"
     "| ?(?:출구|버스|문제|선수|방(?![문송])|타자|국도|게이트|출입구|창구|트랙|채널|테이블|손님|고객|홈)"
 )
+_BOUGHT = re.compile("[만씩]|[을를]? (?:주[세시십]|[줘샀끊]|예매|구[매입])")
 _REALM = re.compile("(?:세계|국내|전국|역대|아시아) $")
-_PERSON = re.compile("(?:님|어르신|남자|여자|남성|여성|어른) $")
+_PERSON = re.compile("(?:손님|어르신|남자|여자|남성|여성|어른) $")
 _HONOURED = re.compile("께|[이은도] [가-힣]{0,3}(?:[오가계]셨|[오계]세요|[오계]십니|[오계]시)")
-_TIME = re.compile(" ?(?:[간만뒤후전남기]|동안|안에|정도|[0-9])")
+_TIME = re.compile(" ?(?:[간만뒤후전남기늦]|동안|안에|정도|[0-9])")
 
 
 def digits(text: str, zero: str = "영") -> str:
@@ -117,7 +118,7 @@ def native_counter(text: str) -> str:
         return ""
     first = analyse(f"3{text}")[1]
     is_longer = len(first.text) > match.end() and first.tags[0][0] == "N"
-    return "" if is_longer and not _PARTICLE.fullmatch(first.text, match.end()) else match[0]
+    return "" if is_longer and not _ENDING.fullmatch(first.text, match.end()) else match[0]
 
 
 def _is_rank(before: str, rest: str) -> bool:
@@ -137,4 +138,5 @@ def _is_numbered(before: str, counter: str, rest: str) -> bool:
         rest,
     ):
         return True
-    return bool(re.search(f"(?:[0-9]{counter}[과와]|시리즈) $", before)) or _last_tag(before) == "NNP"
+    is_title = _last_tag(before) == "NNP" and not _BOUGHT.match(rest)
+    return is_title or bool(re.search(f"(?:[0-9]{counter}[과와]|시리즈) $", before))

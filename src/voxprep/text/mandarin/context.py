@@ -14,14 +14,15 @@ class _Rule(NamedTuple):
     """Every pattern that is given must fit.
 
     `before` must end, and `after` begin, at the character. `word` is all of the word that holds it, and
-    the tags are the starts of jieba's tags for that word and its neighbours. `later` must begin the
-    tags of all the words that follow, with a space after each.
+    `word_before` all of the one before. The tags are the starts of jieba's tags for that word and its
+    neighbours. `later` must begin the tags of all the words that follow, with a space after each.
     """
 
     reading: str
     before: str = ""
     after: str = ""
     word: str = ""
+    word_before: str = ""
     tag: str = ""
     tag_before: str = ""
     tag_after: str = ""
@@ -57,7 +58,7 @@ _RULES = {
     ],
     "为": [
         _Rule("wei2", before="(?:[以称视]|[被把将][^为]+[评选定列封])[^为]{0,8}", word="为"),
-        _Rule("wei4", word="为", before="(?:[别要会想愿在]|不[用必]|愿意)"),
+        _Rule("wei4", word="为", word_before="[不就也还都只将正]?[别要会想在]|不[用必]|愿意"),
         _Rule("wei4", word="为", before="^", later="(?:(?:[ad]d? )?v |.+ (?:v|ad?) $)"),
         _Rule("wei2", after=f"{_NUMBER}(?![个位名些家下起])|百分之|负|.{{1,6}}所", word="为"),
         _Rule("wei2", word=".+为.*"),
@@ -75,7 +76,10 @@ _RULES = {
         _Rule("zhang3", word="长", before=".[上里]", after=".", tag_after="(?!u)"),
         _Rule("chang2", word="长.*"),
     ],
-    "只": [_Rule("zhi1", before=f"(?:{_COUNT}|(?:{_NUMBER}|[好很许])多)", after="(?![是有能要会好不想得])")],
+    "只": [
+        _Rule("zhi1", before=f"(?:{_COUNT}|{_NUMBER}多)", after="(?![是有能要会好不想得])"),
+        _Rule("zhi1", before="[好很许]多", tag_after="[na]|$"),
+    ],
     "还": [
         _Rule("huan2", word="还", after="[了的吧呀啊吗]?$"),
         _Rule("huan2", word="还", after=f"{_PERSON}们?(?:[的钱]|{_NUMBER}|$)"),
@@ -166,6 +170,7 @@ def reading_in_context(clause: Clause, index: int, position: int) -> str | None:
     for rule in rules:
         if (
             (not rule.word or re.fullmatch(rule.word, token.text))
+            and (not rule.word_before or re.fullmatch(rule.word_before, clause.token(index - 1).text))
             and re.search(rule.before + "$", before)
             and re.match(rule.after, after)
             and re.match(rule.tag, token.tag)
