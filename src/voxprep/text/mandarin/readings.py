@@ -56,7 +56,7 @@ def weigh_readings(clause: Clause, network: Callable[[int], dict[str, float]]) -
             ruled = None if settled or in_phrase else reading_in_context(clause, index, position)
             votes = [
                 (settled, _SETTLED),
-                (in_phrase, _phrase_vote(character, in_phrase, entries)),
+                (in_phrase, _phrase_vote(character, in_phrase, phrase, entries)),
                 (ruled, _RULE),
             ]
             # The network knows nothing of a reading that it cannot give, and little of idioms.
@@ -85,9 +85,12 @@ def _from_name(token: TaggedWord, position: int) -> str | None:
     return named if is_own and not others else None
 
 
-def _phrase_vote(character: str, reading: str, entries: list[str]) -> float:
-    """pypinyin filled many phrases with each character's first reading, so that alone says little."""
-    if reading in (*entries, _own_usual().get(character)):
+def _phrase_vote(character: str, reading: str, phrase: str, entries: list[str]) -> float:
+    """pypinyin filled many phrases with each character's first reading, so that alone says little.
+
+    It still counts in an idiom, of which the network knows less.
+    """
+    if reading in (*entries, _own_usual().get(character)) or (len(phrase) > 3 and not entries):
         return _AGREED
     if reading == known_readings(character)[0]:
         return _USUAL
