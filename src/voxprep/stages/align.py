@@ -237,16 +237,16 @@ def describe_alignment(kept: Sequence[Task], report: Report) -> None:
     """Add the suspect transcripts, the guessed words, the models and any warning about them."""
     report.guessed = report.guessed or guessed_words(kept, WordStep)
     for step in map(AlignStep, sorted({task.clip.language or "" for task in kept})):
-        if not (aligned := [task for task in kept if step in task]):
+        if not (first := next((task for task in kept if step in task), None)):
             continue
         seconds = 0.0
-        for task in aligned:
+        for task in (task for task in kept if step in task):
             timings = task[step]
             seconds += timings.seconds
             if timings.suspect:
                 report.suspects.append(_suspect(task.clip, timings))
         fitted = FitAligner(step.language)
-        report.models[fitted.name] = str(Path(report.out, aligned[0][fitted][0]))
+        report.models[fitted.name] = str(Path(report.out, first[fitted][0]))
         if uses_letters(step.language):
             report.notes.append(letters_note(step.language))
         report.notes += _warnings(step.language, timings.trained_seconds, seconds)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
 from voxprep.clip import Clip
+from voxprep.engine.lists import Content
 from voxprep.engine.stages import Task
 from voxprep.engine.state import State
 from voxprep.languages import base_of
@@ -53,7 +54,7 @@ class OmniVoice(WavListTarget):
         # WebDataset ends a sample's key at the first dot.
         return f"{Path(clip.name).stem.replace('.', '_')}.wav"
 
-    def files(self, kept: Sequence[Task], state: State) -> dict[str, bytes]:
+    def files(self, kept: Sequence[Task], state: State) -> dict[str, Content]:
         rows = (
             {"id": e.id, "audio_path": str(e.path), "text": e.text, "language_id": _code(e.language)}
             for e in self.entries(kept)

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
 import regex
 
+from voxprep.engine.lists import Content
 from voxprep.engine.report import Report
 from voxprep.engine.stages import Task
 from voxprep.engine.state import State
@@ -22,6 +21,7 @@ from voxprep.targets.check.findings import Audit
 from voxprep.targets.check.paths import Paths
 from voxprep.targets.check.report import Effect
 from voxprep.targets.plain.layouts import ListEntry
+from voxprep.targets.streams import stream_csv
 from voxprep.targets.training import Command, Schedule
 from voxprep.targets.wav_list.audit import Fault, Row, YamlConfig, csv_rows, find_list
 from voxprep.targets.wav_list.limits import Lengths, refuse_characters
@@ -92,16 +92,13 @@ class Piper(WavListTarget):
         if entry.language == "zh" and not self.settings.espeak_voice:
             refuse_characters(_NOT_HAN.findall(entry.text), "Piper's Mandarin reader leaves out {}")
 
-    def files(self, kept: Sequence[Task], state: State) -> dict[str, bytes]:
-        entries, text = self.entries(kept), io.StringIO()
-        several = _speakers(entries) > 1
-        writer = csv.writer(text, delimiter="|", lineterminator="\n")
-        writer.writerows([e.name, e.speaker, e.text] if several else [e.name, e.text] for e in entries)
-        return {LIST: text.getvalue().encode()}
+    def files(self, kept: Sequence[Task], state: State) -> dict[str, Content]:
+        several = _speakers(self.entries(kept)) > 1
+        rows = ([e.name, e.speaker, e.text] if several else [e.name, e.text] for e in self.entries(kept))
+        return {LIST: stream_csv(rows)}
 
     def config(self, kept: Sequence[Task]) -> dict[str, Any]:
-        entries, out = self.entries(kept), self.out
-        language = entries[0].language
+        language, out = self.entry(kept[0]).language, self.out
         voice = self.settings.espeak_voice or _VOICES[_LANGUAGES.code_of(language)]
         phonemes = "espeak" if self.settings.espeak_voice else _PHONEME_TYPES.get(language, "espeak")
         schedule = Schedule.fit(len(kept), batch_size=16, epochs=1000, most_steps=100_000)
@@ -123,7 +120,7 @@ class Piper(WavListTarget):
             },
             "model": {
                 "sample_rate": _RATE,
-                "num_speakers": _speakers(entries),
+                "num_speakers": _speakers(self.entries(kept)),
                 "warmstart_ckpt": self.given("base") or str(out / Path(_BASE).name),
             },
             "trainer": {
@@ -176,7 +173,7 @@ class Piper(WavListTarget):
             audit.add(path.name, "no-validation", message, Effect.FLAWED)
 
 
-def _speakers(entries: Sequence[ListEntry]) -> int:
+def _speakers(entries: Iterable[ListEntry]) -> int:
     return len({entry.speaker for entry in entries})
 
 

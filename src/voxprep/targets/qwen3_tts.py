@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Annotated, ClassVar, Self
 from voxprep.audio import level
 from voxprep.audio.wav import encode_pcm16
 from voxprep.clip import Audio, Clip
+from voxprep.engine.lists import Content
 from voxprep.engine.report import OTHER_VOICE, Report
 from voxprep.engine.stages import Pieces, Rewrite, Stage, Task
 from voxprep.engine.state import State
@@ -55,12 +57,12 @@ class OneSpeaker(Rewrite):
     speaker: str | None = None
 
     def for_set(self, tasks: Iterable[Task]) -> Self:
-        speakers = []
+        speakers = Counter[str | None]()
         for task in tasks:
             if self.reference and references.is_named(task.clip, self.reference, self.wavs):
                 return replace(self, speaker=commonest([task.clip.speaker]))
-            speakers.append(task.clip.speaker)
-        return replace(self, speaker=commonest(speakers))
+            speakers[task.clip.speaker] += 1
+        return replace(self, speaker=commonest(speakers.elements()))
 
     def rewrite(self, task: Task) -> Pieces:
         if task.clip.speaker != self.speaker:
@@ -114,12 +116,12 @@ class Qwen3Tts(WavListTarget):
         if self._own_reference:
             return self.out / REFERENCE
         if not (given := self.settings.reference):
-            return self.entry(kept[references.ranked(kept)[0]]).path
+            return self.entry(references.best(kept, 1)[0]).path
         if not (chosen := references.named(kept, given, self.out / self.wavs)):
             raise references.no_such_clip(given)
         return self.entry(chosen).path
 
-    def files(self, kept: Sequence[Task], state: State) -> dict[str, bytes]:
+    def files(self, kept: Sequence[Task], state: State) -> dict[str, Content]:
         reference = str(self._reference(kept))
         rows = ({"audio": str(e.path), "text": e.text, "ref_audio": reference} for e in self.entries(kept))
         own = {REFERENCE: self._own_reference} if self._own_reference else {}

@@ -11,6 +11,7 @@ import regex
 
 from voxprep.audio.wav import PCM16_HEADER_BYTES
 from voxprep.clip import Clip
+from voxprep.engine.lists import Content
 from voxprep.engine.stages import Stage, Task
 from voxprep.engine.state import State
 from voxprep.errors import ClipError, OutputError
@@ -22,7 +23,7 @@ from voxprep.targets.check.findings import Audit, CheckedClip
 from voxprep.targets.check.report import Effect
 from voxprep.targets.check.sound import PCM16, WavFacts, expect_mono_at, read_sound
 from voxprep.targets.plain.layouts import ListEntry
-from voxprep.targets.target import encode_lines
+from voxprep.targets.streams import stream_lines
 from voxprep.targets.training import Command, Schedule, Word
 from voxprep.targets.wav_list.audit import Fault, Row, find_list
 from voxprep.targets.wav_list.limits import Lengths, refuse_characters
@@ -121,12 +122,12 @@ class StyleBertVits2(WavListTarget):
                 tuple(unread),
             )
 
-    def files(self, kept: Sequence[Task], state: State) -> dict[str, bytes]:
+    def files(self, kept: Sequence[Task], state: State) -> dict[str, Content]:
         lines = (
             f"{e.name}|{e.speaker.replace('|', '_')}|{_CODES[e.language]}|{e.text}"
             for e in self.entries(kept)
         )
-        return {LIST: encode_lines(lines)}
+        return {LIST: stream_lines(lines)}
 
     def commands(self, kept: Sequence[Task], out: Path) -> Sequence[Command]:
         trainer, name, copy = self.settings.trainer, out.name, []

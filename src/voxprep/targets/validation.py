@@ -3,14 +3,20 @@
 from __future__ import annotations
 
 import hashlib
+import heapq
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from voxprep.blocks.sequence import Blocks
+from voxprep.blocks.store import Store
+from voxprep.engine.long_table import LongTable
 from voxprep.engine.state import State
 
 _TRAIN, _VALIDATION = "train", "val"
+_SHORTLIST = 10_000
+"""The candidates that one pass over the set holds."""
 
 
 class SplitClip(NamedTuple):
@@ -28,17 +34,23 @@ class Validation:
     one_in: int
     most: int
 
-    def is_possible(self, members: Sequence[SplitClip]) -> bool:
-        return bool(self._hold_out(members, members, set()))
+    def is_possible(self, members: Iterable[SplitClip]) -> bool:
+        clips = Blocks.of(Store(), members, keyed=False)
+        return bool(self._hold_out(clips, clips, set()))
 
-    def names(self, members: Sequence[SplitClip], state: State) -> set[str]:
+    def names(self, members: Iterable[SplitClip], state: State) -> set[str]:
         """The clips for validation. The state remembers where each clip went."""
-        sides = state.table("split")
-        earlier = {member.name for member in members if sides.get(member.name) == _VALIDATION}
-        untrained = [member for member in members if sides.get(member.name) != _TRAIN]
+        clips, sides = Blocks.of(Store(), members, keyed=False), LongTable(state, "split")
+        earlier = {name for batch in sides.batches() for name in batch if batch[name] == _VALIDATION}
+
+        def untrained(block: list[SplitClip]) -> list[SplitClip]:
+            known = sides.lookup([clip.name for clip in block])
+            return [clip for clip in block if known.get(clip.name) != _TRAIN]
+
         # A clip that was trained on serves only if there would be no validation without it.
-        held = self._hold_out(untrained, members, earlier) or self._hold_out(members, members, earlier)
-        sides.update({member.name: _VALIDATION if member.name in held else _TRAIN for member in members})
+        held = self._hold_out(clips.map(untrained), clips, earlier) or self._hold_out(clips, clips, earlier)
+        for block in clips.blocks:
+            sides.update({clip.name: _VALIDATION if clip.name in held else _TRAIN for clip in block.load()})
         return held
 
     def _hold_out(
@@ -49,12 +61,18 @@ class Validation:
         speakers = Counter(member.speaker for member in members)
         taken: Counter[str] = Counter()
         held = set()
-        for name, speaker, group in sorted(
-            candidates, key=lambda m: (m.name not in earlier, hashlib.sha256(m.name.encode()).digest())
-        ):
-            total = groups[group]
-            share = total if name in earlier else max(total // self.one_in, 1)
-            if taken[group] < min(share, self.most, total - 1) and speakers[speaker] > 1:
+
+        def is_spare(clip: SplitClip) -> bool:
+            total = groups[clip.group]
+            share = total if clip.name in earlier else max(total // self.one_in, 1)
+            has_room = taken[clip.group] < min(share, self.most, total - 1)
+            return has_room and speakers[clip.speaker] > 1 and clip.name not in held
+
+        def rank(clip: SplitClip) -> tuple[bool, bytes]:
+            return clip.name not in earlier, hashlib.sha256(clip.name.encode()).digest()
+
+        while shortlist := heapq.nsmallest(_SHORTLIST, filter(is_spare, candidates), key=rank):
+            for name, speaker, group in filter(is_spare, shortlist):
                 taken[group] += 1
                 speakers[speaker] -= 1
                 held.add(name)

@@ -5,12 +5,17 @@ from __future__ import annotations
 import glob
 import math
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain, count, groupby, islice
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, NamedTuple
 
+import numpy as np
+
+from voxprep.blocks.sequence import Blocks
+from voxprep.blocks.store import Store
 from voxprep.clip import Audio, Clip
+from voxprep.engine.lists import Content
 from voxprep.engine.report import Report
 from voxprep.engine.stages import Task
 from voxprep.engine.state import State
@@ -87,41 +92,46 @@ class VoxCpm(WavListTarget):
     def must_keep(self, clip: Clip) -> bool:
         return references.is_named(clip, self.settings.reference, self.out / self.wavs)
 
-    def _references(self, kept: Sequence[Task]) -> dict[str, Task]:
+    def _rows(self, kept: Blocks[Task], chosen: Task | None) -> Iterator[dict[str, Any]]:
         """Give two clips in five another of their speaker's best, so that the model can still clone."""
-        given, voices = self.settings.reference, defaultdict(list)
+        # The clips are ranked in the order of their speakers, and the rows are then sorted back.
+        numbers: dict[str | None, int] = {}
+        speakers = np.fromiter((numbers.setdefault(t.clip.speaker, len(numbers)) for t in kept), np.int64)
+        order, turns, store = speakers.argsort(kind="stable"), count(), Store()
+
+        def by_speaker() -> Iterator[dict[str, Any]]:
+            for speaker, own in groupby(kept.sorted(order.argsort().data), lambda task: task.clip.speaker):
+                tasks = Blocks.of(store, own, keyed=False)
+                if chosen and chosen.clip.speaker == speaker:
+                    best = [chosen]
+                else:
+                    best = references.best(tasks, min(len(tasks) // 2 + 1, _REFERENCES))
+                for number, task in enumerate(tasks):
+                    others = [one for one in best if number % 5 in (1, 3) and one.clip.name != task.clip.name]
+                    yield self._row(task, others[next(turns) % len(others)] if others else None)
+
+        return Blocks.of(store, by_speaker(), keyed=False).sorted(order.data)
+
+    def _row(self, task: Task, reference: Task | None = None) -> dict[str, Any]:
+        entry = self.entry(task)
+        row = {"audio": str(entry.path), "text": entry.text, "duration": entry.seconds}
+        if reference:
+            entry = self.entry(reference)
+            row |= {"ref_audio": str(entry.path), "ref_duration": entry.seconds}
+        return row
+
+    def files(self, kept: Sequence[Task], state: State) -> dict[str, Content]:
+        if self.version != "2":
+            return {MANIFEST: encode_manifest(map(self._row, kept))}
+        given = self.settings.reference
         chosen = references.named(kept, given, self.out / self.wavs) if given else None
         if given and not chosen:
             raise references.no_such_clip(given)
-        for task in kept if self.version == "2" else ():
-            voices[task.clip.speaker].append(task)
-        found: dict[str, Task] = {}
-        for speaker, tasks in voices.items():
-            is_chosen = chosen and chosen.clip.speaker == speaker
-            best = (
-                [chosen]
-                if chosen and is_chosen
-                else [tasks[i] for i in references.ranked(tasks)[: len(tasks) // 2 + 1]]
-            )
-            for number, task in enumerate(tasks):
-                if number % 5 in (1, 3) and (
-                    others := [one for one in best[:_REFERENCES] if one is not task]
-                ):
-                    found[task.clip.name] = others[len(found) % len(others)]
-        return found
-
-    def files(self, kept: Sequence[Task], state: State) -> dict[str, bytes]:
-        chosen, rows = self._references(kept), []
-        for entry in self.entries(kept):
-            row = {"audio": str(entry.path), "text": entry.text, "duration": entry.seconds}
-            if entry.name in chosen:
-                reference = self.entry(chosen[entry.name])
-                row |= {"ref_audio": str(reference.path), "ref_duration": reference.seconds}
-            rows.append(row)
+        rows = Blocks.of(Store(), self._rows(Blocks.of(Store(), kept), chosen), keyed=False)
         # `datasets` takes the columns from the first rows, so one of those must have a reference.
         first = next((number for number, row in enumerate(rows) if "ref_audio" in row), 0)
-        rows.insert(min(first, _FIRST_ROWS), rows.pop(first))
-        return {MANIFEST: encode_manifest(rows)}
+        rest = (row for number, row in enumerate(rows) if number != first)
+        return {MANIFEST: encode_manifest(chain(islice(rest, min(first, _FIRST_ROWS)), [rows[first]], rest))}
 
     def config(self, kept: Sequence[Task]) -> dict[str, Any]:
         schedule = Schedule.fit(len(kept), batch_size=16, epochs=10, most_steps=1000)

@@ -327,3 +327,15 @@ def test_a_lexicon_is_taken_for_its_hints_and_said_to_change_no_phones(prepare, 
     (tmp_path / "words.txt").write_text("cats|en|K AA1 T S\n", encoding="utf-8")
     report = prepare("f5-tts", FEW, lexicon=tmp_path / "words.txt")
     assert any("only helps to hear the words" in note for note in report.notes)
+
+
+@pytest.mark.parametrize("reference", [None, "n3"])
+def test_voxcpm_pairs_the_clips_of_many_blocks_as_those_of_one(prepare, out, monkeypatch, reference):
+    seeds = {f"n{i}": Seed(1.5, "Hello there.", speaker=("Ann", "Bob", "Cy")[i % 3]) for i in range(14)}
+    prepare("voxcpm", seeds, reference=reference)
+    whole = json_lines(out / "train.jsonl")
+    monkeypatch.setattr("voxprep.blocks.sequence.SIZE", 2)
+    prepare("voxcpm", seeds, reference=reference)
+    assert json_lines(out / "train.jsonl") == whole
+    assert [Path(row["audio"]).stem for row in whole] == list(seeds)
+    assert all(row.get("ref_audio") != row["audio"] for row in whole)

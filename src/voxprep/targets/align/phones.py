@@ -11,13 +11,14 @@ from pathlib import Path
 import numpy as np
 
 from voxprep.clip import Clip
+from voxprep.engine.lists import Content
 from voxprep.engine.report import Report
-from voxprep.engine.stages import Output, Stage, Step, Task, results_of
+from voxprep.engine.stages import Output, Stage, Step, Task
 from voxprep.engine.state import State
 from voxprep.stages.align import AlignStep, LengthStep, alignment_stages, describe_alignment, timings_of
 from voxprep.stages.timings import frame_durations
 from voxprep.targets.align.aligning import Aligning, AlignmentSettings
-from voxprep.targets.target import encode_lines
+from voxprep.targets.streams import stream_lines
 from voxprep.targets.tensors import encode_array
 
 INDEX = "timings.jsonl"
@@ -81,12 +82,12 @@ class PhoneAlignment(Aligning):
     def stages(self, clips: Sequence[Clip]) -> Sequence[Stage]:
         return [*alignment_stages(clips, self.lexicon), self._durations, TextGridStep()]
 
-    def write_lists(self, kept: Sequence[Task], state: State, out: Path) -> Mapping[str, bytes]:
-        return {INDEX: encode_lines(json.dumps(_row(task)) for task in kept)}
+    def write_lists(self, kept: Sequence[Task], state: State, out: Path) -> Mapping[str, Content]:
+        return {INDEX: stream_lines(json.dumps(_row(task)) for task in kept)}
 
     def describe(self, kept: Sequence[Task], report: Report) -> None:
         super().describe(kept, report)
-        report.seconds = sum(length["seconds"] for length in results_of(LengthStep, kept))
+        report.seconds = sum(task[LengthStep]["seconds"] for task in kept if LengthStep in task)
         describe_alignment(kept, report)
 
 

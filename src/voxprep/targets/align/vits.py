@@ -8,12 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from voxprep.clip import Clip
+from voxprep.engine.lists import Content
 from voxprep.engine.report import Report
-from voxprep.engine.stages import Stage, Task, results_of
+from voxprep.engine.stages import Stage, Task
 from voxprep.engine.state import State
 from voxprep.targets.align.aligning import Aligning, VitsAlignmentSettings
 from voxprep.targets.coqui.checkpoint import Checkpoint, token_notes
-from voxprep.targets.target import encode_lines
+from voxprep.targets.streams import stream_lines
 
 FOLDER = "alignments"
 INDEX = "alignments.jsonl"
@@ -31,7 +32,7 @@ class VitsAlignment(Aligning):
         self._tokens, self._vits = self._checkpoint.steps(clips, self.models)
         return [self._tokens, replace(self._vits, seed=self.settings.noise_seed, folder=FOLDER)]
 
-    def write_lists(self, kept: Sequence[Task], state: State, out: Path) -> Mapping[str, bytes]:
+    def write_lists(self, kept: Sequence[Task], state: State, out: Path) -> Mapping[str, Content]:
         symbols, settings = dict(enumerate(self._tokens.vocabulary.symbols)), self._vits.settings
         rows = (
             {
@@ -45,9 +46,9 @@ class VitsAlignment(Aligning):
             }
             for task in kept
         )
-        return {INDEX: encode_lines(map(json.dumps, rows))}
+        return {INDEX: stream_lines(map(json.dumps, rows))}
 
     def describe(self, kept: Sequence[Task], report: Report) -> None:
         super().describe(kept, report)
-        report.seconds = sum(aligned["seconds"] for aligned in results_of(self._vits, kept))
+        report.seconds = sum(task[self._vits]["seconds"] for task in kept if self._vits in task)
         report.notes += token_notes(kept)

@@ -28,7 +28,8 @@ from voxprep.targets.bert_vits2.config import Config
 from voxprep.targets.bert_vits2.emotion import CLAP, ClapStep
 from voxprep.targets.bert_vits2.phonemes import VitsPhonemeStep, with_ends
 from voxprep.targets.check.findings import Audit
-from voxprep.targets.target import Target, encode_lines
+from voxprep.targets.streams import stream_lines
+from voxprep.targets.target import Target
 from voxprep.targets.training import Command
 from voxprep.targets.training_wav import describe_wavs
 from voxprep.targets.validation import SplitClip, Validation
@@ -150,8 +151,7 @@ class BertVits2(Target):
         speakers = state.numbers("speakers", (_speaker(task.clip) for task in kept))
 
         def rows(is_held: bool | None) -> Iterator[bytes]:
-            own = (task for task in kept if is_held in (None, task.clip.name in held))
-            return (encode_lines([self._row(task)]) for task in own)
+            return stream_lines(self._row(t) for t in kept if is_held in (None, t.clip.name in held))
 
         return {
             layout.CLEANED_LIST: rows(None),
@@ -217,8 +217,8 @@ def _bert_of(task: Task) -> type[VitsBertStep]:
     return BERT_STEPS[task.clip.language or ""]
 
 
-def _members(kept: Sequence[Task]) -> list[SplitClip]:
-    return [SplitClip(task.clip.name, _speaker(task.clip), str(task.clip.language)) for task in kept]
+def _members(kept: Sequence[Task]) -> Iterator[SplitClip]:
+    return (SplitClip(task.clip.name, _speaker(task.clip), str(task.clip.language)) for task in kept)
 
 
 def _stops_generator(task: Task) -> bool:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from voxprep.clip import Clip
-from voxprep.engine.stages import Task, results_of
+from voxprep.engine.stages import Task
 from voxprep.errors import InputError, ModelNotFoundError, UsageError, advice, setting
 from voxprep.models.folders import read_config, read_settings, wrong_model
 from voxprep.models.locate import ModelFiles, ModelFinder, ModelLayout, ModelSpec, locate
@@ -173,13 +173,15 @@ def _vits_step(
 
 def token_notes(kept: Sequence[Task]) -> list[str]:
     """What the user should know of where the tokens came from."""
-    values = results_of(TextTokenStep, kept)
-    notes = []
-    if dropped := Counter(character for value in values for character in value.get("dropped", "")):
+    dropped, cached, total, notes = Counter[str](), 0, 0, []
+    for value in (task[TextTokenStep] for task in kept if TextTokenStep in task):
+        dropped.update(value.get("dropped", ""))
+        cached, total = cached + ("cached" in value), total + 1
+    if dropped:
         counts = ", ".join(f"{character!r} ({count})" for character, count in dropped.most_common(20))
         notes.append(f"The model has no token for these characters, which were dropped (clips): {counts}.")
-    if cached := sum("cached" in value for value in values):
+    if cached:
         notes.append(
-            f"The tokens of {cached} of {len(values)} clips came from Coqui's phoneme cache, not their text."
+            f"The tokens of {cached} of {total} clips came from Coqui's phoneme cache, not their text."
         )
     return notes

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from voxprep.targets.streams import stream_csv, stream_lines
 
 FORMATS = ("coqui", "ljspeech")
 DATASET = "voxprep"
@@ -54,15 +55,12 @@ def key(name: str) -> str:
     return f"{DATASET}#wavs{os.sep}{name}"
 
 
-def metadata(entries: Iterable[CoquiEntry], format: str) -> bytes:
+def metadata(entries: Iterable[CoquiEntry], format: str) -> Iterator[bytes]:
     if format == "ljspeech":
-        return "".join(f"{entry.name}|{entry.transcript}|{entry.text}\n" for entry in entries).encode()
-    text = io.StringIO()
+        return stream_lines(f"{entry.name}|{entry.transcript}|{entry.text}" for entry in entries)
     # Coqui parses this format as CSV, where a bare quotation mark would swallow the rows after it.
-    writer = csv.writer(text, delimiter="|", lineterminator="\n")
-    writer.writerow(["audio_file", "text", "speaker_name"])
-    writer.writerows([wav(entry.name), entry.text, entry.speaker] for entry in entries)
-    return text.getvalue().encode()
+    rows = ([wav(entry.name), entry.text, entry.speaker] for entry in entries)
+    return stream_csv(chain([["audio_file", "text", "speaker_name"]], rows))
 
 
 def attention_row(out: Path, name: str, format: str) -> str:

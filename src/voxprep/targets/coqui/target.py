@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
 from voxprep.clip import Clip
+from voxprep.engine.lists import Content
 from voxprep.engine.report import Report
 from voxprep.engine.stages import Stage, Task
 from voxprep.engine.state import State
@@ -29,7 +30,8 @@ from voxprep.targets.coqui.languages import PHONEMIZERS
 from voxprep.targets.coqui.layout import FORMATS
 from voxprep.targets.coqui.token_steps import CoquiTokens
 from voxprep.targets.coqui.training_config import fixed_settings, schedule, training_config
-from voxprep.targets.target import Target, encode_lines
+from voxprep.targets.streams import stream_lines
+from voxprep.targets.target import Target
 from voxprep.targets.training import Command
 from voxprep.targets.training_wav import describe_wavs
 from voxprep.targets.tuned_config import TunedConfig, encode_json
@@ -171,37 +173,48 @@ class Coqui(Target):
         phones = [phone for word in words for phone in word]
         return {"norm_text": value["norm_text"], "phones": phones, "word2ph": list(map(len, words))}
 
-    def write_lists(self, kept: Sequence[Task], state: State, out: Path) -> Mapping[str, bytes]:
+    def write_lists(self, kept: Sequence[Task], state: State, out: Path) -> Mapping[str, Content]:
         # A config that was never fitted to its set may be in use, and keeps its cleaner and its schedule.
         fitted = state.table("fitted")
         fitted.update({} if self._tuned.present else {layout.CONFIG: True})
         if self._checkpoint:
-            tokens = token_sets.checkpoint_tokens(kept, self._tokens, out)
+            tokens = token_sets.checkpoint_tokens(self._tokens, out)
         elif self.settings.phonemes:
             tokens = token_sets.phonemised(kept, out)
         elif self._built_in:
             tokens = token_sets.phones(kept, state)
         else:
             tokens = token_sets.transcripts(kept, state, bool(fitted))
-        entries = [
-            layout.CoquiEntry(task.clip.name, self._speaker(task.clip), _as_written(task), text)
-            for task, text in zip(kept, tokens.texts, strict=True)
-        ]
-        held = _VALIDATION.names([SplitClip(entry.name, entry.speaker) for entry in entries], state)
-        training = [entry for entry in entries if entry.name not in held]
-        # Coqui fails on an empty list.
-        validation = [entry for entry in entries if entry.name in held] or entries[:1]
-        speakers = len({entry.speaker for entry in entries})
-        config = training_config(
-            out, self._format, self._analysis, tokens, speakers=speakers, durations=self._durations
+
+        def rows(tasks: Iterable[Task]) -> Iterator[bytes]:
+            entries = (
+                layout.CoquiEntry(
+                    task.clip.name, self._speaker(task.clip), _as_written(task), tokens.text(task)
+                )
+                for task in tasks
+            )
+            return layout.metadata(entries, self._format)
+
+        held = _VALIDATION.names(
+            (SplitClip(task.clip.name, self._speaker(task.clip)) for task in kept), state
         )
-        config |= schedule(len(training), durations=self._durations) if fitted else {}
-        lists = {
-            layout.TRAIN_LIST: layout.metadata(training, self._format),
-            layout.VALIDATION_LIST: layout.metadata(validation, self._format),
+        config = training_config(
+            out,
+            self._format,
+            self._analysis,
+            tokens,
+            sentence=tokens.text(kept[0]),
+            speakers=len({self._speaker(task.clip) for task in kept}),
+            durations=self._durations,
+        )
+        config |= schedule(len(kept) - len(held), durations=self._durations) if fitted else {}
+        lists: dict[str, Content] = {
+            layout.TRAIN_LIST: rows(task for task in kept if task.clip.name not in held),
+            # Coqui fails on an empty list.
+            layout.VALIDATION_LIST: rows([task for task in kept if task.clip.name in held] or kept[:1]),
             layout.CONFIG: self._tuned.encode(config, self._fixed, state),
-            layout.ATTENTION_LIST: encode_lines(
-                layout.attention_row(out, e.name, self._format) for e in entries
+            layout.ATTENTION_LIST: stream_lines(
+                layout.attention_row(out, task.clip.name, self._format) for task in kept
             ),
             layout.PHONE_TABLE: encode_json(tokens.phones),
         }

@@ -37,7 +37,14 @@ def fixed_settings(present: Mapping[str, Any], *, mels: bool, durations: bool, p
 
 
 def training_config(
-    out: Path, format: str, analysis: Analysis, tokens: TokenSet, *, speakers: int, durations: bool
+    out: Path,
+    format: str,
+    analysis: Analysis,
+    tokens: TokenSet,
+    *,
+    sentence: str,
+    speakers: int,
+    durations: bool,
 ) -> dict[str, Any]:
     """For FastSpeech if there are durations, and otherwise for VITS."""
     dataset = {
@@ -65,7 +72,7 @@ def training_config(
         **several,
         **tokens.config,
         # Coqui's own sentences are English, and may have no token at all.
-        "test_sentences": [[tokens.texts[0]]],
+        "test_sentences": [[sentence]],
     }
     if not durations:
         return config
@@ -74,7 +81,7 @@ def training_config(
         "datasets": [dataset | {"meta_file_attn_mask": str(out / layout.ATTENTION_LIST)}],
         "audio": audio | {"do_trim_silence": False},
         "model_args": {**several, "use_aligner": False, "use_pitch": False},
-        "test_sentences": [tokens.texts[0]],
+        "test_sentences": [sentence],
         "add_blank": False,
         # In a larger batch, Coqui's loader gives clips each other's durations.
         "batch_size": 1,

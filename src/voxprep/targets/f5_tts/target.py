@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-import json
 import math
 import re
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, ClassVar
 
 from voxprep.clip import Clip
+from voxprep.engine.atomic import WORK_FOLDER
+from voxprep.engine.lists import Content
 from voxprep.engine.report import Report
 from voxprep.engine.stages import Stage, Task
 from voxprep.engine.state import State
@@ -18,8 +20,10 @@ from voxprep.models.locate import ModelSpec
 from voxprep.settings import versions
 from voxprep.targets.check.findings import Audit
 from voxprep.targets.check.report import Effect
+from voxprep.targets.f5_tts.table import stream_table
 from voxprep.targets.f5_tts.text import FRAMES_PER_SECOND, load_vocabulary, narrowed, tokenise, vet_tokens
 from voxprep.targets.plain.layouts import ListEntry
+from voxprep.targets.streams import stream_array
 from voxprep.targets.target import encode_lines
 from voxprep.targets.training import Command, Schedule, Word
 from voxprep.targets.wav_list.arrow import require_pyarrow
@@ -97,22 +101,11 @@ class F5Tts(WavListTarget):
         if self._tokens:
             vet_tokens(self._tokenise(entry), self._known, entry.seconds)
 
-    def files(self, kept: Sequence[Task], state: State) -> dict[str, bytes]:
-        pyarrow, entries = require_pyarrow(self.name), self.entries(kept)
-        seconds = [entry.seconds for entry in entries]
-        table = pyarrow.table(
-            {
-                "audio_path": [str(entry.path) for entry in entries],
-                "text": list(map(self._tokenise, entries)),
-                "duration": seconds,
-            }
-        )
-        stream = pyarrow.BufferOutputStream()
-        with pyarrow.ipc.new_stream(stream, table.schema) as writer:
-            writer.write_table(table)
+    def files(self, kept: Sequence[Task], state: State) -> dict[str, Content]:
+        rows = ((str(e.path), self._tokenise(e), e.seconds) for e in self.entries(kept))
         return {
-            TABLE: stream.getvalue().to_pybytes(),
-            DURATIONS: json.dumps({"duration": seconds}).encode(),
+            TABLE: stream_table(rows, self.out / WORK_FOLDER),
+            DURATIONS: chain([b'{"duration": '], stream_array(e.seconds for e in self.entries(kept)), [b"}"]),
             VOCABULARY: encode_lines(self._tokens),
             SCRIPT: _REGISTER.encode(),
         }

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from voxprep.engine.stages import SetStep, Stage, Task
@@ -30,17 +31,16 @@ class ShardStep(SetStep):
     def needs(self) -> Sequence[type[Stage]]:
         return (WavStep,)
 
-    def shards(self, tasks: Sequence[Task]) -> dict[str, list[Task]]:
-        """Give each file's clips."""
-        groups: list[list[Task]] = []
-        room = 0
-        for task in tasks:
+    def shards(self, tasks: Sequence[Task]) -> dict[str, slice]:
+        """Give the places of each file's clips."""
+        starts, room = [], 0
+        for place, task in enumerate(tasks):
             if (size := 2 * task[WavStep]["samples"]) > room:
-                groups.append([])
+                starts.append(place)
                 room = self.shard_bytes
-            groups[-1].append(task)
             room -= size
-        return {f"data/train-{n:05}-of-{len(groups):05}.parquet": group for n, group in enumerate(groups)}
+        spans = enumerate(pairwise([*starts, len(tasks)]))
+        return {f"data/train-{n:05}-of-{len(starts):05}.parquet": slice(*span) for n, span in spans}
 
     def sources(self, tasks: Sequence[Task]) -> dict[str | None, str]:
         """Give each speaker's `source`. One voice has none, since Orpheus would put it before every text."""
@@ -52,14 +52,16 @@ class ShardStep(SetStep):
         return tuple(self.shards(tasks))
 
     def run(self, tasks: Sequence[Task], tag: str, placement: Placement, out: Path) -> Mapping[str, bytes]:
-        return _Shards(self.shards(tasks), self.sources(tasks), out / self.wavs)
+        return _Shards(tasks, self.shards(tasks), self.sources(tasks), out / self.wavs)
 
 
 class _Shards(Mapping[str, bytes]):
     """Makes each file when it is asked for, so that only one is in memory."""
 
-    def __init__(self, shards: dict[str, list[Task]], sources: dict[str | None, str], wavs: Path) -> None:
-        self._shards, self._sources, self._wavs = shards, sources, wavs
+    def __init__(
+        self, tasks: Sequence[Task], shards: dict[str, slice], sources: dict[str | None, str], wavs: Path
+    ) -> None:
+        self._tasks, self._shards, self._sources, self._wavs = tasks, shards, sources, wavs
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._shards)
@@ -68,7 +70,8 @@ class _Shards(Mapping[str, bytes]):
         return len(self._shards)
 
     def __getitem__(self, name: str) -> bytes:
-        pyarrow, clips = require_pyarrow("huggingface"), [task.clip for task in self._shards[name]]
+        pyarrow = require_pyarrow("huggingface")
+        clips = [task.clip for task in self._tasks[self._shards[name]]]
         texts = {"text": [clip.text for clip in clips], "language": [clip.language for clip in clips]}
         if self._sources:
             texts["source"] = [self._sources[clip.speaker] for clip in clips]

@@ -11,6 +11,7 @@ from pydantic import Field
 
 from voxprep.clip import Clip
 from voxprep.engine.atomic import WORK_FOLDER
+from voxprep.engine.lists import Content
 from voxprep.engine.report import Report
 from voxprep.engine.stages import Stage, Task
 from voxprep.engine.state import State
@@ -77,21 +78,21 @@ class HuggingFace(WavListTarget):
     def vet(self, entry: ListEntry) -> None:
         self.preset.vet(entry.text, entry.seconds)
 
-    def files(self, kept: Sequence[Task], state: State) -> dict[str, bytes]:
-        entries, sources = self.entries(kept), self._shards.sources(kept)
+    def files(self, kept: Sequence[Task], state: State) -> dict[str, Content]:
+        sources = self._shards.sources(kept)
         files = [{"split": "train", "path": list(self._shards.shards(kept))}]
         tag = self.tag(kept, list(sources.values()))
         header = {
             "pretty_name": self.out.name,
             "task_categories": ["text-to-speech"],
-            "language": sorted({base_of(entry.language) for entry in entries}),
+            "language": sorted({base_of(entry.language) for entry in self.entries(kept)}),
             # The datasets library would take the reports for data too. Its cache lasts until this changes.
             "configs": [{"config_name": "default", "data_files": files, "description": f"Revision {tag}"}],
         }
-        minutes = sum(entry.seconds for entry in entries) / 60
+        minutes = sum(entry.seconds for entry in self.entries(kept)) / 60
         lines = [
             f"---\n{yaml.safe_dump(header, sort_keys=False)}---\n",
-            f"{len(entries)} clips of speech, {minutes:.1f} minutes in all, prepared with voxprep.\n",
+            f"{len(kept)} clips of speech, {minutes:.1f} minutes in all, prepared with voxprep.\n",
             "| Column | Holds |\n|---|---|",
             f"| `audio` | mono 16-bit WAV at {RATE} Hz |\n| `text` | what is said |",
             "| `language` | its BCP 47 code |",

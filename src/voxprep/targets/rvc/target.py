@@ -25,7 +25,8 @@ from voxprep.targets.rvc.features import MUTE, FeatureStep, MuteStep
 from voxprep.targets.rvc.layout import APPLIO, CONFIG, FILE_LIST, MODEL_INFO, Folders, installed_in, stem
 from voxprep.targets.rvc.limits import SamplerLimits
 from voxprep.targets.rvc.settings import RvcSettings
-from voxprep.targets.target import Target, encode_lines, low_rate_notes
+from voxprep.targets.streams import stream_lines
+from voxprep.targets.target import Target, low_rate_notes
 from voxprep.targets.training import Command
 from voxprep.targets.tuned_config import TunedConfig, encode_json
 
@@ -152,7 +153,7 @@ class Rvc(Target):
             {"layout": self._layout.name, "pitch": self.settings.pitch, "unvoiced": unvoiced}
         )
         lists: dict[str, Content] = {
-            FILE_LIST: (encode_lines([row]) for row in self._rows(kept, out.as_posix())),
+            FILE_LIST: stream_lines(self._rows(kept, out.as_posix())),
             CONFIG: self._tuned.encode(self._base_config, self._fixed, state),
         }
         return lists | ({MODEL_INFO: encode_json(self._model_info(kept))} if self._applio else {})

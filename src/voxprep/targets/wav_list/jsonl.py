@@ -10,12 +10,12 @@ from typing import Any
 from voxprep.targets.check.files import BOM, malformed, read_list
 from voxprep.targets.check.findings import Audit
 from voxprep.targets.check.report import Effect
-from voxprep.targets.target import encode_lines
+from voxprep.targets.streams import stream_lines
 
 
-def encode_manifest(rows: Iterable[Mapping[str, Any]]) -> bytes:
+def encode_manifest(rows: Iterable[Mapping[str, Any]]) -> Iterator[bytes]:
     """Write it in ASCII, since some trainers read it in the system's encoding."""
-    return encode_lines(map(json.dumps, rows))
+    return stream_lines(map(json.dumps, rows))
 
 
 def read_manifest(audit: Audit, path: Path, *keys: str, takes_blank: bool = True) -> Iterator[dict[str, Any]]:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import heapq
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
 from pathlib import Path
 from typing import Annotated
 
@@ -15,6 +16,7 @@ from voxprep.errors import UsageError, setting
 from voxprep.readers.files import absolute
 from voxprep.settings import Option
 from voxprep.stages.measure.judging import judged
+from voxprep.stages.measure.norms import Measured
 
 # Long enough to show a voice, and short enough to cost little in every batch.
 _SHORTEST, _LONGEST = 5.0, 12.0
@@ -51,12 +53,13 @@ def no_such_clip(reference: str) -> UsageError:
     )
 
 
-def ranked(tasks: Sequence[Task]) -> list[int]:
-    """Give the places of the best references first: without flags, of a good length, with the least noise."""
-    ranks = []
-    for _, one, flags in judged(tasks):
-        seconds = one.measures.get("duration") or 0
-        misfit = round(max(_SHORTEST - seconds, seconds - _LONGEST, 0))
-        # A fault that every clip has tells none apart, and a word or two is no reference, however clean.
-        ranks.append((misfit > 2, len(flags), misfit, -(one.measures.get("snr") or 0)))
-    return sorted(range(len(ranks)), key=ranks.__getitem__)
+def best(tasks: Sequence[Task], count: int) -> list[Task]:
+    """Give the best references in order: without flags, of a good length, with the least noise."""
+    return [task for task, _, _ in heapq.nsmallest(count, judged(tasks), key=lambda own: _rank(*own[1:]))]
+
+
+def _rank(one: Measured, flags: Sized) -> tuple[float, ...]:
+    seconds = one.measures.get("duration") or 0
+    misfit = round(max(_SHORTEST - seconds, seconds - _LONGEST, 0))
+    # A fault that every clip has tells none apart, and a word or two is no reference, however clean.
+    return misfit > 2, len(flags), misfit, -(one.measures.get("snr") or 0)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from types import MappingProxyType
@@ -16,7 +16,7 @@ from pydantic import Field
 
 from voxprep.clip import Clip
 from voxprep.clips import kinds
-from voxprep.engine.fingerprints import digest
+from voxprep.engine.lists import Content
 from voxprep.engine.report import Report
 from voxprep.engine.stages import Stage, Task
 from voxprep.engine.state import State
@@ -28,6 +28,7 @@ from voxprep.targets.check.findings import Audit, CheckedClip
 from voxprep.targets.check.report import Effect
 from voxprep.targets.check.sound import WavFacts
 from voxprep.targets.plain.layouts import ListEntry
+from voxprep.targets.streams import digest_of_array
 from voxprep.targets.target import Target
 from voxprep.targets.training import Command
 from voxprep.targets.training_wav import describe_wavs
@@ -99,7 +100,7 @@ class WavListTarget(Target):
         """Raise `ClipError` if the trainer would lose or spoil a clip of a good length."""
 
     @abstractmethod
-    def files(self, kept: Sequence[Task], state: State) -> dict[str, bytes]:
+    def files(self, kept: Sequence[Task], state: State) -> dict[str, Content]:
         """Give the content of `lists`, apart from the config."""
 
     def config(self, kept: Sequence[Task]) -> dict[str, Any]:
@@ -164,15 +165,15 @@ class WavListTarget(Target):
         samples = task[WavStep]["samples"]
         return ListEntry(clip.name, path, speaker, clip.language or "", clip.text or "", samples, self.rate)
 
-    def entries(self, kept: Sequence[Task]) -> list[ListEntry]:
-        return list(map(self.entry, kept))
+    def entries(self, kept: Sequence[Task]) -> Iterator[ListEntry]:
+        return map(self.entry, kept)
 
     def tag(self, kept: Sequence[Task], *also: object) -> str:
         """Digest the set and its base model, to name the folders where a trainer would find older work."""
-        clips = [
+        clips = (
             [t.clip.name, t.clip.speaker, t.clip.language, t.clip.text, t[WavStep]["digest"]] for t in kept
-        ]
-        return digest([clips, self.version, self.given("base"), *also])[:8]
+        )
+        return digest_of_array(clips, self.version, self.given("base"), *also)[:8]
 
     def local_base(self) -> tuple[Path, list[Command]]:
         """Give the folder of the base model, and the command that downloads it if it is a hub id."""
@@ -182,7 +183,7 @@ class WavListTarget(Target):
         folder = self.out / "base" / where.rpartition("/")[2]
         return folder, [Command(["hf", "download", where, "--local-dir", folder])]
 
-    def write_lists(self, kept: Sequence[Task], state: State, out: Path) -> Mapping[str, bytes]:
+    def write_lists(self, kept: Sequence[Task], state: State, out: Path) -> Mapping[str, Content]:
         lists = self.files(kept, state)
         if self.config_name:
             lists[self.config_name] = self._tuned.encode(self.config(kept), self.fixed, state)

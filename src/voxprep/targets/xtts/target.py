@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
 from voxprep.clip import Clip
+from voxprep.engine.lists import Content
 from voxprep.engine.report import Report
 from voxprep.engine.stages import Stage, Task
 from voxprep.engine.state import State
@@ -100,13 +101,13 @@ class Xtts(WavListTarget):
         if self._tokeniser and entry.language:
             self._tokeniser.vet(entry.text, _LANGUAGES.code_of(entry.language))
 
-    def files(self, kept: Sequence[Task], state: State) -> dict[str, bytes]:
-        entries = self.entries(kept)
-        held = _VALIDATION.names([SplitClip(entry.name, entry.speaker) for entry in entries], state)
+    def files(self, kept: Sequence[Task], state: State) -> dict[str, Content]:
+        held = _VALIDATION.names((SplitClip(e.name, e.speaker) for e in self.entries(kept)), state)
+        # The trainer fails on an empty list.
+        validation = [task for task in kept if task.clip.name in held] or kept[:1]
         return {
-            TRAIN_LIST: _list(entry for entry in entries if entry.name not in held),
-            # The trainer fails on an empty list.
-            EVAL_LIST: _list([entry for entry in entries if entry.name in held] or entries[:1]),
+            TRAIN_LIST: _list(entry for entry in self.entries(kept) if entry.name not in held),
+            EVAL_LIST: _list(self.entries(validation)),
             SCRIPT: _TRAIN.encode(),
         }
 
@@ -180,5 +181,5 @@ class Xtts(WavListTarget):
                 audit.add(name, reason, "XTTS can use none of its clips.", Effect.STOPS)
 
 
-def _list(entries: Iterable[ListEntry]) -> bytes:
+def _list(entries: Iterable[ListEntry]) -> Iterator[bytes]:
     return layout.metadata((layout.CoquiEntry(e.id, e.speaker, e.text, e.text) for e in entries), "coqui")
