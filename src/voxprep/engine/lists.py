@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Container, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from voxprep.engine.atomic import WORK_FOLDER, Draft, digest_of_file, flush, lack_of_room, write_file
-from voxprep.engine.overlap import finished
 from voxprep.engine.state import Table
 from voxprep.errors import VoxprepError
 from voxprep.readers.files import STATE_FOLDER
@@ -18,6 +16,7 @@ UNFINISHED = f"{STATE_FOLDER}/unfinished"
 """This file exists from a run's first work until its lists are written."""
 Content = bytes | Iterable[bytes]
 """A list's bytes, whole or in pieces."""
+_MOST_UNFLUSHED = 50_000
 
 
 class Lists:
@@ -39,17 +38,15 @@ class Lists:
         """The times of the listed files that were last about to be replaced."""
         self._has_replaced = False
         self._unflushed: list[str] = []
-        self._flusher, self._flushing = ThreadPoolExecutor(1), finished(None)
 
     def before_writing(self, files: Collection[str], older: Collection[str]) -> None:
         """Get ready for a step to write these files. A list may name those that are `older` than the step."""
         if not self._is_unfinished:
             write_file(self._out, UNFINISHED, b"", durable=True)
             self._is_unfinished = True
-        if self._flushing.done():
-            # The disk takes the earlier steps' files while this one computes.
-            self._flushing.result()
-            self._flushing, self._unflushed = self._flusher.submit(flush, self._out, self._unflushed), []
+        if len(self._unflushed) > _MOST_UNFLUSHED:
+            flush(self._out, self._unflushed)
+            self._unflushed = []
         self._unflushed += _visible(files)
         if (listed := _visible(older)) and self._withdraw() and not self._any_replaced():
             self._replaced = {name: self._modified(name) for name in listed}
@@ -89,9 +86,8 @@ class Lists:
             # They cannot all change at once.
             self.before_writing((), ())
             self._withdraw()
-        # A stopped run may have flushed nothing.
+        # A stopped run has flushed nothing.
         flush(self._out, files if self._was_unfinished else self._unflushed)
-        self._flushing.result()
         self._was_unfinished, self._withdrawn = True, {}
         for name in in_the_way:
             (self._out / name).unlink(missing_ok=True)
@@ -101,7 +97,7 @@ class Lists:
     @contextmanager
     def updating(self) -> Iterator[None]:
         """Mark the set as finished at the end. A refused run that replaced no file leaves it as it was."""
-        with self._drafts, self._flusher:
+        with self._drafts:
             try:
                 yield
             except VoxprepError as error:
