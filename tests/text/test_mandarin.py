@@ -12,6 +12,7 @@ from voxprep.targets.bert_vits2 import spelling as bert_vits2
 from voxprep.targets.gpt_sovits import spelling as gpt_sovits
 from voxprep.text import mandarin
 from voxprep.text.chinese.conventions import ChineseConventions
+from voxprep.text.choices import Chooser
 from voxprep.text.lexicon import Lexicon
 from voxprep.text.mandarin import g2pm
 from voxprep.text.mandarin.clause import word_list
@@ -330,6 +331,23 @@ def test_the_network_gives_the_readings_that_its_package_does():
 )
 def test_amounts_scores_and_codes_are_told_apart(written, said):
     assert sovits(written).norm_text == said
+
+
+@pytest.mark.parametrize(
+    ("text", "given", "syllables"),
+    [
+        ("多少", {}, "duo1 shao5"),
+        ("多少", {"少#1": "shao3"}, "duo1 shao3"),
+        ("多少", {"少#1": "shao4"}, "duo1 shao4"),
+        ("多少", {"少#1": "shao5"}, "duo1 shao5"),
+        ("多少", {"少#1": "ma1"}, "duo1 shao5"),
+        ("多少和多少", {"少#2": "shao3"}, "duo1 shao5 he2 duo1 shao3"),
+        ("长满", {"长#1": "zhang3"}, "zhang2 man3"),
+    ],
+)
+def test_a_chosen_reading_keeps_its_tone_but_for_two_third_tones(text, given, syllables):
+    words = mandarin.read(text, Lexicon().for_line(Chooser(given))).words
+    assert [syllable for word in words for syllable in word.pronunciation] == syllables.split()
 
 
 def test_a_listed_doubling_keeps_its_tones():

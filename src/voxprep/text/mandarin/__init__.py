@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from voxprep.text.chinese.conventions import ChineseConventions
 from voxprep.text.chinese.line import read_line, write_out
 from voxprep.text.chinese.script import simplify, traditional
+from voxprep.text.choices import Priors, likeliest
 from voxprep.text.lexicon import Lexicon
 from voxprep.text.mandarin import g2pm
 from voxprep.text.mandarin.clause import Clause
+from voxprep.text.mandarin.neutral import neutral_positions
 from voxprep.text.mandarin.readings import weigh_readings
 from voxprep.text.mandarin.tones import ToneConventions, change_tones
 from voxprep.text.resources import Resources
@@ -23,6 +25,8 @@ _HUMS = str.maketrans("嗯呣", "恩母")
 _G2PW_LEAD = 4.0
 # The votes overstate the odds. A reading that is further behind than two dictionaries' votes is not offered.
 _PRIOR_SCALE, _FURTHEST = 0.25, 24.0
+# The log odds of a full tone where the text gives a neutral one: offered, but only clear audio takes it.
+_FULL_TONE = -4.0
 
 
 def read(text: str, lexicon: Lexicon) -> Utterance:
@@ -50,9 +54,7 @@ def pronounce(
             for position, reading in g2pw.load(extras.g2pw).choose(line[start : end + 1], asked).items():
                 odds = weighed[position].odds
                 odds[reading] = max(odds.values()) + _G2PW_LEAD
-        for position, (odds, _) in enumerate(weighed):
-            if position not in given:
-                clause.read(position, extras.lexicon.choose(clause.text[position], _priors(odds)))
+        _choose(clause, [_priors(odds) for odds, _ in weighed], extras.lexicon, tones)
         if all(clause.syllables):
             change_tones(clause, tones)
         return [
@@ -61,6 +63,25 @@ def pronounce(
         ]
 
     return read_line(written, line, "zh", extras.lexicon, read_clause)
+
+
+def _choose(clause: Clause, priors: Sequence[Priors], lexicon: Lexicon, tones: ToneConventions) -> None:
+    """Read each character as the text suggests, unless an edit or the audio chose otherwise."""
+    for position, odds in enumerate(priors):
+        clause.read(position, likeliest(clause.text[position], odds))
+    neutral = set(neutral_positions(clause, tones.neutral_guo)) if all(clause.syllables) else set()
+    for position, odds in enumerate(priors):
+        if position in clause.given:
+            continue
+        first = clause.syllables[position]
+        if position in neutral and len(odds) > 1:
+            # The first choice is what will be said, so that a full tone can be chosen in its place.
+            first = first[:-1] + "5"
+            full = {r: min(odd, _FULL_TONE) for r, odd in odds.items() if r[:-1] == first[:-1]}
+            odds = {first: 0.0} | {r: full.get(r, odd) for r, odd in odds.items() if r != first}
+        if (reading := lexicon.choose(clause.text[position], odds)) != first:
+            clause.read(position, reading)
+            clause.chosen.add(position)
 
 
 def _priors(odds: Mapping[str, float]) -> dict[str, float]:

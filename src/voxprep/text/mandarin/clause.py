@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import resources
 from typing import NamedTuple
 
@@ -36,6 +36,8 @@ class Clause:
     tokens: list[TaggedWord]
     syllables: list[str]
     given: Mapping[int, str]
+    chosen: set[int] = field(default_factory=set)
+    """The positions whose reading an edit or the audio chose."""
 
     @classmethod
     def of(cls, text: str, given: Mapping[int, str]) -> Clause:
@@ -58,7 +60,12 @@ class Clause:
             self.syllables[position] = syllable
 
     def retone(self, position: int, tone: int) -> None:
-        self.read(position, f"{self.syllables[position][:-1]}{tone}")
+        if position not in self.chosen:
+            self.read(position, f"{self.syllables[position][:-1]}{tone}")
+
+    def raise_third_tone(self, position: int) -> None:
+        """Raise a chosen reading too: nobody says two third tones, and the raised one is never offered."""
+        self.read(position, f"{self.syllables[position][:-1]}2")
 
 
 def _cut(text: str) -> Iterator[tuple[str, str]]:

@@ -127,4 +127,4 @@ def _third_tones(clause: Clause, group: TaggedWord) -> None:
     for offset in offsets:
         position = group.start + offset
         if clause.tone(position) == clause.tone(position + 1) == 3:
-            clause.retone(position, 2)
+            clause.raise_third_tone(position)
