@@ -80,13 +80,15 @@ def time_runs(folder: Path, lines: list[str], checkouts: dict[str, Path], option
     """The checkouts take turns. A set that is there from an earlier benchmark has no cold run."""
     listed, runs = write_list(folder / f"{len(lines)}.list", lines), defaultdict(list)
 
-    def each(kind: str) -> None:
+    def each(kind: str, count: int = len(lines)) -> None:
         for name, checkout in checkouts.items():
             was_there = (out := folder / f"{name}{len(lines)}").exists()
             run = prepare(checkout, "gpt-sovits", listed, out, *options)
-            if run.report["kept"] != len(lines):
+            if run.report["kept"] != count:
                 raise SystemExit(f"Clips were skipped: {run.report['skipped'][:3]}")
-            if kind != "cold" and bool(run.report["computed"]) != (kind == "one text changed"):
+            if kind in ("nothing to do", "one text changed") and bool(run.report["computed"]) != (
+                kind == "one text changed"
+            ):
                 raise SystemExit(f"With {kind}, the run computed {run.report['computed']}.")
             runs[kind, name] += [] if kind == "cold" and was_there else [run]
 
@@ -97,6 +99,9 @@ def time_runs(folder: Path, lines: list[str], checkouts: dict[str, Path], option
     for ending in ("吗？", "啊！", "。"):
         write_list(listed, [lines[0].replace("。", ending), *lines[1:]])
         each("one text changed")
+    # Every later clip gets another line number.
+    write_list(listed, [lines[0], *lines[2:]])
+    each("second line removed", len(lines) - 1)
     return {key: done for key, done in runs.items() if done}
 
 
