@@ -34,6 +34,7 @@ def pytest_addoption(parser):
 def block_size(request, monkeypatch):
     if size := request.config.getoption("--block-size"):
         monkeypatch.setattr("voxprep.blocks.sequence.SIZE", size)
+        monkeypatch.setattr("voxprep.blocks.store._MOST_HELD", 3)
 
 
 def pytest_ignore_collect(collection_path, config):

@@ -8,6 +8,7 @@ import sqlite3
 import threading
 from contextlib import closing
 from dataclasses import replace
+from itertools import cycle
 
 import pytest
 
@@ -16,7 +17,7 @@ from tests import tiny_models
 from tests.sets import record, write_list
 from tests.stages.support import edit
 from voxprep.app.table import ClipTable
-from voxprep.blocks import sequence
+from voxprep.blocks import sequence, store
 from voxprep.clip import Hints
 from voxprep.engine.walk import Walk
 from voxprep.readers import validate
@@ -33,6 +34,7 @@ class Corpus:
         self._patch, self._target, self.options, self.lines = monkeypatch, target, options, []
         for number in range(16):
             self.add(f"c{number}.wav", number, peak=0.02 if number == 7 else 0.5)
+        self._held = cycle([3, 50])
         self.add("copy.wav", 2)
         self.add("other/c3.wav", 30)
         self.add("bad.wav", 0).write_bytes(b"no sound" * 50)
@@ -48,6 +50,8 @@ class Corpus:
             write_list(listed, self.lines)
         with self._patch.context() as patch:
             patch.setattr(sequence, "SIZE", size)
+            # Runs take turns to read their blocks from the disk and from memory.
+            patch.setattr(store, "_MOST_HELD", next(self._held) if size < 1000 else 3)
             return voxprep.prepare(self._target, listed, out or self.out, workers=1, **self.options | options)
 
     def rerun(self):

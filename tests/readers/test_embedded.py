@@ -71,6 +71,7 @@ def test_times_select_spans_only_of_a_recording_that_rows_share(tmp_path):
 
 def test_a_table_of_several_blocks_is_listed_without_unpacking_it(tmp_path, cache, monkeypatch):
     monkeypatch.setattr("voxprep.blocks.sequence.SIZE", 2)
+    monkeypatch.setattr("voxprep.blocks.store._MOST_HELD", 3)
     own = [row(seed, start=50.0, end=51.5) for seed in range(1, 9)]
     rows = [row(0, start=0.0, end=0.5), *own, row(0, start=0.5, end=1.0)]
     corpus = read_corpus(write(tmp_path, {"t.parquet": as_parquet(rows)}), Hints(), unpack=False)

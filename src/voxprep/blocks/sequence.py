@@ -18,7 +18,6 @@ U = TypeVar("U")
 
 SIZE = 1000
 """The items that a block usually holds."""
-_RECENT = 3
 
 
 class Block(Generic[T]):
@@ -34,8 +33,7 @@ class Block(Generic[T]):
         self.store, self.key, self._make, self._size = store, key, make, size
         self.weight = 0.0
         """How many clips its recordings will be cut into, if that is more than it has items."""
-        self._is_cheap = False
-        """Whether making the items again costs less than reading them back."""
+        self._is_spooled = self._is_view = False
         if key:
             store.keys.add(key)
 
@@ -47,8 +45,8 @@ class Block(Generic[T]):
         data = pickle.dumps(items, pickle.HIGHEST_PROTOCOL)
         key = None if beside is None else checksum(data + beside.encode())
         block = cls(store, key, _spooled(store, data), len(items))
-        block._is_cheap = True
-        block._note(items)
+        block._is_spooled = True
+        store.hold(block, items)
         return block
 
     def load(self) -> list[T]:
@@ -57,18 +55,13 @@ class Block(Generic[T]):
             if not self.store.is_large:
                 self._make = partial(list, items)
                 return items
-            if not self._is_cheap:
+            if self._is_view:
+                return items
+            if not self._is_spooled:
                 self._make = _spooled(self.store, pickle.dumps(items, pickle.HIGHEST_PROTOCOL))
-                self._is_cheap = True
-        self._note(items)
+                self._is_spooled = True
+        self.store.hold(self, items)
         return items
-
-    def _note(self, items: list[T]) -> None:
-        recent = self.store.recent
-        recent.pop(self, None)
-        recent[self] = items
-        if len(recent) > _RECENT:
-            del recent[next(iter(recent))]
 
     def __len__(self) -> int:
         if self._size is None:
@@ -102,7 +95,7 @@ class Block(Generic[T]):
     def view(self, convert: Callable[[list[T]], list[U]], size: int | None = None) -> Block[U]:
         """Map the block by a function so cheap that its result is not worth keeping."""
         block = self.map(convert, None, size)
-        block._is_cheap = True
+        block._is_view = True
         return block
 
     def without_key(self) -> Block[T]:
@@ -146,7 +139,9 @@ class Blocks(Sequence[T]):
             Block.of(store, group, beside=beside(group) if store.is_large else None)
             for group in chain(first, groups)
         )
-        return cls(store, blocks)
+        made = cls(store, blocks)
+        store.most_blocks = max(store.most_blocks, len(made.blocks))
+        return made
 
     def map(self, convert: Callable[[list[T]], list[U]], inputs: object = None) -> Blocks[U]:
         return Blocks(self.store, (block.map(convert, inputs) for block in self.blocks))

@@ -21,6 +21,7 @@ Place = tuple[int, int]
 Entry = tuple[str, str, str]
 """A block's key, the name of what was worked out, and a digest of all else that it depends on."""
 
+_FEWEST_HELD, _MOST_HELD = 3, 50
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS memos (
     block TEXT, name TEXT, inputs TEXT, checksum TEXT, value BLOB, PRIMARY KEY (block, name, inputs)
@@ -41,6 +42,8 @@ class Store:
     def __init__(self, path: Path | None = None) -> None:
         self.is_large = False
         """Whether some sequence has more than one block. Until then, all stays in memory."""
+        self.most_blocks = 0
+        """The length of the longest sequence."""
         self.recent: dict[object, list[Any]] = {}
         """The content of the blocks that were last read."""
         self.keys = {""}
@@ -50,6 +53,14 @@ class Store:
         self._is_damaged = False
         self._new: dict[Entry, tuple[str, Place]] = {}
         self._used: set[Entry] = set()
+
+    def hold(self, block: object, items: list[Any]) -> None:
+        """Keep a block's content in memory, in place of the one that was read longest ago."""
+        self.recent.pop(block, None)
+        self.recent[block] = items
+        # A longer sequence would push each of its blocks out before that is read again.
+        while len(self.recent) > (_MOST_HELD if self.most_blocks <= _MOST_HELD else _FEWEST_HELD):
+            del self.recent[next(iter(self.recent))]
 
     @cached_property
     def _spool(self) -> IO[bytes]:
