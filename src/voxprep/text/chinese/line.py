@@ -74,13 +74,18 @@ def write_out(text: str, language: str, conventions: ChineseConventions, lexicon
     return re.sub("(?<=[A-Za-z])\0+(?=[A-Za-z])", " ", "\0".join(parts)).replace("\0", "")
 
 
-def read_line(written: str, text: str, language: str, lexicon: Lexicon, read: ClauseReader) -> Utterance:
-    """The words of `text`, which is the result of `write_out` in simplified characters."""
-    given = {
+def from_lexicon(written: str, language: str, lexicon: Lexicon) -> dict[int, str]:
+    """The syllables that the lexicon gives the result of `write_out`, by position."""
+    return {
         start + offset: syllable
         for start, syllables in _entries(lexicon, language).find(written)
         for offset, syllable in enumerate(syllables)
     }
+
+
+def read_line(written: str, text: str, language: str, lexicon: Lexicon, read: ClauseReader) -> Utterance:
+    """The words of `text`, which is the result of `write_out` in simplified characters."""
+    given = from_lexicon(written, language, lexicon)
     shape = "".join("字" if position in given else c for position, c in enumerate(text))
     words: list[Word] = []
     unknown = ""

@@ -6,7 +6,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -46,6 +46,8 @@ class G2pwModel:
         options.intra_op_num_threads = 1
         self._session = onnxruntime.InferenceSession(files.model, options, providers=["CPUExecutionProvider"])
         self._model = files.model
+        # Hearing reads a line once for each reading that it tries.
+        self._predicted = lru_cache(4096)(self._predict)
 
     def choose(self, clause: str, positions: Sequence[int]) -> dict[int, str]:
         """Choose readings for the polyphones among `positions`, and drop those that the mainland lacks."""
@@ -56,7 +58,7 @@ class G2pwModel:
             start = max(asked[0] - _CONTEXT, 0)
             batch = [i for i in asked if i + _CONTEXT < start + _MOST_CHARACTERS]
             window = text[start : batch[-1] + _CONTEXT + 1]
-            chosen.update(zip(batch, self._predict(window, [i - start for i in batch]), strict=True))
+            chosen.update(zip(batch, self._predicted(window, tuple(i - start for i in batch)), strict=True))
             asked = asked[len(batch) :]
         return {i: reading for i, reading in chosen.items() if reading in known_readings(clause[i])}
 
@@ -65,7 +67,7 @@ class G2pwModel:
         labels = self._labels_of.get(character, ())
         return character not in _NOT_ASKED and any(self._pinyin[label] == usual for label in labels)
 
-    def _predict(self, text: str, positions: list[int]) -> list[str]:
+    def _predict(self, text: str, positions: tuple[int, ...]) -> list[str]:
         """Predict the reading at each position, with one pass of the encoder over the text."""
         tokens = [self._start, *(self._token_ids.get(c, self._unknown) for c in text), self._end]
         ids = np.array([tokens], np.int64)
