@@ -212,7 +212,14 @@ class Blocks(Sequence[T]):
         return isinstance(other, Sequence) and list(self) == list(other)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return list, (list(self),)
+        """Another process gets a large sequence compressed, and keeps it in a temporary file of its own."""
+        if len(self.blocks) < 2:
+            return list, (list(self),)
+        return _unpacked, ([zlib.compress(pickle.dumps(block.load()), 1) for block in self.blocks],)
+
+
+def _unpacked(packed: list[bytes]) -> Blocks[Any]:
+    return Blocks.grouped(Store(), (pickle.loads(zlib.decompress(data)) for data in packed), lambda _: None)
 
 
 def facts(items: Sequence[T], compute: Callable[[list[T]], U], inputs: object = None) -> Iterator[U]:

@@ -207,7 +207,7 @@ class Run:
         if report.dry_run:
             return predicted(stored, fingerprint)
         walk.expect_work(step)
-        tasks = list(choose())
+        tasks = choose()
         files = step.files(tasks, tag)
         if not step.lasting:
             self.ownership.replace(files, [stored.files] if stored else [])
