@@ -219,6 +219,9 @@ class Run:
         if step.lasting and (lasting := self._lasting(files)):
             return lasting
         result.fingerprint = fingerprint
+        if step.lasting and stored and not result.skip and stored.pack() == result.pack():
+            # It has again made nothing, so the steps that did without it stand.
+            result.fingerprint = fingerprints.repeating(fingerprint, stored.fingerprint)
         self.ledger.store(step.name, {WHOLE_SET: result})
         self.ledger.use(step.name, [WHOLE_SET])
         return result

@@ -41,7 +41,7 @@ class Share:
     def signature(self) -> object:
         return (
             self.name,
-            self.result.fingerprint,
+            fingerprints.original(self.result.fingerprint),
             self.result.is_known and self.result.value,
             self.result.stamps(),
         )
