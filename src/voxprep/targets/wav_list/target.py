@@ -71,6 +71,7 @@ class WavListTarget(Target):
     has_one_language: ClassVar[bool] = False
     unsafe: ClassVar[str] = ""
     """The characters that the trainer fails on in the set's path."""
+    lexicon_use: ClassVar[str] = "only helps to hear the words"
     base_on_hub: str = ""
     """The hub id of the usual base model, if the commands can take one."""
     wavs: ClassVar[str] = "wavs"
@@ -124,7 +125,7 @@ class WavListTarget(Target):
             )
         if self.settings.lexicon:
             self.warnings.append(
-                f"{self.title} pronounces by itself, so {setting('lexicon')} only helps to hear the words."
+                f"{self.title} pronounces by itself, so {setting('lexicon')} {self.lexicon_use}."
             )
         if (base := self.given("base")) and not os.path.exists(base) and not self._is_hub_id(base):  # noqa: PTH110
             raise UsageError(f"{setting('model', {'base': base})}: there is no such file or folder.")
@@ -144,14 +145,14 @@ class WavListTarget(Target):
     def stages(self, clips: Sequence[Clip]) -> Sequence[Stage]:
         require_text(kinds(clips), self.name, ())
         one = [OneLanguage(self.title)] if self.has_one_language else []
-        return [*one, *self.spelling(), self.audio, Vetted(self._vet_task)]
+        return [*one, *self.spelling(), self.audio, Vetted(self.vet_task)]
 
     def spelling(self) -> Sequence[Stage]:
         """Give the stages that write numbers in words, where the trainer does not."""
         wanted = isinstance(self.settings, SpellingSettings) and self.settings.spell_numbers
         return number_stages() if wanted else ()
 
-    def _vet_task(self, task: Task) -> None:
+    def vet_task(self, task: Task) -> None:
         entry = self.entry(task)
         self.vet_length(entry)
         self.vet(entry)
