@@ -23,9 +23,9 @@ from pathlib import Path
 from voxprep.clip import Audio
 from voxprep.models.aligner import features
 from voxprep.models.aligner.compare import Lesson, Models, Speech
+from voxprep.stages.pronounce import WordStep
 from voxprep.stages.readings.hearing import Line, changed_readings, doubted_phones, read_line
 from voxprep.stages.readings.steps import SAMPLE_SECONDS
-from voxprep.text.chinese.conventions import ChineseConventions
 from voxprep.text.chinese.numerals import amount
 from voxprep.text.choices import Choice, Chooser, Priors
 from voxprep.text.english import numbers
@@ -55,9 +55,7 @@ class Case:
     wrong: Mapping[str, str] = field(default_factory=dict)
 
     def read(self, given: Mapping[str, str]) -> Line:
-        return read_line(
-            self.text, self.language, Lexicon(), ChineseConventions(), Misled(given, wrong=self.wrong)
-        )
+        return read_line(self.text, self.language, WordStep(Lexicon()), Misled(given, wrong=self.wrong))
 
     def speech(self) -> Speech:
         return speech_of(self.path, self.speaker)

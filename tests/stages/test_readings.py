@@ -13,9 +13,9 @@ from tests.sets import write_list
 from voxprep.models.aligner.compare import Lesson, Models, Speech
 from voxprep.models.aligner.intonation import contour
 from voxprep.models.aligner.segments import describe
+from voxprep.stages.pronounce import WordStep
 from voxprep.stages.readings import steps
 from voxprep.stages.readings.hearing import changed_readings, read_line
-from voxprep.text.chinese.conventions import ChineseConventions
 from voxprep.text.choices import Chooser
 from voxprep.text.lexicon import Lexicon
 
@@ -89,6 +89,10 @@ def test_nothing_is_learnt_from_shifted_rows_and_the_mended_list_is_heard(record
 
     assert (run(1).readings, list(tmp_path.glob("out/*/sounds-*"))) == ([], [])
 
+    assert run(1).computed == {}
+    rows[3] = (*rows[3][:2], "the moon")
+    assert run(1).computed.keys() & {"sounds-en", "readings-en"} == {"sounds-en"}
+
     # This trainer pronounces words itself, so only the clips with a number are heard.
     report = run(0)
     assert ([one.heard for one in report.readings], report.computed["readings-en"]) == (["two one five"], 2)
@@ -117,7 +121,7 @@ def test_too_little_speech_is_read_from_its_text(prepare, monkeypatch):
 )
 def test_tones_kanji_and_number_systems_are_heard(tmp_path, language, written, first, other, heard):
     def read(given, text=written):
-        return read_line(text, language, Lexicon(), ChineseConventions(), Chooser(given))
+        return read_line(text, language, WordStep(Lexicon()), Chooser(given))
 
     def speech(text, seed):
         say(tmp_path / "a.wav", text, language, seed, tones={"1": 1.5, "2": 1.2, "3": 0.7})
@@ -133,7 +137,7 @@ def test_tones_kanji_and_number_systems_are_heard(tmp_path, language, written, f
 
 
 def test_a_tone_is_judged_beside_its_neighbours_across_initials_and_words():
-    words = read_line("他来看", "zh", Lexicon(), ChineseConventions(), Chooser()).words
+    words = read_line("他来看", "zh", WordStep(Lexicon()), Chooser()).words
     spans = np.arange(6)[:, None] * 10 + [0, 10]
     beside = describe(words, spans, np.zeros((60, 39), np.float32), np.zeros((60, 3), np.float32)).beside
     before, after = ((half @ np.arange(1, 7)).tolist() for half in np.hsplit(beside, 2))

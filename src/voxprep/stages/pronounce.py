@@ -15,11 +15,13 @@ from voxprep.engine.fingerprints import digest
 from voxprep.engine.stages import Step, Task, results_of
 from voxprep.errors import InputError
 from voxprep.models.aligner.sounds import Phone, SpokenWord
+from voxprep.models.locate import ModelFiles
 from voxprep.text import front_end
 from voxprep.text.chinese.conventions import ChineseConventions
 from voxprep.text.choices import Chooser
 from voxprep.text.dictionaries import dictionary_versions
 from voxprep.text.lexicon import Lexicon
+from voxprep.text.resources import G2pwFiles, Resources
 from voxprep.text.words import Utterance
 
 
@@ -54,6 +56,30 @@ class SpellStep(Step[Result]):
     def lexicon_for(self, clip: Clip) -> Lexicon:
         """Give the lexicon together with the clip's own readings."""
         return self.lexicon.for_line(Chooser(dict(clip.readings)))
+
+    @property
+    def polyphone_model(self) -> ModelFiles | None:
+        """The G2PW model, if the step has one in a field `g2pw`."""
+        return getattr(self, "g2pw", None)
+
+    def pronounces(self, language: str, word: str | None = None) -> bool:
+        """Tell whether what it writes follows the readings of this language's words, or of one of them."""
+        return True
+
+    def read(self, text: str, language: str, chooser: Chooser) -> Utterance:
+        """Pronounce a text in the front end's notation, with the first choices that this step makes."""
+        lexicon, model = self.lexicon.for_line(chooser), self.polyphone_model
+        if language == "zh":
+            from voxprep.text import mandarin
+            from voxprep.text.mandarin.tones import ToneConventions
+
+            resources = Resources(lexicon, G2pwFiles(*model.files) if model else None)
+            return mandarin.pronounce(text, resources, self.chinese, ToneConventions())
+        if language == "yue":
+            from voxprep.text import cantonese
+
+            return cantonese.pronounce(text, Resources(lexicon), self.chinese)
+        return front_end(language).read(text, lexicon)
 
     @cached_property
     def _whole_lexicon(self) -> str:

@@ -4,18 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from voxprep.models.aligner.chain import fewest_frames
 from voxprep.models.aligner.sounds import SpokenWord
-from voxprep.stages.pronounce import pronounced, spoken_words
-from voxprep.text import front_end
-from voxprep.text.chinese.conventions import ChineseConventions
+from voxprep.stages.pronounce import SpellStep, pronounced, spoken_words
 from voxprep.text.choices import Choice, Chooser
-from voxprep.text.lexicon import Lexicon
-from voxprep.text.resources import Resources
 
 if TYPE_CHECKING:
     from voxprep.models.aligner.compare import Evidence, Models, Speech
@@ -28,6 +24,8 @@ _PRIOR_SHARE = 0.7
 _SECONDS, _MARGINS = (45, 120), (1.5, 0.5)
 # Where even the better reading fits this badly, the text is wrong in some other way.
 _WORST_MISFIT = 3.0
+# A neutral tone takes its pitch from its neighbours, so pitch cannot outweigh these odds against a full one.
+_SURELY_NEUTRAL = -3.0
 
 
 class Line(NamedTuple):
@@ -42,22 +40,9 @@ Reader = Callable[[Mapping[str, str]], Line]
 """Reads one clip's text with these readings, by place."""
 
 
-def read_line(
-    text: str, language: str, lexicon: Lexicon, chinese: ChineseConventions, chooser: Chooser
-) -> Line:
+def read_line(text: str, language: str, speller: SpellStep[Any], chooser: Chooser) -> Line:
     """Pronounce a text for the aligner, or raise `ClipError`."""
-    lexicon = lexicon.for_line(chooser)
-    if language == "zh":
-        from voxprep.text import mandarin
-        from voxprep.text.mandarin.tones import ToneConventions
-
-        utterance = mandarin.pronounce(text, Resources(lexicon), chinese, ToneConventions())
-    elif language == "yue":
-        from voxprep.text import cantonese
-
-        utterance = cantonese.pronounce(text, Resources(lexicon), chinese)
-    else:
-        utterance = front_end(language).read(text, lexicon)
+    utterance = speller.read(text, language, chooser)
     return Line(utterance.text, spoken_words(pronounced(utterance)), chooser.choices)
 
 
@@ -94,6 +79,8 @@ def changed_readings(
         leads = {}
         for reading in choice.readings[1:]:
             other = read({**given, **changed, choice.place: reading})
+            if choice.priors[reading] < _SURELY_NEUTRAL and _restores_tone(line.words, other.words):
+                continue
             needed = max(fewest_frames(line.words), fewest_frames(other.words))
             if other.words != line.words and needed < len(speech().prosody):
                 followed = followed or listening().follow(line.words)
@@ -103,6 +90,14 @@ def changed_readings(
             changed[choice.place] = max(leads, key=leads.__getitem__)
             line, followed = read({**given, **changed}), None
     return changed
+
+
+def _restores_tone(words: Sequence[SpokenWord], others: Sequence[SpokenWord]) -> bool:
+    """Tell whether `others` has the same sounds, and a full tone for one of Mandarin's neutral ones."""
+    ours, theirs = ([phone for word in line for phone in word.phones] for line in (words, others))
+    return [phone.sounds for phone in ours] == [phone.sounds for phone in theirs] and any(
+        one.label.endswith("5") and one != other for one, other in zip(ours, theirs, strict=True)
+    )
 
 
 def lead(evidence: Evidence, prior: float, seconds: float) -> float:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property, partial
 from heapq import nsmallest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,19 +14,21 @@ from voxprep.audio.load import refuse_silence
 from voxprep.blocks.sequence import facts
 from voxprep.clip import Clip
 from voxprep.clips import kinds
+from voxprep.engine.fingerprints import digest, settings_of
 from voxprep.engine.report import HeardReading, Report
 from voxprep.engine.stages import BestEffort, Pieces, Rewrite, SetStep, Stage, Task, each
 from voxprep.errors import ClipError
 from voxprep.models.aligner import features
 from voxprep.models.aligner.chain import fewest_frames
+from voxprep.models.locate import ModelFiles
 from voxprep.models.placement import Placement
 from voxprep.readers.files import STATE_FOLDER
 from voxprep.stages.numbers import NumberStep
-from voxprep.stages.pronounce import Spelled, SpellStep
+from voxprep.stages.pronounce import Spelled, SpellStep, WordStep
 from voxprep.stages.readings.hearing import Line, changed_readings, doubted_phones, read_line
 from voxprep.stages.sampling import shuffled
-from voxprep.text.chinese.conventions import ChineseConventions
 from voxprep.text.choices import Chooser
+from voxprep.text.dictionaries import dictionary_versions
 from voxprep.text.lexicon import Lexicon
 from voxprep.text.numbers import has_digits
 
@@ -85,8 +87,9 @@ class FitSounds(SetStep):
         return chosen
 
     def reads(self, clip: Clip) -> Sequence[Any]:
-        """Texts from which nothing could be learnt are tried again once they have changed."""
-        return clip.text, self.lexicon.affecting(clip.text or "")
+        """Clips from which nothing could be learnt are tried again once they have changed."""
+        entries, versions = self.lexicon.affecting(clip.text or ""), dictionary_versions(self.language)
+        return clip.text, clip.speaker, clip.readings, _seconds(clip), entries, versions
 
     def files(self, tasks: Sequence[Task], tag: str) -> tuple[str, ...]:
         return tuple(f"{STATE_FOLDER}/{self.name}-{tag}{part}.npz" for part in ("", "-segments"))
@@ -111,7 +114,7 @@ class FitSounds(SetStep):
         for clip in clips:
             # The steps that export the clip say what is wrong with it.
             with suppress(ClipError):
-                read, given = _Reader(clip, self.lexicon), dict(clip.readings)
+                read, given = _Reader(clip, WordStep(self.lexicon)), dict(clip.readings)
                 words = read(given).words
                 if fewest_frames(words) < len((speech := _speech(clip)).prosody):
                     yield Lesson(speech, words, doubted_phones(read, given))
@@ -122,18 +125,22 @@ class _Reader:
     """Reads one clip's text, and keeps each line that it gave."""
 
     clip: Clip
-    lexicon: Lexicon
-    chinese: ChineseConventions = field(default_factory=ChineseConventions)
-    numbers_only: bool = False
+    speller: SpellStep[Any]
+    hears_words: bool = True
+    hears_numbers: bool = True
     lines: dict[frozenset[tuple[str, str]], Line] = field(default_factory=dict)
 
     def __call__(self, given: Mapping[str, str]) -> Line:
         if (key := frozenset(given.items())) not in self.lines:
             text, language = self.clip.text or "", self.clip.language or ""
-            line = read_line(text, language, self.lexicon, self.chinese, Chooser(given))
-            choices = [c for c in line.choices if has_digits(c.written) or not self.numbers_only]
-            self.lines[key] = line._replace(choices=choices)
+            line = read_line(text, language, self.speller, Chooser(given))
+            self.lines[key] = line._replace(choices=[c for c in line.choices if self._is_heard(c.written)])
         return self.lines[key]
+
+    def _is_heard(self, written: str) -> bool:
+        if has_digits(written):
+            return self.hears_numbers
+        return self.hears_words and self.speller.pronounces(self.clip.language or "", written)
 
 
 def _least_seconds(line: Line) -> float:
@@ -154,10 +161,13 @@ class HearStep(SpellStep[Heard]):
     reads_audio = True
     revision = SpellStep.revision + 1
     sounds: FitSounds = field(compare=False)
-    conventions: ChineseConventions = field(compare=False)
-    """The trainer's, since they decide which way to say a number comes first."""
-    numbers_only: bool
-    """Whether the trainer pronounces the words itself."""
+    speller: SpellStep[Any] = field(compare=False)
+    """The target's, since the audio must be weighed against the readings that it would write."""
+    g2pw: ModelFiles | None
+    """The speller's, so that it enters the fingerprint."""
+    hears_words: bool
+    hears_numbers: bool
+    """Whether the target writes the pronunciations of words, and whether it writes out numbers."""
 
     @property
     def name(self) -> str:  # type: ignore[override]
@@ -170,13 +180,21 @@ class HearStep(SpellStep[Heard]):
     def applies(self, clip: Clip) -> bool:
         if clip.language != self.sounds.language or not clip.text or clip.given:
             return False
-        return (clip.language in WITH_WORDS and not self.numbers_only) or has_digits(clip.text)
+        return (clip.language in WITH_WORDS and self.hears_words) or has_digits(clip.text)
 
     def reads(self, clip: Clip, value: Heard | None) -> Any:
-        return [super().reads(clip, value), clip.speaker]
+        return [super().reads(clip, value), clip.speaker, self._first_choices]
+
+    @cached_property
+    def _first_choices(self) -> str:
+        """Digest what else decides which reading comes first. Sets for two trainers share their results."""
+        if self.sounds.language not in ("zh", "yue"):
+            return ""
+        settings = settings_of(self.speller) | asdict(self.speller.chinese) | {"g2pw": None, "choose": None}
+        return digest([self.speller.name, settings])
 
     def cost(self, task: Task) -> float:
-        return 0.02
+        return 0.12 if self.g2pw else 0.02
 
     def load(self, placement: Placement, first: Task, out: Path) -> Models | None:
         from voxprep.models.aligner.compare import Models
@@ -191,7 +209,7 @@ class HearStep(SpellStep[Heard]):
             return list(each(lambda task: self._hear(task.clip, model), tasks))
 
     def _hear(self, clip: Clip, models: Models | None) -> Heard:
-        read, given = _Reader(clip, self.lexicon, self.conventions, self.numbers_only), dict(clip.readings)
+        read, given = _Reader(clip, self.speller, self.hears_words, self.hears_numbers), dict(clip.readings)
         line, changed = read(given), {}
         if models and line.choices and _least_seconds(line) < _seconds(clip) <= _LONGEST_CLIP:
             changed = changed_readings(read, given, models, partial(_speech, clip))
@@ -234,25 +252,27 @@ def reading_stages(
     clips: Sequence[Clip], export: Sequence[Stage], lexicon: Lexicon
 ) -> list[Stage | BestEffort]:
     """Give the stages that go before `export`, if that pronounces text and there is enough speech."""
-    spellers = [stage for stage in export if isinstance(stage, SpellStep)]
     present = {clip.language for clip in kinds(clips)}
-    conventions = spellers[0].chinese if spellers else ChineseConventions()
-    steps = [
-        HearStep(lexicon, FitSounds(language, doublings, lexicon), conventions, not spellers)
-        for language in dict.fromkeys(WITH_WORDS + WITH_NUMBERS)
-        if language in present and _has_choices(clips, language, export)
-        if (doublings := _doublings(clips, language)) >= 0
-    ]
+    languages = [language for language in dict.fromkeys(WITH_WORDS + WITH_NUMBERS) if language in present]
+    steps = [step for language in languages if (step := _hear_step(clips, language, export, lexicon))]
     stages: list[Stage] = [*(step.sounds for step in steps), *steps]
     return [BestEffort(stages), WithHeardReadings(tuple(steps))] if steps else []
 
 
-def _has_choices(clips: Sequence[Clip], language: str, export: Sequence[Stage]) -> bool:
-    pronounces = any(isinstance(stage, SpellStep) for stage in export)
-    if pronounces and language in WITH_WORDS:
-        return True
-    spells = pronounces or any(isinstance(s, NumberStep) and language not in s.except_in for s in export)
-    return spells and language in WITH_NUMBERS and any(facts(clips, partial(_has_numbers, language)))
+def _hear_step(
+    clips: Sequence[Clip], language: str, export: Sequence[Stage], lexicon: Lexicon
+) -> HearStep | None:
+    own = next((s for s in export if isinstance(s, SpellStep) and s.pronounces(language)), None)
+    spells = any(isinstance(s, NumberStep) and language not in s.except_in for s in export)
+    words, numbers = own is not None, spells or bool(own and own.pronounces(language, "0"))
+    has_choices = (words and language in WITH_WORDS) or (
+        numbers and language in WITH_NUMBERS and any(facts(clips, partial(_has_numbers, language)))
+    )
+    if not has_choices or (doublings := _doublings(clips, language)) < 0:
+        return None
+    speller = own or WordStep(lexicon)
+    g2pw = speller.polyphone_model if language == "zh" else None
+    return HearStep(lexicon, FitSounds(language, doublings, lexicon), speller, g2pw, words, numbers)
 
 
 def _has_numbers(language: str, clips: list[Clip]) -> bool:
