@@ -20,10 +20,10 @@ from voxprep.models.locate import ModelSpec
 from voxprep.settings import versions
 from voxprep.targets.check.findings import Audit
 from voxprep.targets.check.report import Effect
+from voxprep.targets.f5_tts.pinyin import PinyinStep, pinyin_in
 from voxprep.targets.f5_tts.table import stream_table
 from voxprep.targets.f5_tts.text import FRAMES_PER_SECOND, load_vocabulary, narrowed, tokenise, vet_tokens
-from voxprep.targets.plain.layouts import ListEntry
-from voxprep.targets.streams import stream_array
+from voxprep.targets.streams import digest_of_array, stream_array
 from voxprep.targets.target import encode_lines
 from voxprep.targets.training import Command, Schedule, Word
 from voxprep.targets.wav_list.arrow import require_pyarrow
@@ -74,6 +74,7 @@ class F5Tts(WavListTarget):
     slice_seconds = (3.0, 15.0)
     lists = (TABLE, DURATIONS, VOCABULARY, SCRIPT)
     effects = _EFFECTS
+    lexicon_use = "sets Mandarin pinyin, and in other languages only helps to hear the words"
     _tokens: Sequence[str] = ()
     """The vocabulary. It is empty in a check, and in a dry run that would download it."""
 
@@ -94,15 +95,19 @@ class F5Tts(WavListTarget):
             self._known = frozenset(self._tokens)
         return super().stages(clips)
 
-    def _tokenise(self, entry: ListEntry) -> list[str]:
-        return tokenise(narrowed(entry.text, self._known))
+    def spelling(self) -> Sequence[Stage]:
+        return [*super().spelling(), PinyinStep(self.lexicon, self.settings.spell_numbers, self._tokens)]
 
-    def vet(self, entry: ListEntry) -> None:
+    def _tokenise(self, task: Task) -> list[str]:
+        return tokenise(narrowed(task.clip.text or "", self._known), pinyin_in(task))
+
+    def vet_task(self, task: Task) -> None:
+        super().vet_task(task)
         if self._tokens:
-            vet_tokens(self._tokenise(entry), self._known, entry.seconds)
+            vet_tokens(self._tokenise(task), self._known, self.entry(task).seconds)
 
     def files(self, kept: Sequence[Task], state: State) -> dict[str, Content]:
-        rows = ((str(e.path), self._tokenise(e), e.seconds) for e in self.entries(kept))
+        rows = ((str(e.path), self._tokenise(task), e.seconds) for task in kept for e in [self.entry(task)])
         return {
             TABLE: stream_table(rows, self.out / WORK_FOLDER),
             DURATIONS: chain([b'{"duration": '], stream_array(e.seconds for e in self.entries(kept)), [b"}"]),
@@ -116,7 +121,8 @@ class F5Tts(WavListTarget):
         size = math.ceil(max(frames[-1], min(sum(frames) / _LEAST_BATCHES, _BATCH_FRAMES)))
         schedule = Schedule(size, _EPOCHS, _count_batches(frames, size))
         # F5-TTS resumes from the checkpoints of a set with the same name.
-        name = f"{out.name}-{self.tag(kept, self._tokens)}"
+        pinyin = digest_of_array(map(pinyin_in, kept))
+        name = f"{out.name}-{self.tag(kept, self._tokens, pinyin)}"
         register = [Command(["python", out / SCRIPT, name])]
         if (
             out.parent.name == "data"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from pathlib import Path
 from unicodedata import normalize
 
@@ -21,32 +21,47 @@ def narrowed(text: str, known: Container[str]) -> str:
     return _VARIANT.sub(lambda c: c[0] if c[0] in known else normalize("NFKC", c[0]).translate(_QUOTES), text)
 
 
-def tokenise(text: str) -> list[str]:
-    """Give a token for each character. A Chinese one becomes a space and its pinyin."""
-    import rjieba
+def tokenise(text: str, pinyin: Mapping[int, str] | None = None) -> list[str]:
+    """Give a token for each character. A Chinese one becomes a space and its pinyin.
 
+    `pinyin` has the syllables to take in place of the trainer's, by position.
+    """
     tokens: list[str] = []
-    for word in rjieba.cut(text.translate(_MARKS)):
+    start, pinyin = 0, pinyin or {}
+    for word in cut(text):
         if word.isascii():
             # This parts a hyphen or a bracket from the word after it too.
             is_apart = len(word) > 1 and tokens and tokens[-1] not in _NO_SPACE_AFTER
             tokens += [" ", *word] if is_apart else word
-            continue
-        # Only a word that is all of such characters is read as a whole, and so with its tone sandhi.
-        for run in [word] if all(map(_is_chinese, word)) else word:
-            tokens += _syllables(run) if _is_chinese(run[0]) else run
+        else:
+            for position, own in enumerate(syllables_of(word, sandhi=True), start):
+                syllable = pinyin.get(position, own)
+                tokens += [" ", syllable] if syllable else word[position - start]
+        start += len(word)
     return tokens
+
+
+def cut(text: str) -> list[str]:
+    import rjieba
+
+    return list(rjieba.cut(text.translate(_MARKS)))
+
+
+def syllables_of(word: str, sandhi: bool) -> list[str]:
+    """Give the trainer's syllable for each character of a word, or "" for one that is not Chinese."""
+    # Only a word that is all of such characters is read as a whole, and so with its tone sandhi.
+    runs = [word] if all(map(_is_chinese, word)) else word
+    return [one for run in runs for one in (_syllables(run, sandhi) if _is_chinese(run[0]) else [""])]
 
 
 def _is_chinese(character: str) -> bool:
     return "\u3100" <= character <= "\u9fff"
 
 
-def _syllables(word: str) -> list[str]:
+def _syllables(word: str, sandhi: bool) -> list[str]:
     from pypinyin import Style, lazy_pinyin
 
-    syllables = lazy_pinyin(word, Style.TONE3, errors=list, tone_sandhi=True)  # type: ignore[arg-type]
-    return [token for syllable in syllables for token in (" ", syllable)]
+    return lazy_pinyin(word, Style.TONE3, errors=list, tone_sandhi=sandhi)  # type: ignore[arg-type]
 
 
 def parse_vocabulary(text: str) -> list[str]:
