@@ -69,6 +69,9 @@ def test_f5_tts_follows_the_audio_an_edit_and_the_lexicon(heard):
     again, texts = run(lexicon=write_list(folder / "lexicon.txt", ["沙漠|zh|sha4 mo4"]))
     assert (again.readings, texts["too"]) == ([], " sha4 mo4 tai4 zhang3")
     assert again.next != report.next
+    lacking, texts = run(lexicon=write_list(folder / "lexicon.txt", ["沙漠|zh|sha2 mo4"]))
+    assert {skip.reason for skip in lacking.skipped if "'sha2'" in skip.message} == {"unknown-symbol"}
+    assert "too" not in texts
 
 
 def models_in(folder):

@@ -9,7 +9,6 @@ from typing import Self
 
 from voxprep.engine.stages import Pieces, Rewrite, Stage, Task
 from voxprep.errors import ClipError, advice, setting
-from voxprep.targets.wav_list.audio import WavStep
 
 _MOST_NAMED = 12
 
@@ -47,10 +46,12 @@ class Vetted(Rewrite):
     """Leaves out the clips for which `vet` raises `ClipError`."""
 
     vet: Callable[[Task], None] = field(compare=False)
+    steps: tuple[Stage, ...]
+    """Those whose results `vet` reads."""
 
     @property
-    def needs(self) -> Sequence[type[Stage]]:
-        return (WavStep,)
+    def needs(self) -> Sequence[Stage]:
+        return self.steps
 
     def rewrite(self, task: Task) -> Pieces:
         self.vet(task)

@@ -145,7 +145,8 @@ class WavListTarget(Target):
     def stages(self, clips: Sequence[Clip]) -> Sequence[Stage]:
         require_text(kinds(clips), self.name, ())
         one = [OneLanguage(self.title)] if self.has_one_language else []
-        return [*one, *self.spelling(), self.audio, Vetted(self.vet_task)]
+        steps = (*self.spelling(), self.audio)
+        return [*one, *steps, Vetted(self.vet_task, steps)]
 
     def spelling(self) -> Sequence[Stage]:
         """Give the stages that write numbers in words, where the trainer does not."""
