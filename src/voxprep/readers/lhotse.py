@@ -53,13 +53,11 @@ def _beside(source: Source, own: str, other: str) -> Source | None:
 def _joined(recordings: Source, supervisions: Source | None) -> Iterator[RawClip]:
     by_id = DiskDict[tuple[int, _Object]]()
     for line, row in json_objects(recordings):
-        if (
-            isinstance(row, dict)
-            and (first := by_id.setdefault(string(row.get("id")), (line, row))[0]) != line
-        ):
-            row = ClipError(
-                "duplicate", f"Lines {first} and {line} have one id, and line {first} is used. Remove one."
-            )
+        if isinstance(row, dict):
+            used_part = {key: row.get(key) for key in ("sources", "transforms", "duration")}
+            if (first := by_id.setdefault(string(row.get("id")), (line, used_part))[0]) != line:
+                message = f"Lines {first} and {line} have one id, and line {first} is used. Remove one."
+                row = ClipError("duplicate", message)
         if isinstance(row, ClipError):
             yield RawClip("", recordings.path, line, error=row)
     used: set[int] = set()
