@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import dropwhile
+from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import chain, dropwhile
 from pathlib import Path
 
 from voxprep.audio.selection import USUAL
+from voxprep.blocks.sequence import Blocks, facts
 from voxprep.engine import fingerprints
 from voxprep.engine.items import Item
 from voxprep.engine.ledger import Ledger, Result
@@ -65,16 +67,18 @@ class Planner:
     def tag(self, step: SetStep) -> str:
         return fingerprints.digest(self._bases[step.name])[:8]
 
-    def set_fingerprint(self, step: SetStep, chosen: Iterable[Item]) -> str:
-        earlier = (
-            part
-            for i in chosen
-            for part in (
-                *map(fingerprints.digest, (i.clip.name, *step.reads(i.clip))),
-                *self._earlier(step, i),
-            )
-        )
-        return fingerprints.of_result(self._bases[step.name], "", None, earlier)
+    def set_fingerprint(self, step: SetStep, items: Blocks[Item], names: set[str] | None) -> str:
+        """Give the fingerprint of a result from the named clips, or from all."""
+        inputs = [step, self, fingerprints.digest(None if names is None else sorted(names))]
+        parts = facts(items, partial(self._set_parts, step, names), inputs)
+        return fingerprints.of_result(self._bases[step.name], "", None, chain.from_iterable(parts))
+
+    def _set_parts(self, step: SetStep, names: set[str] | None, items: list[Item]) -> list[str]:
+        parts: list[str] = []
+        for item in (item for item in items if names is None or item.clip.name in names):
+            parts += map(fingerprints.digest, (item.clip.name, *step.reads(item.clip)))
+            parts += self._earlier(step, item)
+        return parts
 
     def why_stale(
         self, stage: Stage, stored: Result | None, fingerprint: str, item: Item | None = None

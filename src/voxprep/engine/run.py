@@ -10,7 +10,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from voxprep.blocks.sequence import Block, Blocks
+from voxprep.blocks.sequence import Block, Blocks, facts
 from voxprep.blocks.signature import signature
 from voxprep.blocks.store import Store
 from voxprep.clip import Clip
@@ -25,7 +25,7 @@ from voxprep.engine.quota import Quota, fill
 from voxprep.engine.report import Progress, Report
 from voxprep.engine.rounds import rounds
 from voxprep.engine.runner import Runner
-from voxprep.engine.stages import BestEffort, Rewrite, SetStep, Stages, Step, flattened
+from voxprep.engine.stages import BestEffort, Rewrite, SetStep, Stages, Step, Task, flattened
 from voxprep.engine.walk import Lot, Move, Rejoin, Share, Start, Walk, count, predicted
 
 if TYPE_CHECKING:
@@ -192,8 +192,8 @@ class Run:
         choose = cache(lambda: step.choose(every))
 
         def of_chosen() -> str:
-            names = None if choose() is every else {task.clip.name for task in choose()}
-            return planner.set_fingerprint(step, (i for i in items if names is None or i.clip.name in names))
+            names = None if choose() is every else set().union(*facts(choose(), _names))
+            return planner.set_fingerprint(step, items, names)
 
         fingerprint = items.memo(f"fingerprint of {step.name}", [step, planner]).value(of_chosen)
         asked = step.lasting and self.refit
@@ -232,6 +232,10 @@ class Run:
         if any(isinstance(digest, OSError) for digest in digests):
             return None
         return Result(fingerprints.digest(digests), list(files))
+
+
+def _names(tasks: list[Task]) -> list[str]:
+    return [task.clip.name for task in tasks]
 
 
 def _are_untouched(folder: str, stamps: Iterable[tuple[str, int, int]]) -> bool:

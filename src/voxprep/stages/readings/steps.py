@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, partial
-from heapq import nsmallest
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from voxprep.audio.load import refuse_silence
-from voxprep.blocks.sequence import facts
+from voxprep.blocks.sequence import Blocks, facts
 from voxprep.clip import Clip
 from voxprep.clips import kinds
 from voxprep.engine.fingerprints import digest, settings_of
@@ -39,7 +39,8 @@ WITH_WORDS, WITH_NUMBERS = ("en", "zh", "ja"), ("en", "zh", "ko", "yue")
 """The languages whose front ends offer several readings of a word, and of a number."""
 LEAST_SECONDS, SAMPLE_SECONDS = 45, 400
 _LONGEST_EXAMPLE, _LONGEST_CLIP = 30, 60
-_MOST_DRAWN = 4000
+_Example = tuple[bytes, str, float]
+"""A clip's place in the draw, its name and its seconds."""
 
 
 def _speech(clip: Clip) -> Speech:
@@ -56,6 +57,25 @@ def _seconds(clip: Clip) -> float:
 
 def _is_example(clip: Clip, language: str) -> bool:
     return clip.language == language and bool(clip.text) and 0.1 < _seconds(clip) <= _LONGEST_EXAMPLE
+
+
+def _examples(language: str, tasks: list[Task]) -> list[_Example]:
+    """Draw all that these clips may add to the sample. A length takes opening a file, so no more get one."""
+    drawn = (task for task in sorted(tasks, key=shuffled) if _is_example(task.clip, language))
+    return [one for _, one in _filling((shuffled(t), t.clip.name, _seconds(t.clip)) for t in drawn)]
+
+
+def _filling(examples: Iterable[_Example]) -> Iterator[tuple[float, _Example]]:
+    """Give each example with the seconds so far, up to the first that is too much for the sample."""
+    total = 0.0
+    for example in examples:
+        yield (total := total + example[2]), example
+        if total > SAMPLE_SECONDS:
+            return
+
+
+def _named(names: Container[str], tasks: Iterable[Task]) -> list[Task]:
+    return [task for task in tasks if task.clip.name in names]
 
 
 @dataclass(frozen=True)
@@ -76,15 +96,11 @@ class FitSounds(SetStep):
     def memory_bytes(self) -> int:
         return 700 << 20
 
-    def choose(self, tasks: Iterable[Task]) -> Sequence[Task]:
-        # A length takes opening a file, so it is looked up only until the sample is full.
-        drawn = nsmallest(_MOST_DRAWN, (t for t in tasks if t.clip.language == self.language), key=shuffled)
-        chosen, total = [], 0.0
-        for task in (task for task in drawn if _is_example(task.clip, self.language)):
-            if (total := total + _seconds(task.clip)) > SAMPLE_SECONDS:
-                break
-            chosen.append(task)
-        return chosen
+    def choose(self, tasks: Sequence[Task]) -> Sequence[Task]:
+        drawn = chain.from_iterable(facts(tasks, partial(_examples, self.language)))
+        names = {name for total, (_, name, _) in _filling(sorted(drawn)) if total <= SAMPLE_SECONDS}
+        chosen = partial(_named, names)
+        return tasks.view(chosen) if isinstance(tasks, Blocks) else chosen(tasks)
 
     def reads(self, clip: Clip) -> Sequence[Any]:
         """Clips from which nothing could be learnt are tried again once they have changed."""
@@ -100,7 +116,7 @@ class FitSounds(SetStep):
         from voxprep.models.aligner.compare import Models
 
         with threadpool_limits(1):
-            lessons = list(self._lessons(task.clip for task in tasks))
+            lessons = list(self._lessons(task.clip for task in sorted(tasks, key=shuffled)))
             frames = sum(len(lesson.speech.prosody) for lesson in lessons)
             is_enough = len(lessons) > 1 and frames * features.HOP / features.RATE >= 0.9 * LEAST_SECONDS
             if not is_enough or not (models := Models.train(lessons)):
