@@ -44,9 +44,9 @@ class Task:
         return self[stage] if stage.name in self.stored else None
 
 
-def results_of(stage: Cached[Value] | type[Cached[Value]], tasks: Iterable[Task]) -> list[Value]:
-    """Collect a stage's results from the tasks that have one."""
-    return [task[stage] for task in tasks if stage in task]
+def results_of(stage: Cached[Value] | type[Cached[Value]], tasks: Iterable[Task]) -> Iterator[Value]:
+    """Give a stage's results from the tasks that have one."""
+    return (task[stage] for task in tasks if stage in task)
 
 
 @dataclass(frozen=True, slots=True)

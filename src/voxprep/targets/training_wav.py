@@ -39,7 +39,7 @@ def describe_wavs(kept: Sequence[Task], step: type[Step[Info]], rate: int, repor
     """Give the report the seconds kept, from the values of the step that calls `make_wav`."""
 
     def sums(tasks: list[Task]) -> tuple[int, dict[int, int]]:
-        wavs = results_of(step, tasks)
+        wavs = list(results_of(step, tasks))
         return sum(wav["samples"] for wav in wavs), dict(Counter(wav["source_rate"] for wav in wavs))
 
     blocks = list(facts(kept, sums))

@@ -13,7 +13,7 @@ import numpy as np
 from voxprep.clip import Clip
 from voxprep.engine.lists import Content
 from voxprep.engine.report import Report
-from voxprep.engine.stages import Output, Stage, Step, Task
+from voxprep.engine.stages import Output, Stage, Step, Task, results_of
 from voxprep.engine.state import State
 from voxprep.stages.align import AlignStep, LengthStep, alignment_stages, describe_alignment, timings_of
 from voxprep.stages.timings import frame_durations
@@ -87,7 +87,7 @@ class PhoneAlignment(Aligning):
 
     def describe(self, kept: Sequence[Task], report: Report) -> None:
         super().describe(kept, report)
-        report.seconds = sum(task[LengthStep]["seconds"] for task in kept if LengthStep in task)
+        report.seconds = sum(length["seconds"] for length in results_of(LengthStep, kept))
         describe_alignment(kept, report)
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from voxprep.clip import Clip
 from voxprep.engine.lists import Content
 from voxprep.engine.report import Report
-from voxprep.engine.stages import Stage, Task
+from voxprep.engine.stages import Stage, Task, results_of
 from voxprep.engine.state import State
 from voxprep.targets.align.aligning import Aligning, VitsAlignmentSettings
 from voxprep.targets.coqui.checkpoint import Checkpoint, token_notes
@@ -50,5 +50,5 @@ class VitsAlignment(Aligning):
 
     def describe(self, kept: Sequence[Task], report: Report) -> None:
         super().describe(kept, report)
-        report.seconds = sum(task[self._vits]["seconds"] for task in kept if self._vits in task)
+        report.seconds = sum(aligned["seconds"] for aligned in results_of(self._vits, kept))
         report.notes += token_notes(kept)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from voxprep.clip import Clip
-from voxprep.engine.stages import Task
+from voxprep.engine.stages import Task, results_of
 from voxprep.errors import InputError, ModelNotFoundError, UsageError, advice, setting
 from voxprep.models.folders import read_config, read_settings, wrong_model
 from voxprep.models.locate import ModelFiles, ModelFinder, ModelLayout, ModelSpec, locate
@@ -174,7 +174,7 @@ def _vits_step(
 def token_notes(kept: Sequence[Task]) -> list[str]:
     """What the user should know of where the tokens came from."""
     dropped, cached, total, notes = Counter[str](), 0, 0, []
-    for value in (task[TextTokenStep] for task in kept if TextTokenStep in task):
+    for value in results_of(TextTokenStep, kept):
         dropped.update(value.get("dropped", ""))
         cached, total = cached + ("cached" in value), total + 1
     if dropped:
